@@ -1,0 +1,45 @@
+//! The command line: one module for each group of commands.
+
+mod audit;
+mod hosts;
+mod mask;
+mod policy;
+mod session;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Hooks for coding agents that fail closed: permissions, masking, recovery and audit.
+#[derive(Parser)]
+#[command(name = "tenter", version)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Session(session::Command),
+    #[command(flatten)]
+    Hosts(hosts::Command),
+    #[command(flatten)]
+    Policy(policy::Command),
+    #[command(flatten)]
+    Mask(mask::Command),
+    #[command(flatten)]
+    Audit(audit::Command),
+}
+
+impl Cli {
+    pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
+        match self.command {
+            Command::Session(command) => command.run(),
+            Command::Hosts(command) => command.run(),
+            Command::Policy(command) => command.run(),
+            Command::Mask(command) => command.run(),
+            Command::Audit(command) => command.run(),
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! The Copilot protocol, the relay and a small client. Internal to tenter.

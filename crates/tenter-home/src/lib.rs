@@ -1,0 +1,71 @@
+//! Where tenter keeps the user's policy and data. Internal to tenter.
+//!
+//! ```
+//! let home = tenter_home::Home::at("/srv/tenter");
+//! assert!(home.policy_file().ends_with("tenter.toml"));
+//! ```
+
+mod claim;
+
+use std::fs::DirBuilder;
+use std::path::{Path, PathBuf};
+use std::{env, io};
+
+use etcetera::BaseStrategy;
+
+pub use claim::Claim;
+
+/// The folders that hold the user's `tenter.toml` and all of tenter's data.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Home {
+    config: PathBuf,
+    data: PathBuf,
+}
+
+/// Neither `TENTER_HOME` nor the platform names a folder for this user.
+#[derive(Debug, thiserror::Error)]
+#[error("this user has no home folder; set TENTER_HOME to a private folder")]
+pub struct NoHome;
+
+impl Home {
+    /// `TENTER_HOME`, else the platform's usual folders.
+    pub fn discover() -> Result<Self, NoHome> {
+        if let Some(folder) = env::var_os("TENTER_HOME").filter(|folder| !folder.is_empty()) {
+            return std::path::absolute(folder).map(Self::at).or(Err(NoHome));
+        }
+        let platform = etcetera::choose_base_strategy().or(Err(NoHome))?;
+        Ok(Self {
+            config: platform.config_dir().join("tenter"),
+            data: platform.data_dir().join("tenter"),
+        })
+    }
+
+    /// One folder for both the policy and the data, as `TENTER_HOME` gives.
+    pub fn at(folder: impl Into<PathBuf>) -> Self {
+        let folder = folder.into();
+        Self { config: folder.clone(), data: folder }
+    }
+
+    /// The folder of the user's policy.
+    pub fn config(&self) -> &Path {
+        &self.config
+    }
+
+    /// The folder of the log, the masking key and the trust records. It may not exist yet.
+    pub fn data(&self) -> &Path {
+        &self.data
+    }
+
+    /// The user's policy. It may not exist.
+    pub fn policy_file(&self) -> PathBuf {
+        self.config.join("tenter.toml")
+    }
+}
+
+/// Creates a folder and its missing parents so that only this user can enter them.
+pub fn create_private(folder: &Path) -> io::Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)
+}

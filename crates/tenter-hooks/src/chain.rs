@@ -1,0 +1,296 @@
+//! One session's chain: the application's closures, then its callback behind the relay, then the
+//! policy, masking and the log.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use serde_json::Value;
+
+use crate::driver::{Inline, isolate};
+use crate::hooks::Link;
+use crate::state::lock;
+use crate::{
+    Driver, Event, Failure, Finding, HookError, HookKind, Hooks, Host, Metrics, Report,
+    SessionPolicy, SessionState, ToolUse,
+};
+
+const INLINE_NEVER_WAITS: &str = "the inline driver finishes or drops each job before it returns";
+
+/// The hooks of one session, with its policy, state and figures. Dropping it drops the state.
+pub struct Chain {
+    hooks: Hooks,
+    driver: Arc<dyn Driver>,
+    session_id: String,
+    folder: PathBuf,
+    policy: SessionPolicy,
+    policy_error: Option<HookError>,
+    state: SessionState,
+    tally: Mutex<Tally>,
+}
+
+#[derive(Default)]
+struct Tally {
+    first_call: Option<u64>,
+    metrics: Metrics,
+}
+
+/// The callbacks of an application behind the relay.
+pub trait Application: Send + Sync {
+    /// Asks for the callback's reply, `null` for none. It has no deadline: it may wait for a person.
+    fn invoke(&self, kind: HookKind, input: Value) -> BoxFuture<'_, Result<Value, HookError>>;
+}
+
+/// What came of one hook call.
+#[derive(Clone, Debug)]
+pub struct Outcome<R> {
+    /// All replies combined, with the failure rules applied.
+    pub reply: R,
+    /// The rules behind it, and those that were only observed.
+    pub findings: Vec<Finding>,
+    /// The hooks that failed. Whoever runs the chain must report them.
+    pub failures: Vec<Failure>,
+}
+
+/// A hook call on its way along the chain.
+struct Passage<E: Event> {
+    event: E,
+    reply: E::Reply,
+    failures: Vec<Failure>,
+    masked_secrets: usize,
+}
+
+impl Chain {
+    /// Opens the chain of a session that starts in `folder`, which chooses its policy.
+    pub async fn open(
+        hooks: &Hooks,
+        host: Host,
+        session_id: &str,
+        folder: &Path,
+        driver: Arc<dyn Driver>,
+    ) -> Self {
+        let opened = match hooks.policy.clone() {
+            Some(source) => {
+                let folder = folder.to_owned();
+                let open = async move { source.open(&folder) };
+                isolate(&*driver, hooks.time_allowed(), open).await
+            }
+            None => Ok(SessionPolicy::default()),
+        };
+        let policy_error = opened.as_ref().err().cloned();
+        let mut policy = opened.unwrap_or_default();
+        policy.redactor = policy.redactor.or_else(|| hooks.redactor.clone());
+        Self {
+            hooks: hooks.clone(),
+            driver,
+            session_id: session_id.to_owned(),
+            folder: folder.to_owned(),
+            policy,
+            policy_error,
+            state: SessionState::on(host),
+            tally: Mutex::default(),
+        }
+    }
+
+    /// Opens a chain of plain hooks that runs on the caller's thread, with no deadline.
+    pub fn open_inline(hooks: &Hooks, host: Host, session_id: &str, folder: &Path) -> Self {
+        let chain = Self::open(hooks, host, session_id, folder, Arc::new(Inline));
+        chain.now_or_never().expect(INLINE_NEVER_WAITS)
+    }
+
+    /// Runs a chain that came from [`Chain::open_inline`].
+    pub fn run_inline<E: Event>(&self, event: E) -> Outcome<E::Reply> {
+        self.run(event, None).now_or_never().expect(INLINE_NEVER_WAITS)
+    }
+
+    /// Runs one hook call along the chain. There is always a reply.
+    pub async fn run<E: Event>(
+        &self,
+        mut event: E,
+        application: Option<&dyn Application>,
+    ) -> Outcome<E::Reply> {
+        event.origin_mut().state = self.state.clone();
+        let input = self.is_recorded().then(|| to_wire(&event));
+        let mut passage = Passage::new(event);
+
+        for link in E::links(&self.hooks) {
+            self.pass_link(&mut passage, link).await;
+        }
+        let mut application_reply = None;
+        if let Some(application) = application {
+            let answer = application.invoke(E::KIND, to_wire(&passage.event)).await;
+            let answer = answer.and_then(read_reply::<E>);
+            application_reply = answer.as_ref().ok().cloned();
+            passage.take("the application's callback", answer);
+        }
+        // The policy may shorten a result and store the rest, which must be masked by then.
+        if E::KIND == HookKind::PostToolUse && self.policy.hook.is_some() {
+            self.pass_masking(&mut passage).await;
+        }
+        if let Some(error) = &self.policy_error {
+            passage.take("policy", Err(error.clone()));
+        } else if let Some(hook) = &self.policy.hook {
+            self.pass_link(&mut passage, &Link::shared(hook)).await;
+        }
+        E::settle(&mut passage.reply, application_reply.as_ref(), &self.policy);
+        self.pass_masking(&mut passage).await;
+
+        let findings = E::findings(&mut passage.reply);
+        self.count(&passage, &findings);
+        if let Some(input) = input {
+            self.record(&mut passage, input, &findings).await;
+        }
+        Outcome { reply: passage.reply, findings, failures: self.masked(passage.failures) }
+    }
+
+    /// The session's policy, for those who must apply parts of it outside the hooks.
+    pub fn policy(&self) -> &SessionPolicy {
+        &self.policy
+    }
+
+    /// The session's figures as they stand at `now`, in Unix milliseconds.
+    pub fn metrics(&self, now: u64) -> Metrics {
+        let tally = lock(&self.tally);
+        let duration_ms = now.saturating_sub(tally.first_call.unwrap_or(now));
+        Metrics { duration_ms, ..tally.metrics.clone() }
+    }
+
+    /// Adds to the figures what no hook call shows: retries and tokens.
+    pub fn measure(&self, add: impl FnOnce(&mut Metrics)) {
+        add(&mut lock(&self.tally).metrics);
+    }
+
+    async fn isolate<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = Result<T, HookError>> + Send + 'static,
+    ) -> Result<T, HookError> {
+        isolate(&*self.driver, self.hooks.time_allowed(), work).await
+    }
+
+    async fn pass_link<E: Event>(&self, passage: &mut Passage<E>, link: &Link<E>) {
+        let (call, event) = (Arc::clone(&link.call), passage.event.clone());
+        let answer = self.isolate(async move { call(event).await }).await;
+        passage.take(&link.name, answer);
+    }
+
+    async fn pass_masking<E: Event>(&self, passage: &mut Passage<E>) {
+        let Some(redactor) = self.policy.redactor.clone() else { return };
+        let (mut event, mut reply) = (passage.event.clone(), passage.reply.clone());
+        let mask = async move { Ok((event.mask(&mut reply, &*redactor), event, reply)) };
+        match self.isolate(mask).await {
+            Ok((secrets, event, reply)) => {
+                passage.masked_secrets += secrets;
+                (passage.event, passage.reply) = (event, reply);
+            }
+            Err(error) => passage.take("masking", Err(error)),
+        }
+    }
+
+    fn count<E: Event>(&self, passage: &Passage<E>, findings: &[Finding]) {
+        let mut tally = lock(&self.tally);
+        tally.first_call.get_or_insert(passage.event.origin().timestamp);
+        passage.event.count(&passage.reply, &mut tally.metrics);
+        tally.metrics.count_findings(findings);
+        tally.metrics.masked_secrets += passage.masked_secrets as u64;
+    }
+
+    /// Whether this session's hook calls go to an audit log.
+    pub fn is_recorded(&self) -> bool {
+        self.hooks.recorder.is_some() && !self.policy.audit.disabled
+    }
+
+    async fn record<E: Event>(&self, passage: &mut Passage<E>, input: Value, findings: &[Finding]) {
+        let Some(recorder) = self.hooks.recorder.clone() else { return };
+        let origin = passage.event.origin();
+        let reply = to_wire(&passage.reply);
+        let host = self.state.host();
+        let mut report = Report {
+            kind: E::KIND,
+            host: host.name,
+            session_id: self.session_id.clone(),
+            folder: self.folder.clone(),
+            origin: origin.clone(),
+            input,
+            reply,
+            tool_use: None,
+            findings: findings.to_vec(),
+            failures: passage.failures.clone(),
+            masked_secrets: passage.masked_secrets,
+            metrics: (E::KIND == HookKind::SessionEnd).then(|| self.metrics(origin.timestamp)),
+            fingerprint: self.policy.fingerprint.clone(),
+            terms: self.policy.audit.clone(),
+            redactor: self.policy.redactor.clone(),
+        };
+        let record = async move {
+            report.tool_use = final_tool_use(host, &report);
+            recorder.record(report)
+        };
+        match self.isolate(record).await {
+            Ok(()) => {}
+            Err(error) if self.policy.audit.required => passage.take("audit log", Err(error)),
+            Err(error) => passage.failures.push(failure::<E>("audit log", &error)),
+        }
+    }
+
+    /// A failure's cause may quote the input that the hook choked on.
+    fn masked(&self, mut failures: Vec<Failure>) -> Vec<Failure> {
+        if let Some(redactor) = &self.policy.redactor {
+            for failure in &mut failures {
+                redactor.redact_in_place(&mut failure.cause);
+            }
+        }
+        failures
+    }
+}
+
+impl Drop for Chain {
+    fn drop(&mut self) {
+        self.state.clear();
+    }
+}
+
+impl<E: Event> Passage<E> {
+    fn new(event: E) -> Self {
+        Self { event, reply: E::Reply::default(), failures: Vec::new(), masked_secrets: 0 }
+    }
+
+    /// Folds in one hook's answer, or the refusal that stands in for it.
+    fn take(&mut self, hook: &str, answer: Result<E::Reply, HookError>) {
+        let reply = answer.unwrap_or_else(|error| {
+            let failure = failure::<E>(hook, &error);
+            // What a result hook choked on is the very result that must be withheld.
+            let why = match E::KIND {
+                HookKind::PostToolUse => format!("the {} hook ({hook}) failed.", E::KIND),
+                _ => failure.to_string(),
+            };
+            self.failures.push(failure);
+            E::refusal(why)
+        });
+        self.event.absorb(&mut self.reply, reply);
+    }
+}
+
+fn failure<E: Event>(hook: &str, error: &HookError) -> Failure {
+    Failure { kind: E::KIND, hook: hook.to_owned(), cause: error.to_string() }
+}
+
+fn final_tool_use(host: Host, report: &Report) -> Option<ToolUse> {
+    let args = report.reply.get("modifiedArgs").unwrap_or(&report.input["toolArgs"]);
+    Some((host.describe)(report.input["toolName"].as_str()?, args))
+}
+
+fn to_wire(value: &impl serde::Serialize) -> Value {
+    // Only a working directory that is not UTF-8 can fail, and each one here came from JSON.
+    serde_json::to_value(value).unwrap_or_default()
+}
+
+fn read_reply<E: Event>(wire: Value) -> Result<E::Reply, HookError> {
+    match wire {
+        Value::Null => Ok(E::Reply::default()),
+        // PHP encodes an empty map as an empty list.
+        Value::Array(items) if items.is_empty() => Ok(E::Reply::default()),
+        wire => serde_json::from_value(wire)
+            .map_err(|error| HookError::new(format!("its reply cannot be read: {error}"))),
+    }
+}

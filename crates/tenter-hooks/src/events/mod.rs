@@ -1,0 +1,206 @@
+//! What each hook receives and may reply, and how its replies combine along the chain.
+//!
+//! Field names are the wire's in Rust's casing, and each type reads and writes the wire's JSON.
+
+pub(crate) mod error_occurred;
+pub(crate) mod post_tool_use;
+pub(crate) mod pre_tool_use;
+pub(crate) mod session_end;
+pub(crate) mod session_start;
+pub(crate) mod user_prompt_submitted;
+
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
+
+use crate::hooks::Link;
+use crate::{Finding, Hook, HookError, Hooks, Metrics, Redact, SessionPolicy, SessionState};
+
+/// The input of one of the six hooks, with the rules that the chain applies to it.
+pub trait Event: Clone + Serialize + DeserializeOwned + Send + Sync + 'static {
+    /// What a hook may answer. The default changes nothing.
+    type Reply: Clone + Default + Serialize + DeserializeOwned + Send + 'static;
+
+    /// Which of the six this is.
+    const KIND: HookKind;
+
+    /// The fields that every input has.
+    fn origin(&self) -> &Origin;
+
+    /// The same, for the chain to attach the session's state.
+    fn origin_mut(&mut self) -> &mut Origin;
+
+    /// The hooks registered for this event, in order.
+    fn links(hooks: &Hooks) -> &[Link<Self>];
+
+    /// Calls the method of `hook` that takes this event.
+    fn consult(&self, hook: &dyn Hook) -> Result<Self::Reply, HookError>;
+
+    /// Folds one hook's reply into `all`, and leaves `self` as the next hook must see it.
+    fn absorb(&mut self, all: &mut Self::Reply, reply: Self::Reply);
+
+    /// The reply that stands in for a hook that failed.
+    fn refusal(_why: String) -> Self::Reply {
+        Self::Reply::default()
+    }
+
+    /// Masks what the reply would hand to the model, and counts the secrets.
+    fn mask(&mut self, all: &mut Self::Reply, redactor: &dyn Redact) -> usize;
+
+    /// Applies the policy's settings that bind every hook's reply, not only its own.
+    ///
+    /// `application` is the reply of the application's callback, where a relay serves one.
+    fn settle(_all: &mut Self::Reply, _application: Option<&Self::Reply>, _policy: &SessionPolicy) {
+    }
+
+    /// Takes the findings that hooks attached to the reply.
+    fn findings(_reply: &mut Self::Reply) -> Vec<Finding> {
+        Vec::new()
+    }
+
+    /// Adds this call to the session's figures.
+    fn count(&self, _reply: &Self::Reply, _metrics: &mut Metrics) {}
+}
+
+/// The name of one of the six hooks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum HookKind {
+    /// `sessionStart`
+    SessionStart,
+    /// `userPromptSubmitted`
+    UserPromptSubmitted,
+    /// `preToolUse`
+    PreToolUse,
+    /// `postToolUse`
+    PostToolUse,
+    /// `errorOccurred`
+    ErrorOccurred,
+    /// `sessionEnd`
+    SessionEnd,
+}
+
+impl HookKind {
+    /// The name on the wire.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::SessionStart => "sessionStart",
+            Self::UserPromptSubmitted => "userPromptSubmitted",
+            Self::PreToolUse => "preToolUse",
+            Self::PostToolUse => "postToolUse",
+            Self::ErrorOccurred => "errorOccurred",
+            Self::SessionEnd => "sessionEnd",
+        }
+    }
+}
+
+impl fmt::Display for HookKind {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.name())
+    }
+}
+
+/// Who raised a hook, where and when. Every input has one.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Origin {
+    /// The session concerned: a subagent has an id of its own.
+    pub session_id: String,
+    /// Unix milliseconds.
+    pub timestamp: u64,
+    /// The working directory.
+    pub cwd: PathBuf,
+    /// The subagent that acts. `None` for the root agent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent_id: Option<String>,
+    /// The kind of subagent, such as `general-purpose`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent_type: Option<String>,
+    /// The agent that started the subagent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent_agent_id: Option<String>,
+    /// Values that hooks keep for this session and its subagents, until it ends.
+    #[serde(skip)]
+    pub state: SessionState,
+}
+
+impl Origin {
+    /// Whether a subagent acts, and not the root agent.
+    pub fn is_subagent(&self) -> bool {
+        self.agent_id.as_ref().is_some_and(|id| !id.is_empty())
+    }
+}
+
+/// An error as text: the wire's string, else the object's `message`, else the object as JSON.
+pub fn error_text(error: &Value) -> String {
+    match error.as_str().or(error["message"].as_str()) {
+        Some(text) => text.to_owned(),
+        None => error.to_string(),
+    }
+}
+
+fn optional_error<'de, D: Deserializer<'de>>(wire: D) -> Result<Option<String>, D::Error> {
+    Ok(Option::<Value>::deserialize(wire)?.as_ref().map(error_text))
+}
+
+/// Several SDKs write an unset field as `null`.
+fn null_as_default<'de, D, T>(wire: D) -> Result<T, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Deserialize<'de> + Default,
+{
+    Ok(Option::deserialize(wire)?.unwrap_or_default())
+}
+
+fn is_false(flag: &bool) -> bool {
+    !flag
+}
+
+/// Adds a paragraph to the text gathered so far.
+fn join(all: &mut Option<String>, more: Option<String>) {
+    match (all.as_mut(), more.filter(|more| !more.is_empty())) {
+        (Some(all), Some(more)) => *all = format!("{all}\n\n{more}"),
+        (None, more) => *all = more,
+        (_, None) => {}
+    }
+}
+
+fn mask_text(text: &mut Option<String>, redactor: &dyn Redact) -> usize {
+    text.as_mut().map_or(0, |text| redactor.redact_in_place(text))
+}
+
+/// Tells the model what the markers in its input are, once.
+fn explain_markers(context: &mut Option<String>, redactor: &dyn Redact) {
+    let notice = redactor.notice();
+    if !context.as_ref().is_some_and(|text| text.contains(notice)) {
+        join(context, Some(notice.to_owned()));
+    }
+}
+
+/// The items of [`Event`] that differ between the six only by name.
+macro_rules! event_wiring {
+    ($kind:ident, $method:ident) => {
+        const KIND: $crate::HookKind = $crate::HookKind::$kind;
+
+        fn origin(&self) -> &$crate::Origin {
+            &self.origin
+        }
+
+        fn origin_mut(&mut self) -> &mut $crate::Origin {
+            &mut self.origin
+        }
+
+        fn links(hooks: &$crate::Hooks) -> &[$crate::hooks::Link<Self>] {
+            &hooks.$method
+        }
+
+        fn consult(&self, hook: &dyn $crate::Hook) -> Result<Self::Reply, $crate::HookError> {
+            hook.$method(self)
+        }
+    };
+}
+use event_wiring;

@@ -1,0 +1,181 @@
+//! `postToolUse`: replace, hide or comment on a tool's result.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::{
+    Event, Origin, event_wiring, explain_markers, is_false, join, mask_text, null_as_default,
+};
+use crate::{Host, Redact, ToolUse};
+
+/// A tool has run, and the model has not yet read its result.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct PostToolUse {
+    /// The session, the time and the working directory.
+    #[serde(flatten)]
+    pub origin: Origin,
+    /// The host's name for the tool.
+    pub tool_name: String,
+    /// The arguments that it ran with.
+    #[serde(default)]
+    pub tool_args: Value,
+    /// The result, as the hook before left it.
+    pub tool_result: ToolResult,
+    /// Fields that this version does not know.
+    #[serde(flatten)]
+    pub extra: Map<String, Value>,
+}
+
+impl PostToolUse {
+    /// What this call did, in terms that hold on every host.
+    #[doc(hidden)]
+    pub fn tool_use(&self) -> ToolUse {
+        let Host { describe, .. } = self.origin.state.host();
+        describe(&self.tool_name, &self.tool_args)
+    }
+}
+
+/// What a tool returned.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ToolResult {
+    /// The text that the model reads.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text_result_for_llm: Option<String>,
+    /// How the call went. A replacement without one keeps the original's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub result_type: Option<ResultType>,
+    /// Structured data, which the model reads as JSON after the text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub result_for_assistant: Option<Value>,
+    /// Whatever else the result carries.
+    #[serde(flatten)]
+    pub extra: Map<String, Value>,
+}
+
+impl ToolResult {
+    /// A result that holds only this text.
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text_result_for_llm: Some(text.into()), ..Self::default() }
+    }
+
+    /// The text that the model reads; empty if there is none.
+    pub fn text(&self) -> &str {
+        self.text_result_for_llm.as_deref().unwrap_or_default()
+    }
+
+    fn mask(&mut self, redactor: &dyn Redact) -> usize {
+        let data = self.result_for_assistant.as_mut();
+        let read_by_model = mask_text(&mut self.text_result_for_llm, redactor)
+            + data.map_or(0, |data| redactor.redact_json(data));
+        // The other fields mostly repeat the text, so their secrets are not counted again.
+        read_by_model.max(redactor.redact_fields(&mut self.extra).min(1))
+    }
+}
+
+impl From<String> for ToolResult {
+    fn from(text: String) -> Self {
+        Self::new(text)
+    }
+}
+
+impl From<&str> for ToolResult {
+    fn from(text: &str) -> Self {
+        Self::new(text)
+    }
+}
+
+/// How a tool call went.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ResultType {
+    /// It ran. A shell command that exits non-zero counts as this too.
+    Success,
+    /// It could not do its job.
+    Failure,
+    /// A person refused it.
+    Rejected,
+    /// A rule refused it.
+    Denied,
+    /// A value that this version does not know.
+    #[serde(untagged)]
+    Other(String),
+}
+
+/// What a hook may do with a result.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct PostToolUseReply {
+    /// Replaces the result, for the model and in every later event.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub modified_result: Option<ToolResult>,
+    /// Text that the model reads.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub additional_context: Option<String>,
+    /// The model reads the result, and no later event shows it.
+    #[serde(deserialize_with = "null_as_default", skip_serializing_if = "is_false")]
+    pub suppress_output: bool,
+    /// Fields that this version does not know. They go to the runtime as they are.
+    #[serde(flatten)]
+    pub extra: Map<String, Value>,
+}
+
+impl PostToolUseReply {
+    /// A reply that changes nothing.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Replaces the result with a text or a whole [`ToolResult`].
+    pub fn result(mut self, result: impl Into<ToolResult>) -> Self {
+        self.modified_result = Some(result.into());
+        self
+    }
+
+    /// Adds text that the model reads.
+    pub fn context(mut self, text: impl Into<String>) -> Self {
+        join(&mut self.additional_context, Some(text.into()));
+        self
+    }
+
+    /// Keeps the result out of the events.
+    pub fn suppress_output(mut self) -> Self {
+        self.suppress_output = true;
+        self
+    }
+}
+
+impl Event for PostToolUse {
+    type Reply = PostToolUseReply;
+
+    event_wiring!(PostToolUse, post_tool_use);
+
+    fn absorb(&mut self, all: &mut Self::Reply, reply: Self::Reply) {
+        if let Some(mut result) = reply.modified_result {
+            result.result_type = result.result_type.or(self.tool_result.result_type.take());
+            self.tool_result.clone_from(&result);
+            all.modified_result = Some(result);
+        }
+        join(&mut all.additional_context, reply.additional_context);
+        all.suppress_output |= reply.suppress_output;
+        all.extra.extend(reply.extra);
+    }
+
+    fn refusal(why: String) -> Self::Reply {
+        Self::Reply::new().result(format!("The tool ran, and its result is withheld: {why}"))
+    }
+
+    fn mask(&mut self, all: &mut Self::Reply, redactor: &dyn Redact) -> usize {
+        let secrets = self.tool_result.mask(redactor);
+        if secrets > 0 {
+            all.modified_result = Some(self.tool_result.clone());
+            explain_markers(&mut all.additional_context, redactor);
+        }
+        secrets + mask_text(&mut all.additional_context, redactor)
+    }
+}

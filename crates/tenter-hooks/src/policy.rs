@@ -1,0 +1,48 @@
+//! A policy as the chain sees it: the last hook, and settings that bind all the others.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::{Hook, HookError, Redact};
+
+/// Finds the policy for each session.
+pub trait PolicySource: Send + Sync + 'static {
+    /// The policy of a session that starts in `folder`. This may read files.
+    ///
+    /// After an error the session's prompts are blocked and its tools denied, naming the error.
+    fn open(&self, folder: &Path) -> Result<SessionPolicy, HookError>;
+}
+
+/// The policy of one session, fixed when the session is opened.
+#[derive(Clone, Default)]
+pub struct SessionPolicy {
+    /// Runs after every other hook. It sees results masked, and all else as it is.
+    pub hook: Option<Arc<dyn Hook>>,
+    /// Masks prompts, results and events.
+    pub redactor: Option<Arc<dyn Redact>>,
+    /// The relay masks the model requests themselves.
+    pub mask_model_requests: bool,
+    /// Every `ask` becomes a denial.
+    pub unattended: bool,
+    /// A call is denied when the application behind the relay gives no decision on it.
+    pub require_decision: bool,
+    /// What the policy asks of the log.
+    pub audit: AuditTerms,
+    /// Identifies the policy's content in the log.
+    pub fingerprint: Option<String>,
+    /// tenter's data folder, if this is the very policy that `tenter hook` would find. The relay
+    /// claims its sessions there, so that the policy is applied and recorded once.
+    pub shared_with_file_hooks: Option<PathBuf>,
+}
+
+/// What a policy asks of the audit log.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct AuditTerms {
+    /// Nothing is recorded.
+    pub disabled: bool,
+    /// A call that cannot be recorded fails, as if a hook had.
+    pub required: bool,
+    /// Sessions older than this are pruned.
+    pub keep: Option<Duration>,
+}

@@ -1,0 +1,72 @@
+//! Masking as the chain, the relay and the log need it, whatever finds the secrets.
+
+use std::borrow::Cow;
+
+use serde_json::{Map, Value};
+
+/// Replaces secrets with markers. Masking text that is already masked changes nothing.
+pub trait Redact: Send + Sync + 'static {
+    /// Masks a whole text.
+    fn redact<'t>(&self, text: &'t str) -> Redacted<'t>;
+
+    /// Masks the value of a field, whose name may be all that marks it as a secret.
+    fn redact_field<'t>(&self, name: &str, text: &'t str) -> Redacted<'t>;
+
+    /// Starts masking a text that arrives in pieces.
+    fn stream(&self) -> Box<dyn RedactStream>;
+
+    /// What the model is told about markers.
+    fn notice(&self) -> &str;
+
+    /// Masks `text` where it is, and counts the secrets.
+    fn redact_in_place(&self, text: &mut String) -> usize {
+        let Redacted { text: masked, secrets } = self.redact(text);
+        if secrets > 0 {
+            *text = masked.into_owned();
+        }
+        secrets
+    }
+
+    /// Masks every string in a JSON value, and counts the secrets.
+    fn redact_json(&self, value: &mut Value) -> usize {
+        match value {
+            Value::String(text) => self.redact_in_place(text),
+            Value::Array(items) => items.iter_mut().map(|item| self.redact_json(item)).sum(),
+            Value::Object(fields) => self.redact_fields(fields),
+            Value::Null | Value::Bool(_) | Value::Number(_) => 0,
+        }
+    }
+
+    /// Masks every string in a JSON object, and counts the secrets.
+    fn redact_fields(&self, fields: &mut Map<String, Value>) -> usize {
+        let mask_field = |(name, value): (&String, &mut Value)| {
+            let Value::String(text) = value else {
+                return self.redact_json(value);
+            };
+            let Redacted { text: masked, secrets } = self.redact_field(name, text);
+            if secrets > 0 {
+                *text = masked.into_owned();
+            }
+            secrets
+        };
+        fields.iter_mut().map(mask_field).sum()
+    }
+}
+
+/// A text after masking.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Redacted<'t> {
+    /// The text, with a marker in place of each secret.
+    pub text: Cow<'t, str>,
+    /// How many were replaced.
+    pub secrets: usize,
+}
+
+/// Masks a text that arrives in pieces. However it is split, the output is that of the whole.
+pub trait RedactStream: Send {
+    /// Takes the next piece, and returns what can no longer turn out to be part of a secret.
+    fn push(&mut self, piece: &str) -> String;
+
+    /// Ends the text, and returns what was held back.
+    fn finish(self: Box<Self>) -> String;
+}

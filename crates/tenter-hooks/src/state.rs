@@ -1,0 +1,58 @@
+//! What hooks keep between the calls of one session.
+
+use std::any::{Any, TypeId};
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use crate::Host;
+
+type Slots = HashMap<TypeId, Arc<dyn Any + Send + Sync>>;
+
+/// One value of each type, shared by the hooks of a session and its subagents.
+///
+/// The values are dropped when the session ends, however it ends.
+#[derive(Clone, Default)]
+pub struct SessionState {
+    slots: Arc<Mutex<Slots>>,
+    host: Option<Host>,
+}
+
+impl SessionState {
+    /// Lends the session's `T` to `visit`. It starts as `T::default()`.
+    ///
+    /// Hooks of parallel tool calls take turns here, so `visit` must not ask for `T` again.
+    pub fn with<T: Default + Send + 'static, R>(&self, visit: impl FnOnce(&mut T) -> R) -> R {
+        let slot = lock(&self.slots)
+            .entry(TypeId::of::<T>())
+            .or_insert_with(|| Arc::new(Mutex::new(T::default())))
+            .clone();
+        let slot = slot.downcast_ref::<Mutex<T>>();
+        visit(&mut lock(slot.expect("a slot is keyed by its type")))
+    }
+
+    pub(crate) fn on(host: Host) -> Self {
+        Self { host: Some(host), ..Self::default() }
+    }
+
+    pub(crate) fn host(&self) -> Host {
+        self.host.unwrap_or(Host::UNKNOWN)
+    }
+
+    /// Drops the values even where a hook has kept a clone of this handle.
+    pub(crate) fn clear(&self) {
+        let values = std::mem::take(&mut *lock(&self.slots));
+        drop(values);
+    }
+}
+
+impl fmt::Debug for SessionState {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("SessionState").finish_non_exhaustive()
+    }
+}
+
+/// A hook that panicked has failed its own call; it must not fail every later one.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,97 @@
+//! Tool calls in terms that hold on every host, so that a rule is written once.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// The agent program whose hooks are being run.
+#[derive(Clone, Copy, Debug)]
+pub struct Host {
+    /// Its name in the log: `copilot`, `claude`, `codex` or `gemini`.
+    pub name: &'static str,
+    /// Says what one of its tools would do with these arguments.
+    pub describe: fn(tool: &str, args: &Value) -> ToolUse,
+}
+
+impl Host {
+    /// A host whose tools are known by name only.
+    pub const UNKNOWN: Self = Self {
+        name: "unknown",
+        describe: |tool, _| ToolUse { names: vec![tool.to_owned()], actions: Vec::new() },
+    };
+}
+
+/// What a tool call does.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ToolUse {
+    /// The host's name for the tool, then the names that other hosts give the same tool.
+    pub names: Vec<String>,
+    /// Its effects. Empty for a tool whose effects are unknown, such as an MCP server's.
+    pub actions: Vec<Action>,
+}
+
+/// One effect of a tool call. Paths are as the model wrote them, and may be relative to `cwd`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "action", rename_all = "snake_case")]
+pub enum Action {
+    /// Runs a command line.
+    Run {
+        /// The command line.
+        command: String,
+        /// The language that it is written in.
+        shell: Shell,
+        /// Where it runs, if not in the call's `cwd`.
+        cwd: Option<PathBuf>,
+    },
+    /// Shows the model a file.
+    Read {
+        /// The file.
+        path: PathBuf,
+    },
+    /// Searches the contents of a file, or of the files under a folder.
+    Search {
+        /// The file or folder.
+        path: PathBuf,
+        /// The pattern of file names that the search is limited to.
+        glob: Option<String>,
+    },
+    /// Lists the names under a folder, and reads no contents.
+    List {
+        /// The folder.
+        path: PathBuf,
+    },
+    /// Creates a file or changes one.
+    Write {
+        /// The file.
+        path: PathBuf,
+        /// The text that goes into it: the whole file, or the new part of an edit.
+        #[serde(skip)]
+        text: String,
+    },
+    /// Removes a file, or moves it away.
+    Delete {
+        /// The file.
+        path: PathBuf,
+    },
+    /// Fetches from the web.
+    Fetch {
+        /// The address.
+        url: String,
+    },
+    /// The tool is known and its arguments cannot be understood, so its effects cannot be judged.
+    Unreadable {
+        /// What is wrong with them.
+        cause: String,
+    },
+}
+
+/// The language of a command line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Shell {
+    /// Bash and its relatives.
+    Bash,
+    /// PowerShell.
+    PowerShell,
+}

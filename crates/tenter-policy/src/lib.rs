@@ -1,0 +1,1 @@
+//! The policy file as hooks. Internal to tenter.

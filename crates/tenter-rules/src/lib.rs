@@ -1,0 +1,1 @@
+//! Permission rules and the built-in guard. Internal to tenter.

@@ -1,0 +1,1 @@
+//! What a shell command line would run, read and write. Internal to tenter.

@@ -1,0 +1,1 @@
+//! A scripted model and an installer for agent hosts. Internal to tenter.

@@ -1,0 +1,1 @@
+//! The policy file, and ready-made hooks for what it can do.
