@@ -1,0 +1,61 @@
+//! What stands in for a secret: `MASKED_`, its kind, `_` and sixteen hex digits.
+//!
+//! Eight digits are a keyed hash of the secret. The other eight are a keyed hash of those, which
+//! tells an issued marker from a look-alike with no stored list. Letters, digits and `_` need no
+//! escaping in any format, quoted or not.
+
+use std::ops::Range;
+
+use memchr::memmem;
+
+use crate::key::Key;
+
+const PREFIX: &str = "MASKED_";
+const HALF: usize = 8;
+const DIGITS: usize = 2 * HALF;
+const LONGEST_KIND: usize = 40;
+
+const NAMES_A_SECRET: u8 = 1;
+const SEALS_A_NAME: u8 = 2;
+
+/// Appends the marker for `secret`.
+pub(crate) fn write(out: &mut Vec<u8>, key: &Key, kind: &str, secret: &[u8]) {
+    let name = key.hash(NAMES_A_SECRET, secret).to_hex();
+    let name = &name.as_bytes()[..HALF];
+    out.extend_from_slice(PREFIX.as_bytes());
+    out.extend(kind.bytes().take(LONGEST_KIND).map(|byte| match byte {
+        byte if byte.is_ascii_alphanumeric() => byte.to_ascii_uppercase(),
+        _ => b'_',
+    }));
+    out.push(b'_');
+    out.extend_from_slice(name);
+    out.extend_from_slice(&seal(key, name));
+}
+
+/// Everything in `text` that has a marker's shape, in order.
+pub(crate) fn shapes(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    memmem::find_iter(text, PREFIX).filter_map(|start| {
+        let kind = start + PREFIX.len();
+        let digits = (kind..text.len())
+            .take(LONGEST_KIND + 1)
+            .take_while(|&at| matches!(text[at], b'A'..=b'Z' | b'0'..=b'9' | b'_'))
+            .find(|&at| text[at] == b'_' && starts_with_digits(&text[at + 1..]))?;
+        Some(start..digits + 1 + DIGITS)
+    })
+}
+
+/// Whether one of [`shapes`] was written under `key`.
+pub(crate) fn is_sealed(key: &Key, marker: &[u8]) -> bool {
+    let (name, claimed) = marker[marker.len() - DIGITS..].split_at(HALF);
+    claimed == seal(key, name)
+}
+
+fn seal(key: &Key, name: &[u8]) -> [u8; HALF] {
+    let hash = key.hash(SEALS_A_NAME, name).to_hex();
+    std::array::from_fn(|index| hash.as_bytes()[index])
+}
+
+fn starts_with_digits(text: &[u8]) -> bool {
+    text.get(..DIGITS)
+        .is_some_and(|digits| digits.iter().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f')))
+}

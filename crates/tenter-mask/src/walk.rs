@@ -1,0 +1,79 @@
+//! Cuts a text into the pieces that are searched, in a way that its chunks cannot change.
+//!
+//! Whole lines are searched together. A line longer than [`WINDOW`] is searched in windows that
+//! overlap, at offsets counted from the line's start.
+
+use memchr::memrchr2;
+
+use crate::Masker;
+use crate::find::{Carry, Finding, char_start};
+
+/// The most that is searched at once, and so the most that a stream holds back.
+pub(crate) const WINDOW: usize = 64 * 1024;
+/// How far a window of a long line reaches before and after the part that it decides.
+const REACH: usize = 16 * 1024;
+
+/// Progress through one text.
+#[derive(Default)]
+pub(crate) struct Walk {
+    /// Where the next search starts. In a long line that is before `settled`.
+    start: usize,
+    /// Every secret before this offset has been reported.
+    settled: usize,
+    carry: Carry,
+}
+
+impl Walk {
+    /// Goes as far as `text` allows, and returns the new secrets in order.
+    pub(crate) fn advance<'m>(
+        &mut self,
+        masker: &'m Masker,
+        text: &[u8],
+        ended: bool,
+    ) -> Vec<Finding<'m>> {
+        let mut secrets = Vec::new();
+        loop {
+            let rest = &text[self.start..];
+            let (searched, decided) = match memrchr2(b'\n', b'\r', &rest[..rest.len().min(WINDOW)])
+            {
+                Some(end) => (end + 1, end + 1),
+                None if rest.len() > WINDOW => {
+                    (char_start(rest, WINDOW), char_start(rest, WINDOW - REACH))
+                }
+                None if ended && !rest.is_empty() => (rest.len(), rest.len()),
+                None => return secrets,
+            };
+            let found = masker.find(&rest[..searched], &mut self.carry, None);
+            self.settle(found, decided, &mut secrets);
+            if decided < searched {
+                self.carry = Carry::default();
+                self.start += char_start(rest, decided - REACH);
+            } else {
+                self.start += decided;
+            }
+        }
+    }
+
+    /// The length of the text that needs no further look.
+    pub(crate) fn settled(&self) -> usize {
+        self.settled
+    }
+
+    /// Returns how many leading bytes are no longer needed, and counts from there on.
+    pub(crate) fn forget(&mut self) -> usize {
+        self.settled -= self.start;
+        std::mem::take(&mut self.start)
+    }
+
+    fn settle<'m>(&mut self, found: Vec<Finding<'m>>, decided: usize, out: &mut Vec<Finding<'m>>) {
+        for mut finding in found.into_iter().take_while(|finding| finding.span.start < decided) {
+            let (start, end) = (self.start + finding.span.start, self.start + finding.span.end);
+            if end > self.settled {
+                finding.span = start.max(self.settled)..end;
+                self.settled = end;
+                out.push(finding);
+            }
+        }
+        self.settled = self.settled.max(self.start + decided);
+    }
+}
