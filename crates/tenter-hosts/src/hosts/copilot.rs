@@ -1,0 +1,46 @@
+//! GitHub Copilot.
+
+use tenter_hooks::{Host, Shell};
+
+use crate::tools::{Actions, Args, Job, McpNaming, Tool, Toolbox, no_effects};
+
+/// GitHub Copilot: its command line, and the runtime behind its SDKs.
+pub const HOST: Host = Host { name: "copilot", describe: |tool, args| TOOLS.describe(tool, args) };
+
+pub(crate) const TOOLS: Toolbox = Toolbox {
+    tools: &[
+        Tool("bash", Job::Shell, |args| args.run(Shell::Bash, "command", None)),
+        Tool("powershell", Job::Shell, |args| args.run(Shell::PowerShell, "command", None)),
+        // Before 1.0.62 the model could type into a running shell.
+        Tool("write_bash", Job::Shell, |args| args.run(Shell::Bash, "input", None)),
+        Tool("write_powershell", Job::Shell, |args| args.run(Shell::PowerShell, "input", None)),
+        Tool("read_bash", Job::ShellOutput, no_effects),
+        Tool("read_powershell", Job::ShellOutput, no_effects),
+        Tool("stop_bash", Job::ShellStop, no_effects),
+        Tool("stop_powershell", Job::ShellStop, no_effects),
+        Tool("view", Job::Read, |args| args.read("path")),
+        Tool("create", Job::Create, |args| args.write("path", "file_text")),
+        Tool("edit", Job::Edit, |args| args.write("path", "new_str")),
+        Tool("str_replace_editor", Job::Edit, editor),
+        Tool("apply_patch", Job::Patch, |args| args.patch()),
+        // These three honour a `path` that they do not declare.
+        Tool("grep", Job::Search, |args| args.search(&["paths", "path"], "glob")),
+        Tool("rg", Job::Search, |args| args.search(&["paths", "path"], "glob")),
+        Tool("glob", Job::List, |args| args.list(&["paths", "path"], "pattern")),
+        Tool("web_fetch", Job::Fetch, |args| args.fetch("url")),
+        Tool("web_search", Job::WebSearch, no_effects),
+        Tool("task", Job::Subagent, no_effects),
+        Tool("skill", Job::Skill, no_effects),
+        Tool("ask_user", Job::AskUser, no_effects),
+        Tool("update_todo", Job::Todo, no_effects),
+    ],
+    mcp: McpNaming { prefix: "", separator: "-" },
+};
+
+fn editor(args: Args) -> Actions {
+    match args.text("command")? {
+        "view" => args.read("path"),
+        "create" => args.write("path", "file_text"),
+        _ => args.write("path", "new_str"),
+    }
+}

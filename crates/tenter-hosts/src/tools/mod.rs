@@ -1,0 +1,88 @@
+//! What a host's tools do, and what the other hosts call them.
+
+mod args;
+mod mcp;
+mod patch;
+
+use serde_json::Value;
+use tenter_hooks::{Action, Shell, ToolUse};
+
+use crate::hosts::TOOLBOXES;
+pub(crate) use args::{Actions, Args, decoded};
+pub(crate) use mcp::McpNaming;
+pub(crate) use patch::Patch;
+
+/// The language of a shell tool that has one name on every system.
+pub(crate) const NATIVE_SHELL: Shell = if cfg!(windows) { Shell::PowerShell } else { Shell::Bash };
+
+/// The tools of one host.
+pub(crate) struct Toolbox {
+    pub(crate) tools: &'static [Tool],
+    pub(crate) mcp: McpNaming,
+}
+
+/// A tool's name, its job, and how to read its effects from its arguments.
+pub(crate) struct Tool(pub(crate) &'static str, pub(crate) Job, pub(crate) fn(Args) -> Actions);
+
+/// Tools that do the same job answer to each other's names.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Job {
+    Shell,
+    ShellOutput,
+    ShellStop,
+    Read,
+    Create,
+    Edit,
+    /// Creates and edits, so it answers to the names of whichever it does in a call.
+    Patch,
+    Search,
+    List,
+    Fetch,
+    WebSearch,
+    Subagent,
+    Skill,
+    AskUser,
+    Todo,
+}
+
+/// For a tool whose arguments name no command, file or address.
+pub(crate) fn no_effects(_: Args) -> Actions {
+    Ok(Vec::new())
+}
+
+impl Toolbox {
+    pub(crate) fn describe(&self, name: &str, args: &Value) -> ToolUse {
+        let mut names = vec![name.to_owned()];
+        let Some(Tool(_, job, read)) = self.tools.iter().find(|tool| tool.0 == name) else {
+            add_new(&mut names, self.mcp.synonyms(name));
+            return ToolUse { names, actions: Vec::new() };
+        };
+        let args = decoded(args);
+        let actions = read(Args(&args)).unwrap_or_else(|cause| {
+            vec![Action::Unreadable { cause: format!("in the arguments of `{name}`, {cause}") }]
+        });
+        let jobs = job.in_call(Args(&args));
+        let tools = TOOLBOXES.iter().flat_map(|toolbox| toolbox.tools);
+        add_new(&mut names, tools.filter(|tool| jobs.contains(&tool.1)).map(|tool| tool.0.into()));
+        ToolUse { names, actions }
+    }
+}
+
+impl Job {
+    /// The jobs whose tools could have made this call.
+    fn in_call(self, args: Args) -> Vec<Self> {
+        match self {
+            Self::Create | Self::Edit => vec![self, Self::Patch],
+            Self::Patch => args.patch_text().map(Patch).into_iter().flat_map(Patch::jobs).collect(),
+            _ => vec![self],
+        }
+    }
+}
+
+fn add_new(names: &mut Vec<String>, more: impl IntoIterator<Item = String>) {
+    for name in more {
+        if !names.contains(&name) {
+            names.push(name);
+        }
+    }
+}
