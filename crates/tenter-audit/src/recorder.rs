@@ -1,0 +1,132 @@
+//! The recorder that a chain of hooks writes to.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, TryLockError};
+use std::time::Duration;
+
+use tenter_home::{Home, NoHome};
+use tenter_hooks::{AuditTerms, HookError, HookKind, Recorder, Report};
+use tenter_mask::Masker;
+
+use crate::capture::{Identity, capture};
+use crate::store::{Files, Pending, retry_while_locked};
+use crate::{Error, Store};
+
+/// How long a call waits for a locked log before its record goes to the spool.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+/// Records every hook call, masked, in a hash chain that `tenter log` and `tenter verify` read.
+///
+/// Building one touches no file: the log is opened at the first record. Clones share it.
+#[derive(Clone)]
+pub struct AuditLog(Arc<Shared>);
+
+struct Shared {
+    data: Option<PathBuf>,
+    store: Mutex<Option<Store>>,
+    identity: OnceLock<Identity>,
+    /// Masks the records of sessions that mask nothing themselves.
+    masker: OnceLock<Masker>,
+}
+
+impl AuditLog {
+    /// The user's log, in `TENTER_HOME` or else the platform's usual data folder.
+    pub fn discover() -> Self {
+        Self::new(Home::discover().ok().map(|home| home.data().to_owned()))
+    }
+
+    /// The log that the commands find when `TENTER_HOME` is `folder`.
+    pub fn at(folder: impl Into<PathBuf>) -> Self {
+        let folder = folder.into();
+        Self::new(Some(std::path::absolute(&folder).unwrap_or(folder)))
+    }
+
+    fn new(data: Option<PathBuf>) -> Self {
+        let (store, identity, masker) = Default::default();
+        Self(Arc::new(Shared { data, store, identity, masker }))
+    }
+
+    fn pending(&self, mut report: Report, data: &Path) -> Pending {
+        let redactor = report.redactor.take();
+        let redactor = match &redactor {
+            Some(redactor) => &**redactor,
+            None => self.0.masker.get_or_init(|| default_masker(data)),
+        };
+        let identity = self.0.identity.get_or_init(Identity::discover);
+        let (session, record) = capture(report, redactor, identity);
+        Pending::new(session, record)
+    }
+
+    /// Runs `work` on the open log. A thread that has it counts as a lock like any other, so that
+    /// each call keeps its own time however many wait.
+    fn with_store(
+        &self,
+        files: &Files,
+        work: impl FnOnce(&mut Store) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let mut slot = match self.0.store.try_lock() {
+            Ok(slot) => slot,
+            Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
+            Err(TryLockError::WouldBlock) => return Err(Error::Locked),
+        };
+        let mut store = match slot.take().filter(Store::is_current) {
+            Some(store) => store,
+            None => Store::connect(files)?,
+        };
+        let outcome = work(&mut store);
+        // After any other error, the next call starts afresh.
+        if matches!(outcome, Ok(()) | Err(Error::Locked)) {
+            *slot = Some(store);
+        }
+        outcome
+    }
+
+    fn write(&self, files: &Files, pending: &Pending, terms: &AuditTerms) -> Result<(), HookError> {
+        let append = || self.with_store(files, |store| store.append(std::slice::from_ref(pending)));
+        let error = match retry_while_locked(PATIENCE, append) {
+            Ok(()) => return Ok(()),
+            Err(Error::Locked) => return files.spool().put(pending).map_err(not_recorded),
+            Err(error) => error,
+        };
+        // Where the log is required the call is about to be refused, which this record would belie.
+        if terms.required || files.spool().put(pending).is_err() {
+            return Err(not_recorded(error));
+        }
+        let database = files.database();
+        let database = database.display();
+        Err(HookError::new(format!("{database} cannot be written, so the record waits in the spool beside it: {error}")))
+    }
+}
+
+impl Recorder for AuditLog {
+    fn record(&self, report: Report) -> Result<(), HookError> {
+        let data = self.0.data.as_deref().ok_or(NoHome)?;
+        let files = Files::under(data);
+        let (kind, terms) = (report.kind, report.terms.clone());
+        self.write(&files, &self.pending(report, data), &terms)?;
+
+        if let Some(keep) = terms.keep
+            && matches!(kind, HookKind::SessionStart | HookKind::SessionEnd)
+            && let Err(error) = self.with_store(&files, |store| store.keep_only(keep))
+            && !matches!(error, Error::Locked)
+        {
+            tracing::warn!("old sessions were not pruned from the audit log: {error}");
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for AuditLog {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("AuditLog").field("folder", &self.0.data).finish_non_exhaustive()
+    }
+}
+
+fn default_masker(data: &Path) -> Masker {
+    MASKER
+}
+
+fn not_recorded(error: Error) -> HookError {
+    HookError::new(format!("this call is NOT on record: {error}"))
+}

@@ -1,0 +1,117 @@
+//! What the readers need of a database, be it one machine's or a team's.
+
+use std::ops::RangeInclusive;
+
+use crate::{Entry, Error, Row};
+
+/// The most rows in one page.
+pub const PAGE_ROWS: usize = 1000;
+/// A page ends with the row that takes it past this size.
+pub const PAGE_BYTES: usize = 4 * 1024 * 1024;
+
+/// A database that holds one or more logs.
+pub trait Source: Send {
+    /// The logs, as they stand now.
+    fn logs(&mut self) -> Result<Vec<Log>, Error>;
+
+    /// The sessions whose id starts with `prefix`, in no particular order.
+    fn sessions(&mut self, prefix: &str) -> Result<Vec<SessionRef>, Error>;
+
+    /// The first rows of `log` within `scope`, in the chain's order. Empty when there are none.
+    fn page(&mut self, log: &str, scope: &Scope) -> Result<Vec<Row>, Error>;
+
+    /// The latest of the log's notes on what was pruned.
+    fn last_pruning(&mut self, log: &str) -> Result<Option<Row>, Error>;
+
+    /// Checks what lies outside the chain, such as indexes.
+    fn check_structure(&mut self) -> Result<(), Error>;
+
+    /// Whether rows may have come here without their prompts.
+    fn may_lack_prompts(&self) -> bool;
+}
+
+/// One chain of records: that of one user on one machine.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Log {
+    /// A random name, from which the chain starts.
+    pub id: String,
+    /// In a team's database, the machine that sent it.
+    pub machine: Option<String>,
+    /// The place of its last record.
+    pub last: i64,
+}
+
+/// Where to find a session.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SessionRef {
+    /// The id of its log.
+    pub log: String,
+    /// Its own id.
+    pub id: String,
+    /// The time of its last record, in Unix milliseconds.
+    pub last_time: i64,
+}
+
+/// A part of a log that a database can find by itself.
+#[derive(Clone, Debug)]
+pub struct Scope {
+    /// Only this root session.
+    pub session: Option<String>,
+    /// Only these places in the chain.
+    pub seqs: RangeInclusive<i64>,
+    /// Only from this time on, in Unix milliseconds.
+    pub since: Option<i64>,
+}
+
+impl Scope {
+    /// These places, whatever their session and time.
+    pub fn seqs(seqs: RangeInclusive<i64>) -> Self {
+        Self { session: None, seqs, since: None }
+    }
+
+    /// One whole session.
+    pub fn session(id: &str) -> Self {
+        Self { session: Some(id.to_owned()), ..Self::seqs(1..=i64::MAX) }
+    }
+
+    /// The rows of `log` within this scope, fetched a page at a time.
+    pub fn rows<'s>(self, source: &'s mut dyn Source, log: &str) -> Rows<'s> {
+        Rows { source, log: log.to_owned(), rest: Some(self), page: Vec::new().into_iter() }
+    }
+
+    /// The hook calls among those rows.
+    pub fn entries<'s>(
+        self,
+        source: &'s mut dyn Source,
+        log: &str,
+    ) -> impl Iterator<Item = Result<Entry, Error>> + use<'s> {
+        let calls = self.rows(source, log).filter(|row| row.as_ref().map_or(true, Row::is_call));
+        calls.map(|row| row?.into_entry())
+    }
+}
+
+/// Reads rows in order, with one page in memory. It ends after an error.
+pub struct Rows<'s> {
+    source: &'s mut dyn Source,
+    log: String,
+    rest: Option<Scope>,
+    page: std::vec::IntoIter<Row>,
+}
+
+impl Iterator for Rows<'_> {
+    type Item = Result<Row, Error>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.page.len() == 0 {
+            let scope = self.rest.take()?;
+            let page = match self.source.page(&self.log, &scope) {
+                Ok(page) => page,
+                Err(error) => return Some(Err(error)),
+            };
+            let next = page.last().and_then(|row| row.seq.checked_add(1));
+            self.rest = next.map(|next| Scope { seqs: next..=*scope.seqs.end(), ..scope });
+            self.page = page.into_iter();
+        }
+        self.page.next().map(Ok)
+    }
+}

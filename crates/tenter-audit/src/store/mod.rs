@@ -1,0 +1,291 @@
+//! The log on this machine: one SQLite database, and a spool for the times when it is locked.
+//!
+//! Most writers are processes that live for one insert, so opening must be cheap. The database is
+//! in WAL mode, where a commit needs no fsync and survives the death of its process.
+
+mod prune;
+mod read;
+mod spool;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, OpenFlags, OptionalExtension, Transaction, TransactionBehavior, params};
+
+pub(crate) use prune::{Gap, Pruning};
+pub use prune::{Pruned, Selection};
+pub(crate) use spool::{Pending, Spool};
+
+use crate::row::random_id;
+use crate::{Error, Record, Row};
+
+/// The version of the tables and of the records in them.
+pub const FORMAT: i32 = 1;
+
+/// Whoever opens the database while nobody else has it open reads the whole WAL, and emptying
+/// the WAL costs fsyncs. This size balances the two.
+const WAL_BYTES: u64 = 512 * 1024;
+/// How long a command, unlike a hook, waits for a lock.
+const COMMAND_PATIENCE: Duration = Duration::from_secs(10);
+const RETRY_PAUSE: Duration = Duration::from_micros(500);
+
+/// Every hook process parses these statements, so they are few and short.
+const SCHEMA: &str = "\
+CREATE TABLE log(id TEXT);
+CREATE TABLE records(seq INTEGER PRIMARY KEY, session TEXT, agent TEXT, time INTEGER, \
+hash TEXT, prompts_hash TEXT, body TEXT, prompts TEXT);
+CREATE INDEX by_session ON records(session);
+CREATE INDEX by_agent ON records(agent) WHERE agent NOTNULL;";
+
+/// Where the files of a log are.
+#[derive(Clone, Debug)]
+pub(crate) struct Files {
+    folder: PathBuf,
+}
+
+impl Files {
+    pub(crate) fn under(data: &Path) -> Self {
+        Self { folder: data.join("audit") }
+    }
+
+    pub(crate) fn database(&self) -> PathBuf {
+        self.folder.join("log.db")
+    }
+
+    pub(crate) fn spool(&self) -> Spool {
+        Spool::at(self.folder.join("spool"))
+    }
+
+    fn wal(&self) -> PathBuf {
+        self.folder.join("log.db-wal")
+    }
+
+    /// Its time of change says when old sessions were last looked for.
+    fn last_pruning(&self) -> PathBuf {
+        self.folder.join("pruned")
+    }
+}
+
+/// An open log on this machine.
+#[derive(Debug)]
+pub struct Store {
+    connection: Connection,
+    files: Files,
+    /// The file that was opened, which may since have been deleted or replaced.
+    file_id: Option<u64>,
+}
+
+impl Store {
+    /// Opens the log in the data folder `data` for a command, and chains in what was spooled.
+    /// `None` if nothing was ever recorded there.
+    pub fn open(data: &Path) -> Result<Option<Self>, Error> {
+        let files = Files::under(data);
+        let exists = fs::exists(files.database()).map_err(Error::at(files.database()))?;
+        if !exists && files.spool().waiting() == 0 {
+            return Ok(None);
+        }
+        Self::create(data).map(Some)
+    }
+
+    /// Like [`Store::open`], and starts an empty log if there is none.
+    pub fn create(data: &Path) -> Result<Self, Error> {
+        let files = Files::under(data);
+        let mut store = retry_while_locked(COMMAND_PATIENCE, || Self::connect(&files))?;
+        store.catch_up();
+        store.connection.busy_timeout(COMMAND_PATIENCE)?;
+        store.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+        Ok(store)
+    }
+
+    /// Appends records that are already masked, in one transaction.
+    pub fn import(&mut self, records: impl IntoIterator<Item = Record>) -> Result<(), Error> {
+        let pending = |record: Record| Pending::new(record.session_id.clone(), record);
+        self.append(&records.into_iter().map(pending).collect::<Vec<_>>())
+    }
+
+    /// How many records wait in the spool, and so are not yet in the chain.
+    pub fn spooled(&self) -> usize {
+        self.files.spool().waiting()
+    }
+
+    /// Opens the database without waiting for any lock.
+    pub(crate) fn connect(files: &Files) -> Result<Self, Error> {
+        let path = files.database();
+        let mut flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let found = file_id(&path);
+        if found.is_none() {
+            tenter_home::create_private(&files.folder).map_err(Error::at(&files.folder))?;
+            flags |= OpenFlags::SQLITE_OPEN_CREATE;
+        }
+        let connection = Connection::open_with_flags(&path, flags)?;
+        connection.busy_timeout(Duration::ZERO)?;
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+        connection.execute_batch("PRAGMA synchronous=NORMAL")?;
+        let file_id = found.or_else(|| file_id(&path));
+        let mut store = Self { connection, files: files.clone(), file_id };
+        match format_of(&store.connection)? {
+            0 => store.set_up()?,
+            FORMAT => {}
+            newer => return Err(Error::NewerFormat(newer)),
+        }
+        Ok(store)
+    }
+
+    /// Whether the open file is still the log, so that what is written to it can be found.
+    pub(crate) fn is_current(&self) -> bool {
+        file_id(&self.files.database()) == self.file_id
+    }
+
+    /// Chains in what was spooled, then `pending`.
+    pub(crate) fn append(&mut self, pending: &[Pending]) -> Result<(), Error> {
+        let mut chain = Appender::begin(&mut self.connection)?;
+        let chained = self.files.spool().drain_into(&mut chain)?;
+        for pending in pending {
+            chain.push(pending)?;
+        }
+        chain.commit()?;
+        chained.remove();
+        self.empty_long_wal();
+        Ok(())
+    }
+
+    /// Chains in the spool as far as the log can be written just now.
+    fn catch_up(&mut self) {
+        let mut waiting = self.spooled();
+        while waiting > 0 && self.append(&[]).is_ok() {
+            let before = std::mem::replace(&mut waiting, self.spooled());
+            if waiting >= before {
+                return;
+            }
+        }
+    }
+
+    fn set_up(&mut self) -> Result<(), Error> {
+        // SQLite gives the WAL the database's permissions.
+        #[cfg(unix)]
+        {
+            let (path, private) =
+                (self.files.database(), std::os::unix::fs::PermissionsExt::from_mode(0o600));
+            fs::set_permissions(&path, private).map_err(Error::at(path))?;
+        }
+        self.connection.pragma_update(None, "journal_mode", "WAL")?;
+        let setup = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        if format_of(&setup)? == 0 {
+            setup.execute_batch(SCHEMA)?;
+            setup.execute("INSERT INTO log VALUES (?)", [random_id()])?;
+            setup.pragma_update(None, "user_version", FORMAT)?;
+        }
+        Ok(setup.commit()?)
+    }
+
+    fn empty_long_wal(&self) {
+        if fs::metadata(self.files.wal()).is_ok_and(|wal| wal.len() > WAL_BYTES) {
+            self.empty_wal();
+        }
+    }
+
+    /// Only truncation lasts: the next process forgets how far a milder checkpoint came.
+    fn empty_wal(&self) {
+        // While somebody reads, this fails, and a later writer does it.
+        let _ = self.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
+    }
+}
+
+/// A write transaction, and the end of the chain within it.
+struct Appender<'c> {
+    transaction: Transaction<'c>,
+    last_seq: i64,
+    last_hash: String,
+}
+
+impl<'c> Appender<'c> {
+    fn begin(connection: &'c mut Connection) -> Result<Self, Error> {
+        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let (last_seq, last_hash) = match last_link(&transaction)? {
+            Some(last) => last,
+            None => (0, log_id(&transaction)?),
+        };
+        Ok(Self { transaction, last_seq, last_hash })
+    }
+
+    fn push(&mut self, pending: &Pending) -> Result<(), Error> {
+        let mut row = pending.row();
+        if let Some(parent) = pending.parent() {
+            row.session = self.session_of_agent(parent)?.unwrap_or_else(|| parent.to_owned());
+        }
+        self.push_row(&row)
+    }
+
+    fn push_row(&mut self, row: &Row) -> Result<(), Error> {
+        let seq = self.last_seq + 1;
+        let hash = row.hash_at(seq, &self.last_hash);
+        let Row { session, agent, time, prompts_hash, body, prompts, .. } = row;
+        self.transaction
+            .prepare_cached("INSERT INTO records VALUES(?,?,?,?,?,?,?,?)")?
+            .execute(params![seq, session, agent, time, hash, prompts_hash, body, prompts])?;
+        (self.last_seq, self.last_hash) = (seq, hash);
+        Ok(())
+    }
+
+    /// A subagent's parent is the root session itself, or a subagent that is already on record.
+    fn session_of_agent(&self, agent: &str) -> Result<Option<String>, Error> {
+        let sql = "SELECT session FROM records WHERE agent=? ORDER BY seq DESC LIMIT 1";
+        Ok(self.transaction.prepare_cached(sql)?.query_row([agent], |row| row.get(0)).optional()?)
+    }
+
+    fn holds(&self, seq: i64, body: &str) -> Result<bool, Error> {
+        let sql = "SELECT 1 FROM records WHERE seq=? AND body=?";
+        Ok(self.transaction.prepare_cached(sql)?.exists(params![seq, body])?)
+    }
+
+    fn commit(self) -> Result<(), Error> {
+        Ok(self.transaction.commit()?)
+    }
+}
+
+/// Tries `attempt` until the log is not locked, or `patience` is spent.
+///
+/// SQLite's own busy timeout would start anew at each statement, and skips some kinds of lock.
+pub(crate) fn retry_while_locked<T>(
+    patience: Duration,
+    mut attempt: impl FnMut() -> Result<T, Error>,
+) -> Result<T, Error> {
+    let start = Instant::now();
+    loop {
+        match attempt() {
+            Err(Error::Locked) if start.elapsed() < patience => {
+                std::thread::sleep(RETRY_PAUSE + start.elapsed() / 32);
+            }
+            outcome => return outcome,
+        }
+    }
+}
+
+fn format_of(connection: &Connection) -> Result<i32, Error> {
+    Ok(connection.query_row("PRAGMA user_version", [], |row| row.get(0))?)
+}
+
+/// The chain starts from the log's id.
+fn log_id(connection: &Connection) -> Result<String, Error> {
+    let id = connection.query_row("SELECT id FROM log", [], |row| Ok(read::text(row, 0)));
+    Ok(id.optional()?.flatten().unwrap_or_default())
+}
+
+fn last_link(connection: &Connection) -> Result<Option<(i64, String)>, Error> {
+    let sql = "SELECT seq,hash FROM records ORDER BY seq DESC LIMIT 1";
+    let link = |row: &rusqlite::Row| Ok((row.get(0)?, read::text(row, 1).unwrap_or_default()));
+    Ok(connection.prepare_cached(sql)?.query_row([], link).optional()?)
+}
+
+#[cfg(unix)]
+fn file_id(path: &Path) -> Option<u64> {
+    fs::metadata(path).ok().map(|file| std::os::unix::fs::MetadataExt::ino(&file))
+}
+
+/// Here an open database cannot be replaced, so one that exists is the same.
+#[cfg(not(unix))]
+fn file_id(path: &Path) -> Option<u64> {
+    path.exists().then_some(0)
+}

@@ -1,0 +1,116 @@
+//! Reads the local log, in pages so short that no reader keeps the WAL from being emptied.
+
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, OptionalExtension, named_params};
+
+use super::{Store, last_link, log_id};
+use crate::source::{PAGE_BYTES, PAGE_ROWS};
+use crate::{Error, HOUSEKEEPING, Log, Row, Scope, SessionRef, Source};
+
+const COLUMNS: &str = "seq, session, agent, time, body, prompts, prompts_hash, hash";
+
+/// Steps through the index from one session to the next, whatever the number of records.
+const SESSIONS: &str = "
+    WITH RECURSIVE ids(id) AS (
+        SELECT min(session) FROM records WHERE session >= :prefix AND session > ''
+        UNION ALL
+        SELECT (SELECT min(session) FROM records WHERE session > id) FROM ids
+        WHERE substr(id, 1, length(:prefix)) = :prefix
+    )
+    SELECT id, (SELECT time FROM records WHERE session = id ORDER BY seq DESC LIMIT 1)
+    FROM ids WHERE substr(id, 1, length(:prefix)) = :prefix";
+
+impl Source for Store {
+    fn logs(&mut self) -> Result<Vec<Log>, Error> {
+        self.connection.busy_timeout(std::time::Duration::ZERO)?;
+        self.catch_up();
+        self.connection.busy_timeout(super::COMMAND_PATIENCE)?;
+        let last = last_link(&self.connection)?.map_or(0, |(seq, _)| seq);
+        Ok(vec![Log { id: log_id(&self.connection)?, machine: None, last }])
+    }
+
+    fn sessions(&mut self, prefix: &str) -> Result<Vec<SessionRef>, Error> {
+        let log = log_id(&self.connection)?;
+        let mut statement = self.connection.prepare_cached(SESSIONS)?;
+        let sessions = statement.query_map(named_params! {":prefix": prefix}, |row| {
+            let (id, last_time) = (text(row, 0).unwrap_or_default(), number(row, 1));
+            Ok(SessionRef { log: log.clone(), id, last_time })
+        })?;
+        Ok(sessions.collect::<Result<_, _>>()?)
+    }
+
+    fn page(&mut self, _: &str, scope: &Scope) -> Result<Vec<Row>, Error> {
+        let session = if scope.session.is_some() { "session = :session" } else { ":session ISNULL" };
+        let mut statement = self.connection.prepare_cached(&format!(
+            "SELECT {COLUMNS} FROM records
+             WHERE {session} AND seq BETWEEN :first AND :last AND (:since ISNULL OR time >= :since)
+             ORDER BY seq LIMIT {PAGE_ROWS}"
+        ))?;
+        let mut found = statement.query(named_params! {
+            ":session": scope.session,
+            ":first": scope.seqs.start(),
+            ":last": scope.seqs.end(),
+            ":since": scope.since,
+        })?;
+        let (mut rows, mut bytes) = (Vec::new(), 0);
+        while bytes < PAGE_BYTES
+            && let Some(row) = found.next()?
+        {
+            let row = read_row(row);
+            bytes += row.bytes();
+            rows.push(row);
+        }
+        Ok(rows)
+    }
+
+    fn last_pruning(&mut self, _: &str) -> Result<Option<Row>, Error> {
+        last_pruning(&self.connection)
+    }
+
+    fn check_structure(&mut self) -> Result<(), Error> {
+        // An index is no part of the chain, and an edited one could hide a record from a search.
+        let sql = "PRAGMA integrity_check(1)";
+        match self.connection.query_row(sql, [], |row| row.get::<_, String>(0))? {
+            verdict if verdict == "ok" => Ok(()),
+            fault => Err(Error::Damaged(fault)),
+        }
+    }
+
+    fn may_lack_prompts(&self) -> bool {
+        false
+    }
+}
+
+pub(super) fn last_pruning(connection: &Connection) -> Result<Option<Row>, Error> {
+    let sql = format!("SELECT {COLUMNS} FROM records WHERE session = ? ORDER BY seq DESC LIMIT 1");
+    Ok(connection.query_row(&sql, [HOUSEKEEPING], |row| Ok(read_row(row))).optional()?)
+}
+
+/// Never fails: a value of the wrong type is read as one that tenter does not write, so that the
+/// row fails its hash and is named like any other that was edited.
+fn read_row(row: &rusqlite::Row) -> Row {
+    let required = |column| text(row, column).unwrap_or_else(|| FOREIGN.to_owned());
+    Row {
+        seq: number(row, 0),
+        session: required(1),
+        agent: text(row, 2),
+        time: number(row, 3),
+        body: required(4),
+        prompts: text(row, 5),
+        prompts_hash: text(row, 6),
+        hash: required(7),
+    }
+}
+
+const FOREIGN: &str = "(not text)";
+
+pub(super) fn text(row: &rusqlite::Row, column: usize) -> Option<String> {
+    match row.get_ref(column) {
+        Ok(ValueRef::Null) => None,
+        value => Some(value.ok().and_then(|value| value.as_str().ok()).unwrap_or(FOREIGN).into()),
+    }
+}
+
+fn number(row: &rusqlite::Row, column: usize) -> i64 {
+    row.get(column).unwrap_or(i64::MIN)
+}
