@@ -45,13 +45,13 @@ impl Identity {
 pub(crate) fn capture(report: Report, redactor: &dyn Redact, who: &Identity) -> (String, Record) {
     let Report { origin, kind, mut tool_use, mut findings, mut failures, .. } = report;
     let (mut input, mut changes) = (into_fields(report.input), into_fields(report.reply));
-    let mut scribe = Scribe { redactor, tool_use: tool_use.as_ref() };
+    let scribe = Scribe { redactor, tool_use: tool_use.as_ref() };
 
     let tool = input.get("toolName").and_then(Value::as_str).map(|name| scribe.text(name));
     input.retain(|name, _| !ORIGIN.contains(&name.as_str()));
     let (decision, reason) = take_decision(kind, &mut changes);
     let (input, changes) = (scribe.message(input), scribe.message(changes));
-    scribe.tool_use = None;
+    let scribe = Scribe { redactor, tool_use: None };
     tool_use.iter_mut().for_each(|tool_use| scribe.mask_tool_use(tool_use));
     findings.iter_mut().for_each(|finding| scribe.mask_finding(finding));
     for failure in &mut failures {

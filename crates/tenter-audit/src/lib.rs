@@ -24,6 +24,7 @@ mod recorder;
 mod row;
 mod source;
 mod store;
+mod verify;
 
 pub use error::Error;
 pub use record::{Entry, Record, Usage};
@@ -31,3 +32,4 @@ pub use recorder::AuditLog;
 pub use row::{HOUSEKEEPING, Row};
 pub use source::{Log, PAGE_BYTES, PAGE_ROWS, Rows, Scope, SessionRef, Source};
 pub use store::{FORMAT, Pruned, Selection, Store};
+pub use verify::{BadHead, Fault, Head, Verdict, verify};

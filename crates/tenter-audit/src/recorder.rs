@@ -51,7 +51,7 @@ impl AuditLog {
         let redactor = report.redactor.take();
         let redactor = match &redactor {
             Some(redactor) => &**redactor,
-            None => self.0.masker.get_or_init(|| default_masker(data)),
+            None => self.0.masker.get_or_init(|| Masker::new().key_folder(data)),
         };
         let identity = self.0.identity.get_or_init(Identity::discover);
         let (session, record) = capture(report, redactor, identity);
@@ -95,7 +95,9 @@ impl AuditLog {
         }
         let database = files.database();
         let database = database.display();
-        Err(HookError::new(format!("{database} cannot be written, so the record waits in the spool beside it: {error}")))
+        Err(HookError::new(format!(
+            "{database} cannot be written, so the record waits in the spool beside it: {error}"
+        )))
     }
 }
 
@@ -121,10 +123,6 @@ impl fmt::Debug for AuditLog {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("AuditLog").field("folder", &self.0.data).finish_non_exhaustive()
     }
-}
-
-fn default_masker(data: &Path) -> Masker {
-    MASKER
 }
 
 fn not_recorded(error: Error) -> HookError {

@@ -12,9 +12,11 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, OpenFlags, OptionalExtension, Transaction, TransactionBehavior, params};
+use rusqlite::{
+    Connection, OpenFlags, OptionalExtension, Transaction, TransactionBehavior, params,
+};
 
-pub(crate) use prune::{Gap, Pruning};
+pub(crate) use prune::Pruning;
 pub use prune::{Pruned, Selection};
 pub(crate) use spool::{Pending, Spool};
 

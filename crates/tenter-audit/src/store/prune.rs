@@ -88,25 +88,25 @@ impl Store {
         File::create(&marker).map(drop).map_err(Error::at(marker))
     }
 
-    /// The sessions to remove, each with the time of its last record, the oldest last.
-    fn select(&mut self, selection: &Selection) -> Result<Vec<(i64, String)>, Error> {
+    /// The sessions to remove, the oldest last.
+    fn select(&mut self, selection: &Selection) -> Result<Vec<String>, Error> {
         let mut sessions = self.sessions("")?;
         sessions.retain(|session| match selection {
             Selection::Before(cutoff) => session.last_time < cutoff.as_millisecond(),
             Selection::Session(id) => session.id == *id,
         });
         sessions.sort_by_key(|session| std::cmp::Reverse(session.last_time));
-        Ok(sessions.into_iter().map(|session| (session.last_time, session.id)).collect())
+        Ok(sessions.into_iter().map(|session| session.id).collect())
     }
 
     /// Removes some records of the last of `sessions`, and takes off those that are finished.
-    fn prune_batch(&mut self, sessions: &mut Vec<(i64, String)>) -> Result<usize, Error> {
+    fn prune_batch(&mut self, sessions: &mut Vec<String>) -> Result<usize, Error> {
         // Otherwise the text would stay in the file until its pages are used again.
         self.connection.pragma_update(None, "secure_delete", true)?;
         let mut chain = Appender::begin(&mut self.connection)?;
         let mut pruning = chain.earlier_pruning()?;
         let mut doomed = Vec::new();
-        while let Some((_, session)) = sessions.last() {
+        while let Some(session) = sessions.last() {
             doomed.extend(chain.first_records(session, BATCH_RECORDS - doomed.len())?);
             if doomed.len() == BATCH_RECORDS {
                 break;
@@ -158,8 +158,8 @@ impl Appender<'_> {
         let sql = "SELECT hash FROM records WHERE seq=?";
         let mut statement = self.transaction.prepare_cached(sql)?;
         let stored = statement.query_row([seq], |row| Ok(read::text(row, 0))).optional()?;
-        let pruned = || pruning.gap_ending_at(seq).map(|gap| gap.last_hash.clone());
-        Ok(stored.flatten().or_else(pruned).unwrap_or_default())
+        let gap = pruning.gap_at(seq).filter(|gap| gap.last == seq);
+        Ok(stored.flatten().or(gap.map(|gap| gap.last_hash.clone())).unwrap_or_default())
     }
 }
 
@@ -169,8 +169,10 @@ impl Pruning {
         serde_json::from_str(&row.body).unwrap_or_default()
     }
 
-    pub(crate) fn gap_ending_at(&self, seq: i64) -> Option<&Gap> {
-        self.gaps.binary_search_by_key(&seq, |gap| gap.last).ok().map(|index| &self.gaps[index])
+    pub(crate) fn gap_at(&self, seq: i64) -> Option<&Gap> {
+        self.gaps
+            .get(self.gaps.partition_point(|gap| gap.last < seq))
+            .filter(|gap| gap.first <= seq)
     }
 
     /// Adds a gap in its place, joined with those that it touches.

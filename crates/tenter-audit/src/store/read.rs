@@ -40,7 +40,8 @@ impl Source for Store {
     }
 
     fn page(&mut self, _: &str, scope: &Scope) -> Result<Vec<Row>, Error> {
-        let session = if scope.session.is_some() { "session = :session" } else { ":session ISNULL" };
+        let session =
+            if scope.session.is_some() { "session = :session" } else { ":session ISNULL" };
         let mut statement = self.connection.prepare_cached(&format!(
             "SELECT {COLUMNS} FROM records
              WHERE {session} AND seq BETWEEN :first AND :last AND (:since ISNULL OR time >= :since)
