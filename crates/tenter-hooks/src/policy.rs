@@ -23,6 +23,8 @@ pub struct SessionPolicy {
     pub redactor: Option<Arc<dyn Redact>>,
     /// The relay masks the model requests themselves.
     pub mask_model_requests: bool,
+    /// A file hook keeps background output where it can mask it, as far as its host lets it.
+    pub file_hook_remedies: bool,
     /// Every `ask` becomes a denial.
     pub unattended: bool,
     /// A call is denied when the application behind the relay gives no decision on it.

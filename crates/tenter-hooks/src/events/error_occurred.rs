@@ -4,7 +4,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Event, Origin, error_text, event_wiring, is_false, join, mask_text, null_as_default};
-use crate::{Metrics, Redact};
+use crate::{Host, Metrics, Redact, ToolUse};
 
 /// A model call, a tool or the runtime failed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -34,6 +34,15 @@ pub struct ErrorOccurred {
     /// Fields that this version does not know.
     #[serde(flatten)]
     pub extra: Map<String, Value>,
+}
+
+impl ErrorOccurred {
+    /// What the failed call was to do, in terms that hold on every host.
+    #[doc(hidden)]
+    pub fn tool_use(&self) -> Option<ToolUse> {
+        let Host { describe, .. } = self.origin.state.host();
+        Some(describe(self.tool_name.as_ref()?, self.tool_args.as_ref().unwrap_or(&Value::Null)))
+    }
 }
 
 fn error_as_text<'de, D: Deserializer<'de>>(wire: D) -> Result<String, D::Error> {
