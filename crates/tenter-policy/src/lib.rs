@@ -1,1 +1,45 @@
-//! The policy file as hooks. Internal to tenter.
+//! `tenter.toml` as hooks. Internal to tenter.
+//!
+//! A [`Policy`] says where the files come from. For each session it loads them as [`Layers`],
+//! which judge calls and prompts, and combine their settings into ready-made hooks.
+//!
+//! ```
+//! use tenter_policy::Policy;
+//!
+//! let policy = Policy::parse("prompt.shortcuts.fix = 'Mend {args}.'")?;
+//! let reply = policy.load(".".as_ref())?.judge_prompt("/fix the build", false)?;
+//! assert_eq!(reply.modified_prompt.as_deref(), Some("Mend the build."));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod error;
+mod files;
+mod format;
+mod hooks;
+mod layer;
+mod layers;
+mod permissions;
+mod places;
+mod policy;
+mod prompts;
+mod session;
+mod settings;
+mod trust;
+
+pub use error::{Note, PolicyError, Position};
+pub use format::schema;
+pub use hooks::context::ProjectContext;
+pub use hooks::limits::Limits;
+pub use hooks::prompt_block::{PatternError, PromptBlock};
+pub use hooks::recovery::Recovery;
+pub use hooks::results::LongResults;
+pub use hooks::shortcuts::Shortcuts;
+pub use layer::{Layer, MAX_POLICY_BYTES, Owner};
+pub use layers::Layers;
+pub use permissions::{Call, Ground, Verdict};
+pub use places::{FILE_NAME, Places, project_root};
+pub use policy::Policy;
+pub use trust::{Trust, distrust, trust};
+
+/// The policy that `tenter init` writes.
+pub const STARTER: &str = include_str!("starter.toml");

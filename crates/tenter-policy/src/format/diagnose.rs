@@ -1,0 +1,90 @@
+//! Parses a policy's text, and puts what the parser objects to in the words of the file's author.
+
+use super::{File, Locator, VERSION};
+use crate::{Note, Position};
+
+/// Below this likeness, a suggestion would be a wild guess.
+const LIKENESS_TO_SUGGEST: f64 = 0.8;
+
+/// The decoder's words, and the author's.
+const WORDING: [(&str, &str); 9] = [
+    ("unknown field", "unknown key"),
+    ("missing field", "missing key"),
+    ("unknown variant", "unknown value"),
+    ("a nonzero u32", "a whole number above 0"),
+    ("a nonzero usize", "a whole number above 0"),
+    ("expected u32", "expected a whole number"),
+    ("invalid type: sequence", "invalid type: list"),
+    ("invalid type: map", "invalid type: table"),
+    ("expected a map", "expected a table"),
+];
+
+pub(crate) fn parse(name: &str, text: &str) -> Result<File, Note> {
+    match toml::from_str::<File>(text) {
+        Ok(file) if file.version.is_none_or(|version| version == VERSION) => Ok(file),
+        Ok(_) => Err(other_version(name, &Locator::new(text))),
+        Err(error) => Err(diagnose(name, text, &error)),
+    }
+}
+
+/// The candidate that `word` is most likely a slip for.
+pub(crate) fn nearest<'c>(
+    word: &str,
+    candidates: impl IntoIterator<Item = &'c str>,
+) -> Option<&'c str> {
+    // The comparison takes quadratic time, and no key or name is this long.
+    let word: String = word.chars().take(100).flat_map(char::to_lowercase).collect();
+    let rated = candidates.into_iter().map(|other| (strsim::jaro_winkler(&word, other), other));
+    let (likeness, best) = rated.max_by(|a, b| a.0.total_cmp(&b.0))?;
+    (likeness >= LIKENESS_TO_SUGGEST).then_some(best)
+}
+
+fn other_version(name: &str, locator: &Locator<'_>) -> Note {
+    Note::new(name, format!("this tenter reads only version {VERSION} of the policy format"))
+        .at(locator.find(&["version"]))
+        .help("upgrade tenter, or remove `version`")
+}
+
+fn diagnose(name: &str, text: &str, error: &toml::de::Error) -> Note {
+    let locator = Locator::new(text);
+    // A newer format's keys are unknown here, which is not the author's fault.
+    if locator.version().is_some_and(|version| version != VERSION) {
+        return other_version(name, &locator);
+    }
+    let reword = |message: String, (from, to): &(&str, &str)| message.replace(from, to);
+    let (mut message, help) = advise(WORDING.iter().fold(error.message().to_owned(), reword));
+    let offset = error.span().map(|span| span.start);
+    if let Some(rule) = offset.and_then(|offset| locator.rule_around(offset)) {
+        message = format!("rule `{rule}`: {message}");
+    }
+    let position = offset.map(|offset| Position::of(offset, text));
+    Note { help, ..Note::new(name, message).at(position) }
+}
+
+/// Splits a message into the fault and the advice that follows from it.
+fn advise(message: String) -> (String, Option<String>) {
+    if let Some((fault, choices)) = message.rsplit_once(", expected ")
+        && fault.starts_with("unknown ")
+    {
+        let word = quoted(fault).next().unwrap_or_default();
+        let help = match nearest(word, quoted(choices)) {
+            Some(choice) => format!("did you mean `{choice}`?"),
+            None => format!("write {choices}"),
+        };
+        return (fault.to_owned(), Some(help));
+    }
+    let help = if message.ends_with("table, expected a sequence") {
+        "each entry of a list of tables has double brackets, as in `[[rule]]`"
+    } else if message.contains("escape") {
+        "put a value with backslashes in single quotes, as in '\\d+'"
+    } else if message.ends_with("expected a boolean") {
+        "write `true` or `false`, without quotes"
+    } else {
+        return (message, None);
+    };
+    (message.replace("a sequence", "a list"), Some(help.to_owned()))
+}
+
+fn quoted(text: &str) -> impl Iterator<Item = &str> {
+    text.split('`').skip(1).step_by(2)
+}

@@ -1,0 +1,259 @@
+//! The keys of `tenter.toml`. The comments on them are also the JSON Schema's descriptions.
+
+mod diagnose;
+mod locate;
+mod strings;
+
+use std::collections::BTreeMap;
+use std::num::{NonZeroU32, NonZeroUsize};
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tenter_hooks::Decision;
+
+pub(crate) use diagnose::parse;
+pub(crate) use locate::Locator;
+pub(crate) use strings::Strings;
+
+/// The version of the format that this release reads.
+pub(crate) const VERSION: u32 = 1;
+
+/// A policy for coding agents, applied by tenter.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+#[schemars(title = "tenter.toml")]
+pub(crate) struct File {
+    /// The version of this format. It may be left out.
+    #[schemars(range(min = 1, max = 1))]
+    pub(crate) version: Option<u32>,
+    /// With `observe`, this file's rules, default and prompt blocks are recorded and not enforced.
+    pub(crate) mode: Option<Mode>,
+    pub(crate) permissions: Permissions,
+    /// Permission rules. Where several match a call the strictest wins, whatever their order.
+    pub(crate) rule: Vec<Rule>,
+    pub(crate) guard: Guard,
+    pub(crate) masking: Masking,
+    pub(crate) prompt: Prompt,
+    pub(crate) results: Results,
+    pub(crate) recovery: Recovery,
+    pub(crate) audit: Audit,
+}
+
+/// Whether a decision is enforced, or only recorded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Mode {
+    Enforce,
+    Observe,
+}
+
+/// `allow` runs the tool without asking, `ask` leaves it to a person, and `deny` stops it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(rename = "Decision")]
+pub(crate) enum Ruling {
+    Allow,
+    Ask,
+    Deny,
+}
+
+impl From<Ruling> for Decision {
+    fn from(ruling: Ruling) -> Self {
+        match ruling {
+            Ruling::Allow => Self::Allow,
+            Ruling::Ask => Self::Ask,
+            Ruling::Deny => Self::Deny,
+        }
+    }
+}
+
+/// Settings for every tool call.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+pub(crate) struct Permissions {
+    /// The decision on calls that this file's rules do not cover. Left out, the host decides.
+    pub(crate) default: Option<Ruling>,
+    /// Turns every `ask` into `deny`, for applications that approve every request.
+    pub(crate) unattended: Option<bool>,
+    /// Denies a call on which the application behind the relay gives no decision.
+    pub(crate) require_decision: Option<bool>,
+}
+
+/// A decision on the calls that meet all of the rule's conditions.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+#[expect(dead_code, reason = "read once rules are matched and checked")]
+pub(crate) struct Rule {
+    /// Names the rule in reasons and in the audit log.
+    pub(crate) name: String,
+    pub(crate) decision: Ruling,
+    /// Why, and what to do instead. The model reads it on a denial, the person on an ask.
+    pub(crate) reason: Option<String>,
+    /// Overrides the file's mode.
+    pub(crate) mode: Option<Mode>,
+    /// Tool names, with `*` for any text.
+    pub(crate) tool: Option<Strings>,
+    /// Commands, such as `git push --force`, wherever they stand in a command line.
+    pub(crate) command: Option<Strings>,
+    /// Patterns of paths that the call reads.
+    pub(crate) read: Option<Strings>,
+    /// Patterns of paths that the call writes, moves or deletes.
+    pub(crate) write: Option<Strings>,
+    /// Types of subagent, with `*` for any text.
+    pub(crate) agent: Option<Strings>,
+    /// Calls that the rule must match. `tenter check` runs them.
+    #[serde(default)]
+    pub(crate) matches: Strings,
+    /// Calls that the rule must not match. `tenter check` runs them.
+    #[serde(default)]
+    pub(crate) ignores: Strings,
+}
+
+/// The built-in guard against destructive calls.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+pub(crate) struct Guard {
+    /// Applies to the guard's rules that `rules` does not name.
+    pub(crate) mode: Option<GuardMode>,
+    /// What single rules of the guard do, by name.
+    pub(crate) rules: BTreeMap<String, GuardLevel>,
+}
+
+/// Whether the guard's decisions are enforced, only recorded, or not made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum GuardMode {
+    Off,
+    Observe,
+    Enforce,
+}
+
+/// What one rule of the guard does, from the mildest to the strictest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum GuardLevel {
+    Off,
+    Observe,
+    Ask,
+    Deny,
+}
+
+/// Replacing secrets with markers, in results and prompts.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+pub(crate) struct Masking {
+    /// On unless set to `false`. Writing `true` keeps lower layers from loosening it.
+    pub(crate) enabled: Option<bool>,
+    /// The relay also masks each request to the model, so that no route is left.
+    pub(crate) strict: Option<bool>,
+    /// As a file hook, keeps background output where the hook can mask it.
+    pub(crate) file_hook_remedies: Option<bool>,
+    /// Your own secrets: a name for the marker, and a regular expression.
+    pub(crate) patterns: BTreeMap<String, String>,
+    /// Exact values that only look like secrets.
+    pub(crate) except_values: Strings,
+    /// Regular expressions, each for the whole of such a value.
+    pub(crate) except_patterns: Strings,
+}
+
+/// What is added to prompts, and which are refused.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+pub(crate) struct Prompt {
+    /// Tells the model the project's languages, frameworks, commands and git branch.
+    pub(crate) project_context: Option<bool>,
+    /// Text that the model reads at the start of a session.
+    pub(crate) context: Option<String>,
+    /// Files that the model reads at the start of a session, relative to the project's root.
+    pub(crate) context_files: Strings,
+    /// With `fix = "Fix {args}."`, the prompt `/fix the build` becomes `Fix the build.`
+    pub(crate) shortcuts: BTreeMap<String, String>,
+    /// Prompts that never reach the model.
+    pub(crate) block: Vec<Block>,
+}
+
+/// Refuses the prompts that match a pattern.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+#[expect(dead_code, reason = "read once rules are matched and checked")]
+pub(crate) struct Block {
+    /// Names the block in reasons and in the audit log.
+    pub(crate) name: String,
+    /// A regular expression, searched for in the prompt without regard to case.
+    pub(crate) pattern: String,
+    /// What the user is told.
+    pub(crate) reason: Option<String>,
+    /// Overrides the file's mode.
+    pub(crate) mode: Option<Mode>,
+    /// Prompts that must be blocked. `tenter check` runs them.
+    #[serde(default)]
+    pub(crate) matches: Strings,
+    /// Prompts that must pass. `tenter check` runs them.
+    #[serde(default)]
+    pub(crate) ignores: Strings,
+}
+
+/// Shortening long tool results.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+pub(crate) struct Results {
+    /// Longer results are cut to their start, their end and the lines that matter.
+    #[schemars(range(min = 1000))]
+    pub(crate) max_bytes: Option<NonZeroUsize>,
+    /// Also shortens a file that the agent asked to read.
+    pub(crate) shorten_reads: Option<bool>,
+    /// How long the whole of a shortened result is kept. The default is 24.
+    pub(crate) keep_hours: Option<NonZeroU32>,
+}
+
+/// What happens after errors, and when an agent goes in circles.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+pub(crate) struct Recovery {
+    /// How often in a turn a recoverable model error is retried.
+    pub(crate) retries: Option<u32>,
+    /// Shows a brief notice for an error that is not retried. On wherever `retries` is set.
+    pub(crate) notify: Option<bool>,
+    /// Denies a call that has failed this often with nothing changed in between.
+    pub(crate) max_repeated_failures: Option<NonZeroU32>,
+    /// Denies tool calls past this many for one prompt.
+    pub(crate) max_calls_per_prompt: Option<NonZeroU32>,
+    /// Denies tool calls past this many in one session.
+    pub(crate) max_calls_per_session: Option<NonZeroU32>,
+}
+
+/// The audit log.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+pub(crate) struct Audit {
+    /// On unless set to `false`. Writing `true` keeps lower layers from loosening it.
+    pub(crate) enabled: Option<bool>,
+    /// Refuses a call that cannot be recorded.
+    pub(crate) required: Option<bool>,
+    /// Prunes sessions older than this. Left out, all are kept.
+    pub(crate) keep_days: Option<NonZeroU32>,
+}
+
+/// The JSON Schema of `tenter.toml`, for editors.
+pub fn schema() -> String {
+    let settings = schemars::generate::SchemaSettings::draft07();
+    let mut schema = settings.into_generator().into_root_schema_for::<File>().to_value();
+    drop_nulls(&mut schema);
+    format!("{schema:#}\n")
+}
+
+/// TOML has no `null`, which the generator offers for every optional key.
+fn drop_nulls(schema: &mut serde_json::Value) {
+    use serde_json::{Value, json};
+    match schema {
+        Value::Object(fields) => {
+            fields.retain(|_, value| !value.is_null());
+            fields.values_mut().for_each(drop_nulls);
+        }
+        Value::Array(items) => {
+            items.retain(|item| *item != json!("null") && *item != json!({"type": "null"}));
+            items.iter_mut().for_each(drop_nulls);
+        }
+        _ => {}
+    }
+}

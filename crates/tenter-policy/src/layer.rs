@@ -1,0 +1,154 @@
+//! One policy file, read and found valid.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use tenter_hooks::Decision;
+use tenter_mask::Masker;
+
+use crate::format::{self, File, Locator, Mode};
+use crate::hooks::results::MIN_RESULT_BYTES;
+use crate::{Note, PromptBlock, Shortcuts, Trust, files};
+
+/// The largest policy file. It holds some 30,000 rules.
+pub const MAX_POLICY_BYTES: usize = 4 * 1024 * 1024;
+
+/// Whose policy a file is, from the highest layer to the lowest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Owner {
+    /// `/etc/tenter/tenter.toml`
+    Organisation,
+    /// The file that `TENTER_POLICY` names.
+    Named,
+    /// The one in tenter's home.
+    User,
+    /// The one at the project's root.
+    Project,
+    /// The only one, given by a caller.
+    Caller,
+}
+
+impl fmt::Display for Owner {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Organisation => "organisation",
+            Self::Named => "TENTER_POLICY",
+            Self::User => "user",
+            Self::Project => "project",
+            Self::Caller => "given",
+        })
+    }
+}
+
+/// One file of a policy.
+#[derive(Debug)]
+pub struct Layer {
+    /// Whose it is.
+    pub owner: Owner,
+    /// Where it is, unless it was given as text.
+    pub path: Option<PathBuf>,
+    /// What reasons and the log call it.
+    pub name: String,
+    /// Whether it counts in full.
+    pub trust: Trust,
+    pub(crate) text: String,
+    pub(crate) hash: blake3::Hash,
+    pub(crate) file: File,
+    /// In the order of `file.prompt.block`.
+    pub(crate) blocks: Vec<PromptBlock>,
+}
+
+impl Layer {
+    pub(crate) fn read(owner: Owner, path: &Path) -> Result<Self, Note> {
+        let text = files::read_text(path, MAX_POLICY_BYTES).map_err(|error| {
+            let note = Note::new(path.display(), format!("the policy cannot be read: {error}"));
+            if owner == Owner::Named { note.help("`TENTER_POLICY` names this file") } else { note }
+        })?;
+        let layer = Self::parse(owner, path.display().to_string(), text)?;
+        Ok(Self { path: Some(crate::places::resolve(path)), ..layer })
+    }
+
+    pub(crate) fn parse(owner: Owner, name: String, text: String) -> Result<Self, Note> {
+        let file = format::parse(&name, &text)?;
+        let hash = blake3::hash(text.as_bytes());
+        let (trust, blocks) = (Trust::Trusted, Vec::new());
+        let mut layer = Self { owner, path: None, name, trust, text, hash, file, blocks };
+        layer.blocks = layer.compile_blocks()?;
+        layer.validate()?;
+        Ok(layer)
+    }
+
+    pub(crate) fn is_trusted(&self) -> bool {
+        self.trust == Trust::Trusted
+    }
+
+    /// Whether something with this `mode` of its own is only observed.
+    pub(crate) fn observes(&self, mode: Option<Mode>) -> bool {
+        mode.or(self.file.mode) == Some(Mode::Observe)
+    }
+
+    /// The default as far as it counts: an untrusted file may ask, and no more or less.
+    pub(crate) fn default_decision(&self) -> Option<Decision> {
+        match self.file.permissions.default?.into() {
+            decision if self.is_trusted() => Some(decision),
+            Decision::Allow => None,
+            _ => Some(Decision::Ask),
+        }
+    }
+
+    /// A remark on the value at `path`.
+    pub(crate) fn note(&self, path: &[&str], message: impl fmt::Display) -> Note {
+        Note::new(&self.name, message).at(Locator::new(&self.text).find(path))
+    }
+
+    /// Adds this file's patterns to `masker`.
+    pub(crate) fn add_patterns(&self, masker: Masker) -> Result<Masker, Note> {
+        self.file.masking.patterns.iter().try_fold(masker, |masker, (kind, pattern)| {
+            masker.pattern(kind, pattern).map_err(|error| {
+                let message = format!("the masking pattern `{kind}` cannot be used: {error}");
+                self.note(&["masking", "patterns", kind], message)
+            })
+        })
+    }
+
+    /// Adds this file's exceptions to `masker`.
+    pub(crate) fn add_exceptions(&self, masker: Masker) -> Result<Masker, Note> {
+        let masking = &self.file.masking;
+        let masker = masking.except_values.iter().fold(masker, Masker::except_value);
+        masking.except_patterns.iter().enumerate().try_fold(masker, |masker, (index, pattern)| {
+            masker.except_pattern(pattern).map_err(|error| {
+                let message = format!("this exception cannot be used: {error}");
+                self.note(&["masking", "except_patterns", &index.to_string()], message)
+            })
+        })
+    }
+
+    fn compile_blocks(&self) -> Result<Vec<PromptBlock>, Note> {
+        let compile = |(index, block): (usize, &format::Block)| {
+            let reason = block.reason.clone().unwrap_or_default();
+            PromptBlock::new(&block.name, &block.pattern, reason).map_err(|error| {
+                let path = ["prompt", "block", &index.to_string(), "pattern"];
+                self.note(&path, format!("block `{}`: {error}", block.name)).help(
+                    "it is a regular expression: put `\\` before a sign that stands for itself",
+                )
+            })
+        };
+        self.file.prompt.block.iter().enumerate().map(compile).collect()
+    }
+
+    fn validate(&self) -> Result<(), Note> {
+        if self.file.results.max_bytes.is_some_and(|size| size.get() < MIN_RESULT_BYTES) {
+            let message = format!("`max_bytes` must be at least {MIN_RESULT_BYTES}");
+            return Err(self.note(&["results", "max_bytes"], message));
+        }
+        for name in self.file.prompt.shortcuts.keys() {
+            if Shortcuts::key(name).is_empty() || name.contains(char::is_whitespace) {
+                let message = format!("the shortcut `{name}` could never be typed");
+                return Err(self
+                    .note(&["prompt", "shortcuts", name], message)
+                    .help("name it with one word"));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,82 @@
+//! The files that make up one session's policy.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tenter_home::Home;
+
+use crate::trust::TrustRecord;
+use crate::{FILE_NAME, Layer, Note, Owner, Places, Trust, files, places};
+
+/// The policy of one project: its files, from the highest layer down.
+#[derive(Clone, Debug)]
+pub struct Layers {
+    pub(crate) places: Places,
+    root: PathBuf,
+    layers: Vec<Arc<Layer>>,
+}
+
+impl Layers {
+    pub(crate) fn empty(places: Places, folder: &Path) -> Self {
+        Self { places, root: places::project_root(folder), layers: Vec::new() }
+    }
+
+    /// A file that is already a higher layer stays that, and counts once.
+    pub(crate) fn with(mut self, layer: Arc<Layer>) -> Self {
+        if !self.iter().any(|higher| higher.path == layer.path) {
+            self.layers.push(layer);
+        }
+        self
+    }
+
+    pub(crate) fn with_those_above_the_project(self) -> Result<Self, Note> {
+        let existing = |file: Option<PathBuf>| file.filter(|file| !files::is_absent(file));
+        let files = [
+            (Owner::Organisation, existing(self.places.organisation.clone())),
+            (Owner::Named, self.places.named.clone()),
+            (Owner::User, existing(self.places.home.as_ref().map(Home::policy_file))),
+        ];
+        files.into_iter().try_fold(self, |layers, (owner, file)| match file {
+            Some(file) => Ok(layers.with(Arc::new(Layer::read(owner, &file)?))),
+            None => Ok(layers),
+        })
+    }
+
+    pub(crate) fn with_the_projects(self) -> Result<Self, Note> {
+        let file = self.project_file();
+        if files::is_absent(&file) {
+            return Ok(self);
+        }
+        let mut layer = Layer::read(Owner::Project, &file)?;
+        let record = self.places.data().map(|data| TrustRecord::of(&file, data));
+        layer.trust = record.map_or(Trust::Untrusted, |record| record.judge(&layer.hash));
+        Ok(self.with(Arc::new(layer)))
+    }
+
+    /// The files, from the highest layer down.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Layer> + Clone {
+        self.layers.iter().map(Arc::as_ref)
+    }
+
+    /// The project's root.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Where the project's policy is, or would be.
+    pub fn project_file(&self) -> PathBuf {
+        self.root.join(FILE_NAME)
+    }
+
+    /// Identifies all that the decisions rest on: each layer's content and trust, and the release
+    /// whose guard applies. It is the same on every machine.
+    pub fn fingerprint(&self) -> String {
+        let mut hasher = blake3::Hasher::new();
+        hasher.update(env!("CARGO_PKG_VERSION").as_bytes());
+        for layer in self.iter() {
+            hasher.update(&[layer.owner as u8, layer.is_trusted().into()]);
+            hasher.update(layer.hash.as_bytes());
+        }
+        hasher.finalize().to_hex()[..16].to_owned()
+    }
+}

@@ -1,0 +1,140 @@
+//! How the layers' settings combine, so that none loosens one above it.
+//!
+//! A setting that a layer leaves out is left to the layers below. One that it writes is a floor:
+//! they can only make it stricter. An untrusted file has no say in any setting.
+
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use tenter_hooks::AuditTerms;
+use tenter_mask::Masker;
+
+use crate::format::{File, Masking};
+use crate::hooks::results::KEEP_BY_DEFAULT;
+use crate::{Layer, Layers, Limits, LongResults, Note, Owner, ProjectContext, Recovery, Shortcuts};
+
+const HOUR: Duration = Duration::from_secs(60 * 60);
+
+impl Layers {
+    pub(crate) fn trusted(&self) -> impl DoubleEndedIterator<Item = &Layer> + Clone {
+        self.iter().filter(|layer| layer.is_trusted())
+    }
+
+    /// The layers whose settings may decide on a call. An observed file decides nothing.
+    pub(crate) fn enforced(&self) -> impl Iterator<Item = &Layer> + Clone {
+        self.trusted().filter(|layer| !layer.observes(None))
+    }
+
+    /// What the trusted layers write for one setting, from the highest down.
+    fn written<T>(&self, key: impl Fn(&File) -> Option<T>) -> impl Iterator<Item = T> {
+        self.trusted().filter_map(move |layer| key(&layer.file))
+    }
+
+    /// Whether any trusted layer switches a setting on.
+    pub(crate) fn any(&self, key: impl Fn(&File) -> Option<bool>) -> bool {
+        self.written(key).any(|on| on)
+    }
+
+    pub(crate) fn unattended(&self) -> bool {
+        self.enforced().any(|layer| layer.file.permissions.unattended == Some(true))
+    }
+
+    pub(crate) fn require_decision(&self) -> bool {
+        self.enforced().any(|layer| layer.file.permissions.require_decision == Some(true))
+    }
+
+    pub(crate) fn masks(&self) -> bool {
+        self.insists_on_masking().is_some()
+            || self.written(|file| file.masking.enabled).all(|enabled| enabled)
+    }
+
+    /// The highest layer that asks for masking. Those below it can add to it, and except nothing.
+    pub(crate) fn insists_on_masking(&self) -> Option<&Layer> {
+        self.trusted().find(|layer| {
+            let Masking { enabled, strict, patterns, .. } = &layer.file.masking;
+            enabled.unwrap_or(*strict == Some(true) || !patterns.is_empty())
+        })
+    }
+
+    pub(crate) fn masker(&self) -> Result<Masker, Note> {
+        let mut masker = self.places.data().into_iter().fold(Masker::new(), Masker::key_folder);
+        let last_to_except = self.insists_on_masking().map(|layer| layer.owner);
+        for layer in self.trusted() {
+            masker = layer.add_patterns(masker)?;
+            if last_to_except.is_none_or(|last| layer.owner <= last) {
+                masker = layer.add_exceptions(masker)?;
+            }
+        }
+        Ok(masker)
+    }
+
+    /// The highest layer that asks for the log.
+    pub(crate) fn insists_on_audit(&self) -> Option<&Layer> {
+        self.trusted().find(|layer| {
+            let audit = &layer.file.audit;
+            audit.enabled.unwrap_or(audit.required == Some(true) || audit.keep_days.is_some())
+        })
+    }
+
+    /// The layer that says how long records are kept. All projects share the log, so none does.
+    pub(crate) fn keeper_of_audit(&self) -> Option<&Layer> {
+        self.insists_on_audit().filter(|layer| layer.owner != Owner::Project)
+    }
+
+    pub(crate) fn audit(&self) -> AuditTerms {
+        let disabled = self.insists_on_audit().is_none()
+            && self.written(|file| file.audit.enabled).any(|enabled| !enabled);
+        let keep_days = self.keeper_of_audit().and_then(|layer| layer.file.audit.keep_days);
+        AuditTerms {
+            disabled,
+            required: !disabled && self.any(|file| file.audit.required),
+            keep: keep_days.map(|days| HOUR * 24 * days.get()),
+        }
+    }
+
+    pub(crate) fn context(&self) -> ProjectContext {
+        let detect = self.written(|file| file.prompt.project_context).next();
+        let context = ProjectContext::new().detect(detect.unwrap_or(false));
+        self.trusted().map(|layer| &layer.file.prompt).fold(context, |context, prompt| {
+            let context = prompt.context.iter().fold(context, ProjectContext::text);
+            prompt.context_files.iter().fold(context, ProjectContext::file)
+        })
+    }
+
+    /// A name means what the highest layer says.
+    pub(crate) fn shortcuts(&self) -> Shortcuts {
+        let upward = self.trusted().rev().flat_map(|layer| &layer.file.prompt.shortcuts);
+        upward.fold(Shortcuts::new(), |all, (name, expansion)| all.define(name, expansion))
+    }
+
+    pub(crate) fn long_results(&self, masker: &Masker) -> Option<LongResults> {
+        let max_bytes = self.written(|file| file.results.max_bytes).min()?;
+        let hours = self.written(|file| file.results.keep_hours).min();
+        let results = LongResults::in_data(max_bytes.get(), self.places.data())
+            .shorten_reads(self.any(|file| file.results.shorten_reads))
+            .keep_for(hours.map_or(KEEP_BY_DEFAULT, |hours| HOUR * hours.get()));
+        Some(results.masker(masker.clone()))
+    }
+
+    pub(crate) fn recovery(&self) -> Recovery {
+        let retries = self.written(|file| file.recovery.retries).min();
+        let notify = self.written(|file| file.recovery.notify).max();
+        Recovery::retries(retries.unwrap_or(0)).notify(notify.unwrap_or(retries.is_some()))
+    }
+
+    /// Each file's limits count for themselves, so the lowest is reached first.
+    pub(crate) fn limits(&self) -> impl Iterator<Item = Limits> {
+        self.trusted().filter_map(|layer| {
+            let recovery = &layer.file.recovery;
+            let limits = Limits {
+                repeated_failures: recovery.max_repeated_failures.map(NonZeroU32::get),
+                calls_per_prompt: recovery.max_calls_per_prompt.map(NonZeroU32::get),
+                calls_per_session: recovery.max_calls_per_session.map(NonZeroU32::get),
+                source: layer.name.clone(),
+                observed: layer.observes(None),
+                ..Limits::new()
+            };
+            limits.has_any().then_some(limits)
+        })
+    }
+}
