@@ -11,6 +11,7 @@ use clap::Parser;
 const TROUBLE: u8 = 2;
 
 fn main() -> ExitCode {
+    commands::serve_file_hook_if_asked();
     commands::Cli::parse().run().unwrap_or_else(report)
 }
 

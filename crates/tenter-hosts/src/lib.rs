@@ -1,18 +1,39 @@
 //! Translates between agent hosts and the six hooks. Internal to tenter.
 //!
+//! An [`Adapter`] holds all that is particular to one host: its tools, events, replies, settings
+//! and [`Capability`] table. A [`Request`] is one call of a file hook.
+//!
 //! ```
 //! use serde_json::json;
-//! use tenter_hooks::Action;
+//! use tenter_hooks::{Hooks, PreToolUseReply};
+//! use tenter_hosts::{Adapter, Request};
 //!
-//! let call = (tenter_hosts::COPILOT.describe)("view", &json!({"path": ".env"}));
-//! assert_eq!(call.actions, [Action::Read { path: ".env".into() }]);
-//! assert!(call.names.iter().any(|name| name == "read_file"));
+//! let gemini = Adapter::named("gemini").unwrap();
+//! let payload = br#"{"tool_name": "read_file", "tool_input": {"file_path": ".env"}}"#;
+//! let hooks = Hooks::new().pre_tool_use(|_| PreToolUseReply::deny("not now"));
+//! let request = Request::read(gemini.event("BeforeTool").unwrap(), payload)?;
+//! assert_eq!(request.answer(&hooks)?.reply, json!({"decision": "block", "reason": "not now"}));
+//! # Ok::<(), tenter_hosts::Unreadable>(())
 //! ```
 
+mod adapter;
+mod capability;
+mod dialect;
 mod hosts;
+mod json;
+mod neighbours;
+mod request;
+mod setup;
 mod tools;
 
+pub use adapter::{Adapter, HostEvent};
+pub use capability::{Capability, Support};
+pub use hosts::ADAPTERS;
 pub use hosts::claude::HOST as CLAUDE;
 pub use hosts::codex::HOST as CODEX;
 pub use hosts::copilot::HOST as COPILOT;
 pub use hosts::gemini::HOST as GEMINI;
+pub use json::{MAX_PAYLOAD_BYTES, MAX_PAYLOAD_PARTS, Unreadable};
+pub use neighbours::SafeNeighbours;
+pub use request::{Answer, MAX_REPLY_BYTES, Request};
+pub use setup::{Change, HOST_TIMEOUT, Installed, Scope, SettingsError, Site, Stage};

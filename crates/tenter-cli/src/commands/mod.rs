@@ -10,6 +10,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+pub(crate) use hosts::serve_file_hook_if_asked;
+
 /// Hooks for coding agents that fail closed: permissions, masking, recovery and audit.
 #[derive(Parser)]
 #[command(name = "tenter", version)]

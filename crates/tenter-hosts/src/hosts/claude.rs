@@ -1,13 +1,72 @@
 //! Claude Code.
 
-use tenter_hooks::{Action, Host, Shell};
+use std::path::Path;
 
+use serde_json::{Value, json};
+use tenter_hooks::{Action, Host, PostToolUseReply, Shell};
+
+use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, ERROR, PROMPT, Payload, Reply, Role};
+use crate::adapter::{SESSION_END, SESSION_START};
+use crate::capability::{ONLY_IN_THE_RELAY, ONLY_ON_COPILOT};
+use crate::capability::{SECRETS_BLOCK_PROMPTS, SHORTCUTS_ARE_CONTEXT};
+use crate::setup::{Launch, OffSwitch, Setup, fail_closed_group};
 use crate::tools::{Actions, Args, Job, McpNaming, Tool, Toolbox, no_effects};
+use crate::{Adapter, Capability, HOST_TIMEOUT, SettingsError, Site, Stage, Support};
+use crate::{Scope, dialect};
+
+/// Where the text is in each shape of result. The first that holds a string counts.
+const TEXT_SLOTS: [&str; 6] = ["", "/stdout", "/file/content", "/0/text", "/result", "/content"];
+
+/// The field of a result that keeps the rest of Claude Code's own, since it takes no other shape.
+const SHAPE: &str = "toolResponse";
+
+const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
 
 /// Claude Code.
 pub const HOST: Host = Host { name: "claude", describe: |tool, args| TOOLS.describe(tool, args) };
 
-pub(crate) const TOOLS: Toolbox = Toolbox {
+pub(crate) static ADAPTER: Adapter = Adapter {
+    host: HOST,
+    title: "Claude Code",
+    package: "@anthropic-ai/claude-code",
+    tested_version: "2.1.358",
+    toolbox: &TOOLS,
+    events: &[
+        ("SessionStart", SESSION_START),
+        ("UserPromptSubmit", PROMPT),
+        ("PreToolUse", BEFORE_TOOL),
+        ("PostToolUse", AFTER_TOOL),
+        ("PostToolUseFailure", ERROR),
+        ("StopFailure", ERROR),
+        ("SessionEnd", SESSION_END),
+    ],
+    project_variable: Some("CLAUDE_PROJECT_DIR"),
+    read,
+    write,
+    warning_key: Some("systemMessage"),
+    maskable_args: |_| None,
+    support,
+    setup: Setup {
+        home_variable: ("CLAUDE_CONFIG_DIR", ""),
+        home_folder: ".claude",
+        user_file: "settings.json",
+        project_file: ".claude/settings.json",
+        blank: "{}\n",
+        allows_comments: false,
+        entry: |program, event| fail_closed_group(program, event, HOST_TIMEOUT),
+        trust: |_| None,
+        off_switches: &[
+            OffSwitch::in_project(LOCAL_SETTINGS, "disableAllHooks", true),
+            OffSwitch::in_project(".claude/settings.json", "disableAllHooks", true),
+            OffSwitch::of_user("settings.json", "disableAllHooks", true),
+        ],
+        mirror,
+        launch,
+        shell_call: |command| ("Bash", json!({"command": command})),
+    },
+};
+
+const TOOLS: Toolbox = Toolbox {
     tools: &[
         Tool("Bash", Job::Shell, |args| args.run(Shell::Bash, "command", None)),
         Tool("PowerShell", Job::Shell, |args| args.run(Shell::PowerShell, "command", None)),
@@ -44,4 +103,100 @@ fn multi_edit(args: Args) -> Actions {
     let edits = args.0["edits"].as_array().into_iter().flatten();
     let texts: Vec<_> = edits.filter_map(|edit| edit["new_string"].as_str()).collect();
     Ok(vec![Action::Write { path: args.text("file_path")?.into(), text: texts.join("\n") }])
+}
+
+fn support(capability: Capability) -> Support {
+    match capability {
+        Capability::Shortcuts => SHORTCUTS_ARE_CONTEXT,
+        Capability::MaskPrompts => SECRETS_BLOCK_PROMPTS,
+        Capability::MaskResults => Support::Partial("a file mentioned with `@` passes"),
+        Capability::MaskFailures => Support::Missing(
+            "no hook can replace their text, and a command that exits non-zero counts as failed",
+        ),
+        Capability::StrictMasking | Capability::Recovery => ONLY_IN_THE_RELAY,
+        Capability::MaskingRemedies => ONLY_ON_COPILOT,
+        Capability::FailClosed => Support::Partial("a result passes if the hook is killed"),
+        _ => Support::Full,
+    }
+}
+
+fn read(_: Role, payload: &mut Payload) {
+    dialect::rename_keys(payload);
+    if let Some(mut shape) = payload.remove("tool_response") {
+        let mut result = dialect::tool_result(text_slot(&mut shape).map(std::mem::take));
+        result[SHAPE] = shape;
+        payload.insert("toolResult".to_owned(), result);
+    }
+}
+
+fn text_slot(shape: &mut Value) -> Option<&mut String> {
+    // The result of a write repeats the file's content, which the model does not read.
+    let is_a_write = shape.get("structuredPatch").is_some();
+    let holds_text = |slot: &&str| !is_a_write && shape.pointer(slot).is_some_and(Value::is_string);
+    match shape.pointer_mut(TEXT_SLOTS.into_iter().find(holds_text)?)? {
+        Value::String(text) => Some(text),
+        _ => None,
+    }
+}
+
+fn write(event: &str, reply: Reply) -> Value {
+    match reply {
+        Reply::SessionStart(reply) => dialect::session_start(event, reply),
+        Reply::Prompt(reply) => {
+            let mut answer = dialect::prompt(event, reply);
+            if answer.get("decision").is_some() {
+                answer["hookSpecificOutput"] =
+                    json!({"hookEventName": event, "suppressOriginalPrompt": true});
+            }
+            answer
+        }
+        Reply::BeforeTool(reply) => dialect::specific(
+            event,
+            [
+                ("permissionDecision", json!(reply.permission_decision)),
+                ("permissionDecisionReason", reply.permission_decision_reason.into()),
+                ("updatedInput", reply.modified_args.into()),
+                ("additionalContext", reply.additional_context.into()),
+            ],
+        ),
+        Reply::AfterTool(reply) => after_tool(event, reply),
+    }
+}
+
+fn after_tool(event: &str, reply: PostToolUseReply) -> Value {
+    let Some(mut result) = reply.modified_result else {
+        return dialect::context(event, reply.additional_context);
+    };
+    let text = result.text_result_for_llm.unwrap_or_default();
+    // Claude Code sends the original in place of a result of another shape, unless the turn ends.
+    let Some(mut shape) = result.extra.remove(SHAPE) else {
+        return json!({"continue": false, "stopReason": text});
+    };
+    if let Some(slot) = text_slot(&mut shape) {
+        *slot = text;
+    }
+    let context = reply.additional_context.into();
+    dialect::specific(event, [("updatedToolOutput", shape), ("additionalContext", context)])
+}
+
+/// With `-p` Claude Code runs a project's hooks unasked, so it gets a project with only tenter's.
+fn mirror(site: &Site, stage: &mut Stage) -> Result<(), SettingsError> {
+    stage.use_empty_project();
+    let keys = ["disableAllHooks"];
+    for scope in Scope::ALL {
+        site.copy_hooks(&site.file(scope), &stage.site.file(scope), &keys)?;
+    }
+    site.copy_hooks(&site.root.join(LOCAL_SETTINGS), &stage.site.root.join(LOCAL_SETTINGS), &keys)
+}
+
+fn launch(home: &Path, origin: &str, prompt: &str) -> Launch {
+    let tools = "Bash,Read,Write,Edit,Grep,Glob";
+    Launch::new(&["-p", prompt, "--allowedTools", tools])
+        .env("ANTHROPIC_BASE_URL", origin)
+        .env("ANTHROPIC_API_KEY", "made-up")
+        .env("CLAUDE_CODE_TMPDIR", home.join("tmp"))
+        .env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")
+        .env("DISABLE_AUTOUPDATER", "1")
+        .env("DISABLE_TELEMETRY", "1")
+        .env("DISABLE_ERROR_REPORTING", "1")
 }

@@ -1,13 +1,65 @@
 //! Codex CLI.
 
-use tenter_hooks::Host;
+use std::path::Path;
+use std::time::Duration;
 
+use serde_json::{Value, json};
+use tenter_hooks::{Decision, Host, PreToolUseReply};
+
+use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, PROMPT, Payload, Reply, Role};
+use crate::adapter::{SESSION_END, SESSION_START};
+use crate::capability::{ONLY_IN_THE_RELAY, ONLY_ON_COPILOT};
+use crate::capability::{SECRETS_BLOCK_PROMPTS, SHORTCUTS_ARE_CONTEXT};
+use crate::setup::{Launch, OffSwitch, Setup, fail_closed_group, read_settings, write_file};
 use crate::tools::{Job, McpNaming, NATIVE_SHELL, Tool, Toolbox, no_effects};
+use crate::{Adapter, Capability, HOST_TIMEOUT, HostEvent, Scope, SettingsError, Site};
+use crate::{Stage, Support, dialect};
+
+/// Codex warns of any longer timeout for the end of a session.
+const SESSION_END_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Codex CLI.
 pub const HOST: Host = Host { name: "codex", describe: |tool, args| TOOLS.describe(tool, args) };
 
-pub(crate) const TOOLS: Toolbox = Toolbox {
+pub(crate) static ADAPTER: Adapter = Adapter {
+    host: HOST,
+    title: "Codex",
+    package: "@openai/codex",
+    tested_version: "0.177.3",
+    toolbox: &TOOLS,
+    events: &[
+        ("SessionStart", SESSION_START),
+        ("UserPromptSubmit", PROMPT),
+        ("PreToolUse", BEFORE_TOOL),
+        ("PostToolUse", AFTER_TOOL),
+        ("SessionEnd", SESSION_END),
+    ],
+    project_variable: None,
+    read,
+    write,
+    warning_key: Some("systemMessage"),
+    maskable_args: |_| None,
+    support,
+    setup: Setup {
+        home_variable: ("CODEX_HOME", ""),
+        home_folder: ".codex",
+        user_file: "hooks.json",
+        project_file: ".codex/hooks.json",
+        blank: "{}\n",
+        allows_comments: false,
+        entry,
+        trust,
+        off_switches: &[
+            OffSwitch::in_project(".codex/config.toml", "features.hooks", false),
+            OffSwitch::of_user("config.toml", "features.hooks", false),
+        ],
+        mirror,
+        launch,
+        shell_call: |command| ("exec_command", json!({"cmd": command})),
+    },
+};
+
+const TOOLS: Toolbox = Toolbox {
     tools: &[
         Tool("Bash", Job::Shell, |args| args.run(NATIVE_SHELL, "command", None)),
         // The model's name for `Bash`, and so the one that users see.
@@ -20,3 +72,121 @@ pub(crate) const TOOLS: Toolbox = Toolbox {
     ],
     mcp: McpNaming { prefix: "mcp__", separator: "__" },
 };
+
+fn support(capability: Capability) -> Support {
+    match capability {
+        Capability::Deny => Support::Partial(
+            "no hook sees text that is typed into a running command, or a web search",
+        ),
+        Capability::Ask => Support::Instead("the call is denied, since Codex would run it unasked"),
+        Capability::Allow => Support::Missing("Codex's own approval applies"),
+        Capability::Shortcuts => SHORTCUTS_ARE_CONTEXT,
+        Capability::MaskPrompts => SECRETS_BLOCK_PROMPTS,
+        Capability::MaskResults => Support::Partial(
+            "the output of a command that is still running passes, and in code mode so does the \
+             middle of a long one",
+        ),
+        Capability::MaskFailures => Support::Partial("MCP errors and failed patches pass"),
+        Capability::ShortenResults => {
+            Support::Partial("in code mode a shortened or masked result ends the script")
+        }
+        Capability::ToolErrors | Capability::ModelErrors => Support::Missing("there is no event"),
+        Capability::StrictMasking | Capability::Recovery => ONLY_IN_THE_RELAY,
+        Capability::MaskingRemedies => ONLY_ON_COPILOT,
+        _ => Support::Full,
+    }
+}
+
+fn read(_: Role, payload: &mut Payload) {
+    dialect::rename_keys(payload);
+    if let Some(response) = payload.remove("tool_response") {
+        let result = dialect::tool_result(Some(dialect::text_of(response)));
+        payload.insert("toolResult".to_owned(), result);
+    }
+}
+
+/// One field that Codex does not know voids a whole reply, even a denial.
+fn write(event: &str, reply: Reply) -> Value {
+    match reply {
+        Reply::SessionStart(reply) => dialect::session_start(event, reply),
+        Reply::Prompt(reply) => dialect::prompt(event, reply),
+        Reply::BeforeTool(reply) => before_tool(event, reply),
+        Reply::AfterTool(reply) => dialect::result_as_block(event, reply),
+    }
+}
+
+fn before_tool(event: &str, reply: PreToolUseReply) -> Value {
+    if reply.permission_decision > Some(Decision::Allow) {
+        return dialect::block(reply.permission_decision_reason);
+    }
+    // Here `allow` grants nothing. It must come with new arguments, and is an error without them.
+    let allow = reply.modified_args.as_ref().map(|_| "allow");
+    dialect::specific(
+        event,
+        [
+            ("permissionDecision", allow.into()),
+            ("updatedInput", reply.modified_args.into()),
+            ("additionalContext", reply.additional_context.into()),
+        ],
+    )
+}
+
+fn entry(program: &str, event: HostEvent) -> Value {
+    let timeout = if event.role == SESSION_END { SESSION_END_TIMEOUT } else { HOST_TIMEOUT };
+    fail_closed_group(program, event, timeout)
+}
+
+fn trust(scope: Scope) -> Option<&'static str> {
+    Some(match scope {
+        Scope::User => {
+            "Codex skips an untrusted hook without a word. Start `codex` and trust tenter's hooks \
+             under /hooks"
+        }
+        Scope::Project => {
+            "Codex skips an untrusted hook, and those of an untrusted folder, without a word. Start \
+             `codex` here, trust the project, and trust tenter's hooks under /hooks"
+        }
+    })
+}
+
+/// Trust in a hook is kept under its file's path and its place there, so the file is copied whole.
+fn mirror(site: &Site, stage: &mut Stage) -> Result<(), SettingsError> {
+    let (real, staged) = (site.file(Scope::User), stage.site.file(Scope::User));
+    write_file(&staged, &read_settings(&real)?.to_string())?;
+    let config = read_settings(&site.user_folder().join("config.toml"))?;
+    let (real, staged) = (real.to_string_lossy(), staged.to_string_lossy());
+    let states = config["hooks"]["state"].as_object().into_iter().flatten();
+    let states: Payload =
+        states.map(|(hook, state)| (hook.replacen(&*real, &staged, 1), state.clone())).collect();
+    let kept = json!({
+        "hooks": {"state": states},
+        "projects": config["projects"].as_object().unwrap_or(&Payload::new()),
+        "features": {"hooks": config["features"]["hooks"] != false},
+    });
+    let file = stage.site.user_folder().join("config.toml");
+    write_file(&file, &toml::to_string(&kept).map_err(|error| SettingsError::new(&file, error))?)
+}
+
+fn launch(_: &Path, origin: &str, prompt: &str) -> Launch {
+    let provider = format!(
+        "model_providers.scripted={{name='scripted', base_url='{origin}/v1', \
+         wire_api='responses', request_max_retries=0, stream_max_retries=0}}"
+    );
+    let settings = [
+        &provider,
+        "model_provider='scripted'",
+        "model='gpt-5.5'",
+        "check_for_update_on_startup=false",
+        "analytics.enabled=false",
+        "feedback.enabled=false",
+        "otel.metrics_exporter='none'",
+        "features.plugins=false",
+        "features.remote_plugin=false",
+        "features.apps=false",
+        "features.daemon_auto_start=false",
+        "features.daemon_updates=false",
+    ];
+    let mut args = vec!["exec", "--skip-git-repo-check", prompt];
+    args.extend(settings.into_iter().flat_map(|setting| ["-c", setting]));
+    Launch::new(&args)
+}

@@ -1,13 +1,66 @@
 //! Gemini CLI.
 
-use tenter_hooks::{Action, Host};
+use std::path::Path;
 
+use serde_json::{Value, json};
+use tenter_hooks::{Action, Decision, Host};
+
+use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, PROMPT, Payload, Reply, Role};
+use crate::adapter::{SESSION_END, SESSION_START};
+use crate::capability::{ONLY_IN_THE_RELAY, ONLY_ON_COPILOT};
+use crate::capability::{SECRETS_BLOCK_PROMPTS, SHORTCUTS_ARE_CONTEXT};
+use crate::setup::{Launch, OffSwitch, Setup, read_settings, shell_command, write_file};
 use crate::tools::{Actions, Args, Job, McpNaming, NATIVE_SHELL, Tool, Toolbox, no_effects};
+use crate::{Adapter, Capability, HOST_TIMEOUT, HostEvent, Scope, SettingsError, Site};
+use crate::{Stage, Support, dialect};
 
 /// Gemini CLI.
 pub const HOST: Host = Host { name: "gemini", describe: |tool, args| TOOLS.describe(tool, args) };
 
-pub(crate) const TOOLS: Toolbox = Toolbox {
+pub(crate) static ADAPTER: Adapter = Adapter {
+    host: HOST,
+    title: "Gemini CLI",
+    package: "@google/gemini-cli",
+    tested_version: "0.72.0",
+    toolbox: &TOOLS,
+    events: &[
+        ("SessionStart", SESSION_START),
+        ("BeforeAgent", PROMPT),
+        ("BeforeTool", BEFORE_TOOL),
+        ("AfterTool", AFTER_TOOL),
+        ("SessionEnd", SESSION_END),
+    ],
+    project_variable: Some("GEMINI_PROJECT_DIR"),
+    read,
+    write,
+    warning_key: Some("systemMessage"),
+    maskable_args: |_| None,
+    support,
+    setup: Setup {
+        home_variable: ("GEMINI_CLI_HOME", ".gemini"),
+        home_folder: ".gemini",
+        user_file: "settings.json",
+        project_file: ".gemini/settings.json",
+        blank: "{}\n",
+        allows_comments: true,
+        entry,
+        trust: |_| {
+            Some(
+                "In an untrusted folder Gemini CLI runs no hooks, not even the user's. Start \
+                 `gemini` in the project and trust it; in CI, set GEMINI_CLI_TRUST_WORKSPACE=true",
+            )
+        },
+        off_switches: &[
+            OffSwitch::in_project(".gemini/settings.json", "hooksConfig.enabled", false),
+            OffSwitch::of_user("settings.json", "hooksConfig.enabled", false),
+        ],
+        mirror,
+        launch,
+        shell_call: |command| ("run_shell_command", json!({"command": command})),
+    },
+};
+
+const TOOLS: Toolbox = Toolbox {
     tools: &[
         Tool("run_shell_command", Job::Shell, |args| {
             args.run(NATIVE_SHELL, "command", Some("dir_path"))
@@ -35,4 +88,98 @@ fn web_fetch(args: Args) -> Actions {
     let words = args.all(&["url", "prompt"])?.into_iter().flat_map(str::split_whitespace);
     let urls = words.filter(|word| word.contains("://"));
     Ok(urls.map(|url| Action::Fetch { url: url.to_owned() }).collect())
+}
+
+fn support(capability: Capability) -> Support {
+    match capability {
+        Capability::Ask => Support::Instead(
+            "the call is denied, since a hook cannot tell a run with `-p`, which would hang",
+        ),
+        Capability::Allow => Support::Missing("Gemini CLI's own approval applies"),
+        Capability::Subagents => Support::Missing("a hook is not told which agent acts"),
+        Capability::Shortcuts => SHORTCUTS_ARE_CONTEXT,
+        Capability::MaskPrompts => SECRETS_BLOCK_PROMPTS,
+        Capability::ModelErrors => Support::Missing("there is no event"),
+        Capability::StrictMasking | Capability::Recovery => ONLY_IN_THE_RELAY,
+        Capability::MaskingRemedies => ONLY_ON_COPILOT,
+        Capability::FailClosed => Support::Partial("all passes if the hook times out"),
+        _ => Support::Full,
+    }
+}
+
+fn read(_: Role, payload: &mut Payload) {
+    dialect::rename_keys(payload);
+    if let Some(Value::String(prompt)) = payload.get_mut("prompt") {
+        *prompt = without_hook_context(prompt).to_owned();
+    }
+    let Some(mut response) = payload.remove("tool_response") else { return };
+    let mut take = |pointer| response.pointer_mut(pointer).map(Value::take);
+    let (error, content) = (take("/error/message"), take("/llmContent"));
+    // After a failure the model reads the message, and not the content.
+    let text = error.clone().or(content).unwrap_or(response);
+    let mut result = dialect::tool_result(Some(dialect::text_of(text)));
+    if let Some(error) = error {
+        result["resultType"] = "failure".into();
+        payload.insert("error".to_owned(), error);
+    }
+    payload.insert("toolResult".to_owned(), result);
+}
+
+/// What hooks added as the session started comes before the user's own words.
+fn without_hook_context(prompt: &str) -> &str {
+    let parts =
+        prompt.strip_prefix("<hook_context>").and_then(|rest| rest.split_once("</hook_context>"));
+    parts.map_or(prompt, |(_, typed)| typed.trim_start())
+}
+
+fn write(event: &str, reply: Reply) -> Value {
+    match reply {
+        Reply::SessionStart(reply) => dialect::session_start(event, reply),
+        Reply::Prompt(reply) => dialect::prompt(event, reply),
+        Reply::BeforeTool(reply) if reply.permission_decision > Some(Decision::Allow) => {
+            dialect::block(reply.permission_decision_reason)
+        }
+        Reply::BeforeTool(reply) => {
+            dialect::specific(event, [("tool_input", reply.modified_args.into())])
+        }
+        Reply::AfterTool(reply) => dialect::result_as_block(event, reply),
+    }
+}
+
+/// Gemini CLI has no option to fail closed, but it stops at exit status 2 with a message.
+fn entry(program: &str, event: HostEvent) -> Value {
+    let mut command = shell_command(program, event);
+    if cfg!(windows) {
+        command.insert_str(0, "& ");
+    } else if event.is_gating() {
+        command.push_str(" || { echo 'tenter did not run' >&2; exit 2; }");
+    }
+    let timeout = HOST_TIMEOUT.as_millis();
+    json!({"hooks": [{"type": "command", "command": command, "timeout": timeout}]})
+}
+
+fn mirror(site: &Site, stage: &mut Stage) -> Result<(), SettingsError> {
+    let keys = ["hooksConfig", "security.folderTrust"];
+    site.copy_hooks(&site.file(Scope::User), &stage.site.file(Scope::User), &keys)?;
+    let trusted = |site: &Site| site.user_folder().join("trustedFolders.json");
+    write_file(&trusted(&stage.site), &read_settings(&trusted(site))?.to_string())?;
+    stage.pass_on(&["GEMINI_CLI_TRUST_WORKSPACE", "GEMINI_CLI_TRUSTED_FOLDERS_PATH"]);
+    Ok(())
+}
+
+/// The system's settings outrank a project's, which might name another way to sign in.
+fn launch(home: &Path, origin: &str, prompt: &str) -> Launch {
+    let settings = json!({
+        "security": {"auth": {"selectedType": "gemini-api-key"}},
+        "privacy": {"usageStatisticsEnabled": false},
+        "telemetry": {"enabled": false},
+        "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
+    });
+    let file = home.join("offline-settings.json");
+    Launch::new(&["-m", "gemini-2.5-flash", "--approval-mode", "yolo", "-p", prompt])
+        .env("GOOGLE_GEMINI_BASE_URL", origin)
+        .env("GEMINI_API_KEY", "made-up")
+        .env("GEMINI_CLI_NO_RELAUNCH", "true")
+        .env("GEMINI_CLI_SYSTEM_SETTINGS_PATH", &file)
+        .file(file, settings.to_string())
 }

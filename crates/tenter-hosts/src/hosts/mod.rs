@@ -1,11 +1,12 @@
-//! One file for each host.
+//! One module for each host.
 
 pub(crate) mod claude;
 pub(crate) mod codex;
 pub(crate) mod copilot;
 pub(crate) mod gemini;
 
-use crate::tools::Toolbox;
+use crate::Adapter;
 
-pub(crate) const TOOLBOXES: [&Toolbox; 4] =
-    [&copilot::TOOLS, &claude::TOOLS, &codex::TOOLS, &gemini::TOOLS];
+/// Every host that tenter can be a file hook of.
+pub static ADAPTERS: [&Adapter; 4] =
+    [&copilot::ADAPTER, &claude::ADAPTER, &codex::ADAPTER, &gemini::ADAPTER];

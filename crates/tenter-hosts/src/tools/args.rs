@@ -15,7 +15,7 @@ pub(crate) type Actions = Result<Vec<Action>, String>;
 
 /// The arguments themselves, where an older Copilot sent them as a string of JSON.
 pub(crate) fn decoded(args: &Value) -> Cow<'_, Value> {
-    match args.as_str().map(serde_json::from_str) {
+    match args.as_str().map(crate::json::parse) {
         Some(Ok(inner @ (Value::Object(_) | Value::String(_)))) => Cow::Owned(inner),
         _ => Cow::Borrowed(args),
     }

@@ -1,6 +1,6 @@
 //! The names that the hosts give one tool of an MCP server.
 
-use crate::hosts::TOOLBOXES;
+use crate::ADAPTERS;
 
 /// Model providers refuse a longer tool name, so a longer one is no MCP tool's.
 const LONGEST_NAME: usize = 128;
@@ -22,7 +22,7 @@ impl McpNaming {
         let splits = splits.map(|(at, separator)| (&joined[..at], &joined[at + separator.len()..]));
         let mut names = Vec::new();
         for (server, tool) in splits.flat_map(spellings) {
-            for Self { prefix, separator } in TOOLBOXES.iter().map(|toolbox| &toolbox.mcp) {
+            for Self { prefix, separator } in ADAPTERS.iter().map(|adapter| &adapter.toolbox.mcp) {
                 names.push(format!("{prefix}{server}{separator}{tool}"));
             }
         }

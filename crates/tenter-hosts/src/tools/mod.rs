@@ -7,7 +7,7 @@ mod patch;
 use serde_json::Value;
 use tenter_hooks::{Action, Shell, ToolUse};
 
-use crate::hosts::TOOLBOXES;
+use crate::ADAPTERS;
 pub(crate) use args::{Actions, Args, decoded};
 pub(crate) use mcp::McpNaming;
 pub(crate) use patch::Patch;
@@ -62,7 +62,7 @@ impl Toolbox {
             vec![Action::Unreadable { cause: format!("in the arguments of `{name}`, {cause}") }]
         });
         let jobs = job.in_call(Args(&args));
-        let tools = TOOLBOXES.iter().flat_map(|toolbox| toolbox.tools);
+        let tools = ADAPTERS.iter().flat_map(|adapter| adapter.toolbox.tools);
         add_new(&mut names, tools.filter(|tool| jobs.contains(&tool.1)).map(|tool| tool.0.into()));
         ToolUse { names, actions }
     }

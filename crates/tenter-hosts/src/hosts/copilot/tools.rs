@@ -1,13 +1,11 @@
-//! GitHub Copilot.
+//! Copilot's tools.
 
-use tenter_hooks::{Host, Shell};
+use serde_json::Value;
+use tenter_hooks::Shell;
 
 use crate::tools::{Actions, Args, Job, McpNaming, Tool, Toolbox, no_effects};
 
-/// GitHub Copilot: its command line, and the runtime behind its SDKs.
-pub const HOST: Host = Host { name: "copilot", describe: |tool, args| TOOLS.describe(tool, args) };
-
-pub(crate) const TOOLS: Toolbox = Toolbox {
+pub(super) const TOOLS: Toolbox = Toolbox {
     tools: &[
         Tool("bash", Job::Shell, |args| args.run(Shell::Bash, "command", None)),
         Tool("powershell", Job::Shell, |args| args.run(Shell::PowerShell, "command", None)),
@@ -42,5 +40,28 @@ fn editor(args: Args) -> Actions {
         "view" => args.read("path"),
         "create" => args.write("path", "file_text"),
         _ => args.write("path", "new_str"),
+    }
+}
+
+/// The tool behind a name that Copilot borrowed from Claude Code, whose arguments stay its own.
+pub(super) fn own_name<'a>(borrowed: &'a str, args: &Value) -> &'a str {
+    match borrowed {
+        "Bash" if cfg!(windows) => "powershell",
+        "Bash" => "bash",
+        "Read" => "view",
+        "Write" => "create",
+        "Edit" if args.get("path").is_none() => "apply_patch",
+        "Edit" if args.get("old_str").is_none() && args.get("command").is_some() => {
+            "str_replace_editor"
+        }
+        "Edit" => "edit",
+        "Grep" => "grep",
+        "Glob" => "glob",
+        "WebFetch" => "web_fetch",
+        "WebSearch" => "web_search",
+        "Agent" | "Task" => "task",
+        "AskUserQuestion" => "ask_user",
+        "TodoWrite" => "update_todo",
+        own => own,
     }
 }

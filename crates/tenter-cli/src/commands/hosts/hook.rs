@@ -1,0 +1,162 @@
+//! `tenter hook HOST EVENT`: one answer on stdout and exit status 0, whatever happens.
+//!
+//! Hosts let a call through when its hook crashes, prints nonsense or takes too long, so each of
+//! those becomes a refusal here.
+
+use std::io::{self, Read, Write};
+use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
+use std::time::{Duration, Instant};
+use std::{env, panic, process, thread};
+
+use serde_json::json;
+use tenter_audit::AuditLog;
+use tenter_home::Home;
+use tenter_hooks::Hooks;
+use tenter_hosts::{ADAPTERS, Adapter, Answer, HostEvent, Request, SafeNeighbours};
+use tenter_hosts::{MAX_PAYLOAD_BYTES, MAX_REPLY_BYTES};
+use tenter_policy::Policy;
+
+/// The time for a call, its payload's arrival included.
+const DEADLINE: Duration = Duration::from_millis(2500);
+
+/// More time for each whole MiB of a payload that could be read.
+const TIME_PER_MIB: Duration = Duration::from_secs(1);
+
+/// Well within the timeout that `tenter init` gives the hosts.
+const LONGEST_DEADLINE: Duration = Duration::from_secs(20);
+
+/// How long a late refusal waits for its record. The log may be what made it late.
+const TIME_TO_RECORD: Duration = Duration::from_millis(250);
+
+/// What the watchdog needs to know of the call.
+struct Watched {
+    deadline: Duration,
+    /// The call without its content, once the payload has been read.
+    outline: Option<Request>,
+}
+
+static WATCHED: Mutex<Watched> = Mutex::new(Watched { deadline: DEADLINE, outline: None });
+
+/// Serves a file hook and ends the process, if that is what the command line asks for.
+///
+/// This comes before the argument parser, which costs time and exits 2 on a mistake.
+pub(crate) fn serve_file_hook_if_asked() {
+    let mut words = env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+    if words.next().as_deref() != Some("hook") {
+        return;
+    }
+    let words: Vec<_> = words.collect();
+    if !words.iter().any(|word| word == "-h" || word == "--help") {
+        let word = |index| words.get(index).map_or("", String::as_str);
+        serve(word(0), word(1));
+    }
+}
+
+pub(super) fn serve(host: &str, event_name: &str) -> ! {
+    let adapter = Adapter::named(host);
+    let event = adapter.and_then(|adapter| adapter.event(event_name));
+    // A panic's message may quote the payload. The chain reports it masked.
+    panic::set_hook(Box::new(|_| {}));
+    if let Err(error) = thread::Builder::new().spawn(move || watch(event)) {
+        finish(event, refusal(event, &format!("it cannot keep its deadline: {error}")));
+    }
+    let answer = panic::catch_unwind(|| match (read_payload(), event) {
+        (Ok(payload), Some(event)) => judge(event, payload),
+        (Ok(payload), None) => {
+            refusal(HostEvent::guess(adapter, &payload), &mistake(host, adapter, event_name))
+        }
+        (Err(error), _) => refusal(event, &format!("the payload cannot be read: {error}")),
+    });
+    finish(event, answer.unwrap_or_else(|_| refuse_unfinished(event, "it panicked")))
+}
+
+fn read_payload() -> io::Result<Vec<u8>> {
+    let (mut stdin, mut payload) = (io::stdin().lock(), Vec::with_capacity(8 * 1024));
+    (&mut stdin).take(MAX_PAYLOAD_BYTES as u64 + 1).read_to_end(&mut payload)?;
+    if payload.len() > MAX_PAYLOAD_BYTES {
+        // A host whose write fails may never look at the answer.
+        io::copy(&mut stdin, &mut io::sink())?;
+    }
+    Ok(payload)
+}
+
+fn judge(event: HostEvent, payload: Vec<u8>) -> Answer {
+    let request = match Request::read(event, &payload) {
+        Ok(request) => request,
+        Err(cause) => return Request::blank(event).refuse(hooks(event), &cause.to_string()),
+    };
+    let deadline = (DEADLINE + TIME_PER_MIB * (payload.len() >> 20) as u32).min(LONGEST_DEADLINE);
+    *watched() = Watched { deadline, outline: Some(request.outline()) };
+    drop(payload);
+
+    if Home::discover().is_ok_and(|home| request.is_served_elsewhere(home.data())) {
+        return Answer { reply: json!({}), warnings: Vec::new() };
+    }
+    let (outline, hooks) = (request.outline(), hooks(request.event()));
+    request.answer(&hooks).unwrap_or_else(|cause| outline.refuse(hooks, &cause.to_string()))
+}
+
+fn hooks(HostEvent { adapter, .. }: HostEvent) -> Hooks {
+    let policy = Policy::discover().as_file_hook();
+    Hooks::new().policy(SafeNeighbours { policy, adapter }).audit(AuditLog::discover())
+}
+
+fn mistake(host: &str, adapter: Option<&'static Adapter>, event: &str) -> String {
+    let (wrong, known): (_, Vec<_>) = match adapter {
+        None => (format!("host {host:?}"), ADAPTERS.map(|adapter| adapter.host.name).into()),
+        Some(adapter) => (format!("event {event:?}"), adapter.events().map(|it| it.name).collect()),
+    };
+    format!("`tenter hook` serves no {wrong}, only {}", known.join(", "))
+}
+
+fn watch(event: Option<HostEvent>) {
+    let (start, mut deadline) = (Instant::now(), DEADLINE);
+    while let Some(left) = deadline.checked_sub(start.elapsed()) {
+        thread::sleep(left);
+        deadline = watched().deadline;
+    }
+    // From here on the main thread cannot answer.
+    let _stdout = io::stdout().lock();
+    let what = if watched().outline.is_some() { "it had no answer" } else { "it had no payload" };
+    finish(event, refuse_unfinished(event, &format!("{what} after {deadline:?}")));
+}
+
+/// Records the refusal if that is quick, and without the policy, which may be the trouble.
+fn refuse_unfinished(event: Option<HostEvent>, cause: &str) -> Answer {
+    let request = watched().outline.take().or(event.map(Request::blank));
+    let answer = refusal(request.as_ref().map(Request::event), cause);
+    let (recording, recorded) = mpsc::channel::<()>();
+    let cause = cause.to_owned();
+    let _ = thread::Builder::new().spawn(move || {
+        let _until_done = recording;
+        request.map(|request| request.refuse(Hooks::new().audit(AuditLog::discover()), &cause))
+    });
+    let _ = recorded.recv_timeout(TIME_TO_RECORD);
+    answer
+}
+
+fn refusal(event: Option<HostEvent>, cause: &str) -> Answer {
+    let nothing = || Answer { reply: json!({}), warnings: vec![cause.to_owned()] };
+    event.map_or_else(nothing, |event| event.refusal(cause))
+}
+
+/// The first thread to come here answers: it holds stdout until the process has ended.
+fn finish(event: Option<HostEvent>, answer: Answer) -> ! {
+    let mut stdout = io::stdout().lock();
+    let mut line = serde_json::to_string(&answer.reply).unwrap_or_default();
+    if line.len() > MAX_REPLY_BYTES {
+        let event = watched().outline.as_ref().map(Request::event).or(event);
+        line = refusal(event, "its answer is longer than a host reads").reply.to_string();
+    }
+    line.push('\n');
+    // With the host gone there is nobody to tell.
+    let _ = stdout.write_all(line.as_bytes()).and_then(|()| stdout.flush());
+    for warning in answer.warnings {
+        let _ = writeln!(io::stderr(), "tenter: {warning}");
+    }
+    process::exit(0)
+}
+
+fn watched() -> MutexGuard<'static, Watched> {
+    WATCHED.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,107 @@
+//! All that is particular to one host, as data.
+
+use serde_json::{Map, Value};
+use tenter_hooks::{
+    HookKind, Host, PostToolUseReply, PreToolUse, PreToolUseReply, SessionStartReply,
+    UserPromptSubmittedReply,
+};
+
+use crate::setup::Setup;
+use crate::tools::Toolbox;
+use crate::{ADAPTERS, Capability, Support};
+
+/// A hook's input as JSON.
+pub(crate) type Payload = Map<String, Value>;
+
+/// Translates for one host. It decides nothing.
+pub struct Adapter {
+    /// Its tools, and its name, which is also the name of its program.
+    pub host: Host,
+    /// What people call it.
+    pub title: &'static str,
+    /// The npm package that it comes in.
+    pub package: &'static str,
+    /// The version that the tests run.
+    pub tested_version: &'static str,
+    pub(crate) toolbox: &'static Toolbox,
+    /// The events that tenter serves, under the host's names.
+    pub(crate) events: &'static [(&'static str, Role)],
+    /// Where the host tells its hooks the folder in which the session started.
+    pub(crate) project_variable: Option<&'static str>,
+    /// Rewrites the host's payload as the input of the hook that the event stands for.
+    pub(crate) read: fn(Role, &mut Payload),
+    /// The one shape in which the host honours this reply to the event so named.
+    pub(crate) write: fn(&str, Reply) -> Value,
+    /// The key of a reply whose text the host shows to the user.
+    pub(crate) warning_key: Option<&'static str>,
+    /// Arguments under which a call's output cannot get past masking.
+    pub(crate) maskable_args: fn(&PreToolUse) -> Option<Value>,
+    pub(crate) support: fn(Capability) -> Support,
+    pub(crate) setup: Setup,
+}
+
+/// What an event stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Hook(HookKind),
+    /// A subagent's answer, which may reach the model past every hook.
+    SubagentAnswer,
+}
+
+pub(crate) const SESSION_START: Role = Role::Hook(HookKind::SessionStart);
+pub(crate) const PROMPT: Role = Role::Hook(HookKind::UserPromptSubmitted);
+pub(crate) const BEFORE_TOOL: Role = Role::Hook(HookKind::PreToolUse);
+pub(crate) const AFTER_TOOL: Role = Role::Hook(HookKind::PostToolUse);
+pub(crate) const ERROR: Role = Role::Hook(HookKind::ErrorOccurred);
+pub(crate) const SESSION_END: Role = Role::Hook(HookKind::SessionEnd);
+
+/// The replies that a file hook can make count. No host acts on those to an error or an end.
+pub(crate) enum Reply {
+    SessionStart(SessionStartReply),
+    Prompt(UserPromptSubmittedReply),
+    BeforeTool(PreToolUseReply),
+    AfterTool(PostToolUseReply),
+}
+
+/// One event of one host.
+#[derive(Clone, Copy)]
+pub struct HostEvent {
+    /// The host.
+    pub adapter: &'static Adapter,
+    /// The host's name for the event.
+    pub name: &'static str,
+    pub(crate) role: Role,
+}
+
+impl Adapter {
+    /// The adapter of `copilot`, `claude`, `codex` or `gemini`.
+    pub fn named(name: &str) -> Option<&'static Self> {
+        ADAPTERS.into_iter().find(|adapter| adapter.host.name.eq_ignore_ascii_case(name))
+    }
+
+    /// The event of this name, if tenter serves it. Letter case does not matter.
+    pub fn event(&'static self, name: &str) -> Option<HostEvent> {
+        self.events().find(|event| event.name.eq_ignore_ascii_case(name))
+    }
+
+    /// The events that tenter serves.
+    pub fn events(&'static self) -> impl Iterator<Item = HostEvent> {
+        self.events.iter().map(move |&(name, role)| HostEvent { adapter: self, name, role })
+    }
+
+    /// How far a part of the policy takes effect in this host's file hooks.
+    pub fn support(&self, capability: Capability) -> Support {
+        (self.support)(capability)
+    }
+
+    pub(crate) fn event_for(&'static self, role: Role) -> Option<HostEvent> {
+        self.events().find(|event| event.role == role)
+    }
+}
+
+impl HostEvent {
+    /// Whether something goes through unjudged if this event's hook fails.
+    pub(crate) fn is_gating(self) -> bool {
+        matches!(self.role, PROMPT | BEFORE_TOOL | AFTER_TOOL)
+    }
+}

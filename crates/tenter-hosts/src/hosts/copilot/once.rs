@@ -1,0 +1,81 @@
+//! Judges and records a call once, however many ways lead Copilot to tenter.
+//!
+//! Copilot runs the user's hooks, then the repository's, then those in Claude Code's settings,
+//! and last of all a relay's. A file hook stands down only on evidence that one of the others
+//! serves this very session: a variable or a settings file alone proves nothing.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, io};
+
+use tenter_home::Claim;
+
+use super::ADAPTER;
+use crate::adapter::Payload;
+use crate::hosts::claude;
+use crate::{HostEvent, Scope, Site};
+
+/// Losing a mark costs nothing: the next call of its session leaves another.
+const MARKS_ARE_KEPT: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+
+/// Copilot's own event, if it is Copilot that runs this hook of Claude Code's.
+///
+/// Each may inherit the other's variables, so the payload tells them apart.
+pub(crate) fn borrowed_event(called: HostEvent, payload: &Payload) -> Option<HostEvent> {
+    let is_copilots = payload.contains_key("timestamp") && !payload.contains_key("transcript_path");
+    let is_borrowed = is_copilots && called.adapter.host.name == claude::HOST.name;
+    ADAPTER.event_for(called.role).filter(|_| is_borrowed)
+}
+
+/// `ids` are the session's and its parent's. `borrowed` says that this hook is Claude Code's.
+pub(crate) fn is_served_elsewhere(data: &Path, ids: &[&str], root: &Path, borrowed: bool) -> bool {
+    let Some(session) = ids.first() else { return false };
+    if ids.iter().any(|id| Claim::is_held(data, id)) {
+        return true;
+    }
+    let Some(site) = Site::discover(&ADAPTER, root) else { return false };
+    let claudes = root.join(claude::ADAPTER.setup.project_file);
+    let files = [site.file(Scope::User), site.file(Scope::Project), claudes];
+    let Some(place) = own_place(&files, borrowed) else { return false };
+
+    let mark = |place: usize| mark(data, session, place);
+    // A session may be resumed after the hooks that left a mark have been taken out.
+    if (0..place).any(|earlier| mark(earlier).exists() && files[earlier].exists()) {
+        return true;
+    }
+    if files[place + 1..].iter().any(|later| later.exists()) {
+        // Without the mark the call is judged twice, which is safe.
+        let _ = leave(&mark(place));
+    }
+    false
+}
+
+/// Which of the files, in the order in which Copilot runs them, this hook comes from.
+fn own_place(files: &[PathBuf; 3], borrowed: bool) -> Option<usize> {
+    if borrowed {
+        return Some(2);
+    }
+    let folder = env::var_os("COPILOT_HOOK_DIR").map(PathBuf::from);
+    files[..2].iter().position(|file| match &folder {
+        Some(folder) => file.parent() == Some(folder),
+        None => file.exists(),
+    })
+}
+
+fn mark(data: &Path, session: &str, place: usize) -> PathBuf {
+    data.join("served").join(format!("{}.{place}", blake3::hash(session.as_bytes())))
+}
+
+fn leave(mark: &Path) -> io::Result<()> {
+    let Some(folder) = mark.parent().filter(|_| !mark.exists()) else { return Ok(()) };
+    tenter_home::create_private(folder)?;
+    File::create(mark)?;
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if entry.metadata()?.modified()?.elapsed().is_ok_and(|age| age > MARKS_ARE_KEPT) {
+            fs::remove_file(entry.path())?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,191 @@
+//! One call of a file hook, from the host's payload to the host's reply.
+
+mod refusal;
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use serde_json::{Value, json};
+use tenter_hooks::{
+    Chain, ErrorOccurred, Event, Failure, HookKind, Hooks, PostToolUse, PreToolUse, SessionEnd,
+    SessionStart, UserPromptSubmitted,
+};
+
+use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, ERROR, PROMPT, Payload, Reply, Role};
+use crate::adapter::{SESSION_END, SESSION_START};
+use crate::hosts::copilot;
+use crate::{Adapter, HostEvent, Unreadable, json};
+
+/// The longest reply. Copilot cuts one at 10 MiB, and then goes on as if there had been none.
+pub const MAX_REPLY_BYTES: usize = 10_000_000;
+
+/// The session under which calls are recorded that name none.
+const UNKNOWN_SESSION: &str = "unknown";
+
+/// A host's payload, translated.
+pub struct Request {
+    event: HostEvent,
+    /// Copilot runs this hook from Claude Code's settings.
+    borrowed: bool,
+    payload: Payload,
+    folder: PathBuf,
+}
+
+/// What to tell the host.
+#[derive(Debug)]
+pub struct Answer {
+    /// The JSON for stdout. No opinion is an empty object.
+    pub reply: Value,
+    /// What went wrong on the way, for stderr.
+    pub warnings: Vec<String>,
+}
+
+impl Request {
+    /// Reads the payload that the host sent for `event`.
+    pub fn read(event: HostEvent, payload: &[u8]) -> Result<Self, Unreadable> {
+        Ok(Self::new(event, json::payload(payload)?))
+    }
+
+    fn new(called: HostEvent, mut payload: Payload) -> Self {
+        let borrower = copilot::borrowed_event(called, &payload);
+        let event = borrower.unwrap_or(called);
+        (event.adapter.read)(event.role, &mut payload);
+        let folder = starting_folder(event.adapter, &payload);
+        complete(event.role, &mut payload, &folder);
+        Self { event, borrowed: borrower.is_some(), payload, folder }
+    }
+
+    /// The event, which is Copilot's where Copilot runs Claude Code's hooks.
+    pub fn event(&self) -> HostEvent {
+        self.event
+    }
+
+    /// Whether a relay, or another installation of these hooks, already judges and records this
+    /// call. `data` is tenter's data folder.
+    pub fn is_served_elsewhere(&self, data: &Path) -> bool {
+        let ids = ["sessionId", "parentAgentId"].map(|key| self.text(key));
+        let ids: Vec<_> = ids.into_iter().flatten().collect();
+        self.event.adapter.host.name == copilot::HOST.name
+            && copilot::is_served_elsewhere(data, &ids, &self.folder, self.borrowed)
+    }
+
+    /// Runs the call along the chain of `hooks`.
+    pub fn answer(self, hooks: &Hooks) -> Result<Answer, Unreadable> {
+        let (event, chain) = (self.event, self.chain(hooks));
+        let mut run = Run { chain: &chain, failures: Vec::new() };
+        let mut payload = self.payload;
+        let reply = match event.role {
+            SESSION_START => Some(Reply::SessionStart(run.hook(input::<SessionStart>(payload)?))),
+            PROMPT => {
+                let prompt: UserPromptSubmitted = input(payload)?;
+                let is_wake_up = copilot::is_wake_up(event, &prompt);
+                let reply = run.hook(prompt);
+                Some(Reply::Prompt(if is_wake_up { copilot::never_blocked(reply) } else { reply }))
+            }
+            BEFORE_TOOL => Some(Reply::BeforeTool(run.hook(input::<PreToolUse>(payload)?))),
+            AFTER_TOOL => Some(run.after_tool(event, input(payload)?)),
+            ERROR => run.unheeded(input::<ErrorOccurred>(payload)?),
+            SESSION_END => run.unheeded(input::<SessionEnd>(payload)?),
+            Role::SubagentAnswer => {
+                let reply = copilot::masked_answer(&mut payload, chain.policy());
+                return Ok(Answer { reply, warnings: Vec::new() });
+            }
+        };
+        Ok(event.answer(reply, run.failures.iter().map(Failure::to_string).collect()))
+    }
+
+    fn chain(&self, hooks: &Hooks) -> Chain {
+        let session = self.text("parentAgentId").or(self.text("sessionId"));
+        let session = session.unwrap_or(UNKNOWN_SESSION);
+        Chain::open_inline(hooks, self.event.adapter.host, session, &self.folder)
+    }
+
+    fn text(&self, key: &str) -> Option<&str> {
+        self.payload.get(key)?.as_str().filter(|text| !text.is_empty())
+    }
+}
+
+impl HostEvent {
+    fn answer(self, reply: Option<Reply>, warnings: Vec<String>) -> Answer {
+        let Some(reply) = reply else { return Answer { reply: json!({}), warnings } };
+        let mut reply = (self.adapter.write)(self.name, reply);
+        if let Some(key) = self.adapter.warning_key.filter(|_| !warnings.is_empty()) {
+            reply[key] = format!("tenter: {}", warnings.join("\n")).into();
+        }
+        Answer { reply, warnings }
+    }
+}
+
+/// A chain, and the failures of the hooks run on it so far.
+struct Run<'a> {
+    chain: &'a Chain,
+    failures: Vec<Failure>,
+}
+
+impl Run<'_> {
+    fn hook<E: Event>(&mut self, event: E) -> E::Reply {
+        let mut outcome = self.chain.run_inline(event);
+        self.failures.append(&mut outcome.failures);
+        outcome.reply
+    }
+
+    fn unheeded(&mut self, event: impl Event) -> Option<Reply> {
+        self.hook(event);
+        None
+    }
+
+    /// A host with no event for errors reports a failed tool here, with its `error`.
+    fn after_tool(&mut self, event: HostEvent, mut call: PostToolUse) -> Reply {
+        if let Some(error) = call.extra.remove("error") {
+            let mut failure = ErrorOccurred::default();
+            failure.origin = call.origin.clone();
+            failure.error = tenter_hooks::error_text(&error);
+            failure.error_context = tenter_hooks::ErrorContext::ToolExecution;
+            failure.tool_name = Some(call.tool_name.clone());
+            failure.tool_args = Some(call.tool_args.clone());
+            self.hook(failure);
+        }
+        if let Err(error) = copilot::mask_saved_output(event, &call, self.chain.policy()) {
+            let (hook, cause) = ("masking the saved output".to_owned(), error.to_string());
+            self.failures.push(Failure { kind: HookKind::PostToolUse, hook, cause });
+        }
+        Reply::AfterTool(self.hook(call))
+    }
+}
+
+fn input<E: Event>(payload: Payload) -> Result<E, Unreadable> {
+    serde_json::from_value(Value::Object(payload)).map_err(|error| {
+        // Any other message would quote the value.
+        let message = Some(error.to_string()).filter(|message| message.starts_with("missing"));
+        Unreadable::Shape(message.unwrap_or_else(|| "a field has the wrong type".to_owned()))
+    })
+}
+
+/// The folder that chooses the policy. The model can choose a payload's `cwd`, and neither the
+/// host's variable nor the folder in which the host starts its hooks.
+fn starting_folder(adapter: &Adapter, payload: &Payload) -> PathBuf {
+    let named = adapter.project_variable.and_then(env::var_os).filter(|folder| !folder.is_empty());
+    let last_resort = || payload.get("cwd")?.as_str().map(PathBuf::from);
+    named
+        .map(PathBuf::from)
+        .or_else(|| env::current_dir().ok())
+        .or_else(last_resort)
+        .unwrap_or_default()
+}
+
+/// Fills in what the contract promises and not every host sends.
+fn complete(role: Role, payload: &mut Payload, folder: &Path) {
+    if !payload.get("timestamp").is_some_and(Value::is_u64) {
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        payload.insert("timestamp".to_owned(), (now.as_millis() as u64).into());
+    }
+    if payload.get("cwd").and_then(Value::as_str).is_none_or(str::is_empty) {
+        payload.insert("cwd".to_owned(), folder.to_string_lossy().into());
+    }
+    if role == ERROR {
+        let context =
+            if payload.contains_key("toolName") { "tool_execution" } else { "model_call" };
+        payload.entry("errorContext").or_insert(context.into());
+    }
+}

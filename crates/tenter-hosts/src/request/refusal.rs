@@ -1,0 +1,102 @@
+//! What a file hook answers, and records, when it cannot judge a call.
+
+use serde_json::{Value, json};
+use tenter_hooks::{
+    ErrorOccurred, Event, Hook, HookError, Hooks, PostToolUse, PreToolUse, SessionEnd,
+    SessionStart, UserPromptSubmitted,
+};
+
+use super::{Answer, Request};
+use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, PROMPT, Payload, Reply, Role};
+use crate::{Adapter, HostEvent, json};
+
+impl Request {
+    /// Stands in for a payload that cannot be read, so that the refusal can be recorded.
+    pub fn blank(event: HostEvent) -> Self {
+        Self::new(event, Payload::new())
+    }
+
+    /// The same call with only its origin, for [`Request::refuse`].
+    pub fn outline(&self) -> Self {
+        let kept = ["sessionId", "parentAgentId", "agentId", "cwd", "timestamp", "toolName"];
+        let text_or_time = |value: &&Value| value.is_string() || value.is_u64();
+        let field =
+            |key| Some((String::from(key), self.payload.get(key).filter(text_or_time)?.clone()));
+        let payload = kept.into_iter().filter_map(field).collect();
+        Self { payload, folder: self.folder.clone(), ..*self }
+    }
+
+    /// Records through `hooks` that this call could not be judged, and refuses it.
+    pub fn refuse(&self, hooks: Hooks, cause: &str) -> Answer {
+        let mut outline = self.outline();
+        let blanks = [("toolName", json!("")), ("prompt", json!("")), ("toolResult", json!({}))];
+        for (key, blank) in blanks.into_iter().filter(|(key, _)| is_required(self.event.role, key))
+        {
+            outline.payload.entry(key).or_insert(blank);
+        }
+        // The refusal stands whatever comes of recording it.
+        let _ = outline.answer(&hooks.with(Failing(HookError::new(cause))));
+        self.event.refusal(cause)
+    }
+}
+
+impl HostEvent {
+    /// The event that a payload belongs to if it is about a tool, for a hook whose command line
+    /// is wrong. Other events are not guessed: to block some would keep the agent going for ever.
+    pub fn guess(adapter: Option<&'static Adapter>, payload: &[u8]) -> Option<Self> {
+        let payload = json::payload(payload).ok()?;
+        let has = |keys: &[&str]| keys.iter().any(|key| payload.contains_key(*key));
+        if !has(&["toolArgs", "tool_input"]) || has(&["error"]) {
+            return None;
+        }
+        let is_after = has(&["toolResult", "tool_result", "tool_response"]);
+        // Every host but Copilot honours the replies that Codex does.
+        let likely = || Adapter::named(if has(&["toolArgs"]) { "copilot" } else { "codex" });
+        adapter.or_else(likely)?.event_for(if is_after { AFTER_TOOL } else { BEFORE_TOOL })
+    }
+
+    /// Denies the call, blocks the prompt or withholds the result. Other events go on.
+    pub fn refusal(self, cause: &str) -> Answer {
+        let why = format!("tenter could not judge this: {cause}.");
+        let reply = match self.role {
+            PROMPT => Some(Reply::Prompt(UserPromptSubmitted::refusal(why))),
+            BEFORE_TOOL => Some(Reply::BeforeTool(PreToolUse::refusal(why))),
+            AFTER_TOOL => Some(Reply::AfterTool(PostToolUse::refusal(why))),
+            _ => None,
+        };
+        self.answer(reply, vec![cause.to_owned()])
+    }
+}
+
+fn is_required(role: Role, key: &str) -> bool {
+    matches!(
+        (role, key),
+        (PROMPT, "prompt") | (BEFORE_TOOL | AFTER_TOOL, "toolName") | (AFTER_TOOL, "toolResult")
+    )
+}
+
+/// Fails every call, so that the chain records the cause as it records any hook's failure.
+struct Failing(HookError);
+
+macro_rules! fail {
+    ($($method:ident: $event:ty),*) => {$(
+        fn $method(&self, _: &$event) -> Result<<$event as Event>::Reply, HookError> {
+            Err(self.0.clone())
+        }
+    )*};
+}
+
+impl Hook for Failing {
+    fn name(&self) -> &str {
+        "file hook"
+    }
+
+    fail!(
+        session_start: SessionStart,
+        user_prompt_submitted: UserPromptSubmitted,
+        pre_tool_use: PreToolUse,
+        post_tool_use: PostToolUse,
+        error_occurred: ErrorOccurred,
+        session_end: SessionEnd
+    );
+}

@@ -1,0 +1,128 @@
+//! Reads and writes a host's settings without disturbing what the user wrote.
+
+use std::fmt::Display;
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use jsonc_parser::ParseOptions;
+use jsonc_parser::cst::{CstObject, CstRootNode};
+use serde_json::Value;
+
+use super::{Change, Setup};
+
+/// A settings file that cannot be read, understood or written. It is left as it was.
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {cause}", file.display())]
+pub struct SettingsError {
+    file: PathBuf,
+    cause: String,
+}
+
+impl SettingsError {
+    pub(crate) fn new(file: &Path, cause: impl Display) -> Self {
+        Self { file: file.to_owned(), cause: cause.to_string() }
+    }
+}
+
+/// A JSON file that is being edited, with its comments, layout and order of keys.
+pub(super) struct SettingsFile {
+    pub(super) object: CstObject,
+    root: CstRootNode,
+    path: PathBuf,
+    original: String,
+    blank: &'static str,
+}
+
+impl SettingsFile {
+    /// Reads it as strictly as its host does. A missing or empty file holds nothing.
+    pub(super) fn open(path: &Path, setup: &Setup) -> Result<Self, SettingsError> {
+        let original = read_text(path)?;
+        let text = Some(without_bom(&original)).filter(|text| !text.trim().is_empty());
+        let root = CstRootNode::parse(text.unwrap_or(setup.blank), &json(setup.allows_comments))
+            .map_err(|error| {
+                SettingsError::new(path, format!("its host cannot read it: {error}"))
+            })?;
+        let object = root.object_value_or_create();
+        let object = object.ok_or_else(|| SettingsError::new(path, "it holds no JSON object"))?;
+        Ok(Self { object, root, path: path.to_owned(), original, blank: setup.blank })
+    }
+
+    pub(super) fn error(&self, cause: impl Display) -> SettingsError {
+        SettingsError::new(&self.path, cause)
+    }
+
+    /// Writes it with no byte order mark, which some hosts choke on and none needs.
+    pub(super) fn save(self) -> Result<Change, SettingsError> {
+        let text = self.root.to_string();
+        let marks = |text: &str| text.split_whitespace().collect::<String>();
+        if text == self.original {
+            Ok(Change::None)
+        } else if marks(&text) == marks(self.blank) && !self.path.is_symlink() {
+            fs::remove_file(&self.path).map_err(|error| self.error(error))?;
+            Ok(Change::Deleted)
+        } else {
+            write_file(&self.path, &text).map(|()| Change::Written)
+        }
+    }
+}
+
+/// The content of a JSON or TOML file. A missing one holds an empty object.
+pub(crate) fn read_settings(path: &Path) -> Result<Value, SettingsError> {
+    let text = read_text(path)?;
+    let text = without_bom(&text);
+    if path.extension().is_some_and(|extension| extension == "toml") {
+        return toml::from_str(text).map_err(|error| SettingsError::new(path, error.message()));
+    }
+    let root =
+        CstRootNode::parse(text, &json(true)).map_err(|error| SettingsError::new(path, error))?;
+    Ok(root.to_serde_value().unwrap_or_else(|| serde_json::Map::new().into()))
+}
+
+/// The value under a key such as `features.hooks`.
+pub(super) fn setting<'a>(settings: &'a Value, key: &str) -> Option<&'a Value> {
+    key.split('.').try_fold(settings, |table, name| table.get(name))
+}
+
+/// Replaces a file in one step. A link stays a link, and the permissions stay as they are.
+pub(crate) fn write_file(path: &Path, text: &str) -> Result<(), SettingsError> {
+    let replace = || {
+        let folder = path.parent().unwrap_or(path);
+        fs::create_dir_all(folder)?;
+        let Ok(target) = path.canonicalize() else { return fs::write(path, text) };
+        let mut draft = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(folder))?;
+        draft.write_all(text.as_bytes())?;
+        draft.as_file().set_permissions(target.metadata()?.permissions())?;
+        draft.persist(target).map(drop).map_err(io::Error::from)
+    };
+    replace().map_err(|error| SettingsError::new(path, error))
+}
+
+fn read_text(path: &Path) -> Result<String, SettingsError> {
+    let text = match fs::metadata(path) {
+        Ok(file) if file.is_file() => fs::read_to_string(path),
+        Ok(_) => Err(io::Error::other("it is not a regular file")),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),
+        Err(error) => Err(error),
+    };
+    text.map_err(|error| SettingsError::new(path, error))
+}
+
+fn without_bom(text: &str) -> &str {
+    text.strip_prefix('\u{feff}').unwrap_or(text)
+}
+
+fn json(allow_comments: bool) -> ParseOptions {
+    ParseOptions {
+        allow_comments,
+        allow_loose_object_property_names: false,
+        allow_trailing_commas: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        allow_hexadecimal_numbers: false,
+        allow_unary_plus_numbers: false,
+        allow_bare_decimal_point_numbers: false,
+        allow_non_finite_numbers: false,
+        allow_extended_string_escapes: false,
+    }
+}

@@ -1,0 +1,123 @@
+//! Runs a real host offline in a throwaway home, which may mirror the user's hooks and trust.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use super::{SettingsError, Site, entries, files, read_settings, write_file};
+use crate::Adapter;
+
+/// A host in a throwaway home.
+pub struct Stage {
+    /// The settings that the host will find there.
+    pub site: Site,
+    home: PathBuf,
+    passed_on: Vec<(&'static str, OsString)>,
+}
+
+/// The arguments, variables and files under which a host talks to a scripted model alone.
+pub(crate) struct Launch {
+    args: Vec<String>,
+    env: Vec<(&'static str, OsString)>,
+    files: Vec<(PathBuf, String)>,
+}
+
+impl Stage {
+    /// A stage for the project at `root`, with whatever settings `home` holds.
+    pub fn new(adapter: &'static Adapter, root: &Path, home: &Path) -> Self {
+        let site = Site::in_home(adapter, root, home);
+        Self { site, home: home.to_owned(), passed_on: Vec::new() }
+    }
+
+    /// A stage in the empty folder `home` on which tenter's hooks run if they do at `site`.
+    ///
+    /// It takes the hooks, the trust and the switches, and no key, server or model of the user's.
+    pub fn mirroring(site: &Site, home: &Path) -> Result<Self, SettingsError> {
+        let mut stage = Self::new(site.adapter, &site.root, home);
+        (site.adapter.setup.mirror)(site, &mut stage)?;
+        Ok(stage)
+    }
+
+    /// Makes `command`, which names the host and has a clean environment, send one prompt to the
+    /// scripted model at `model_url`.
+    pub fn prepare(
+        &self,
+        command: &mut Command,
+        model_url: &str,
+        prompt: &str,
+    ) -> Result<(), SettingsError> {
+        let origin = model_url.trim_end_matches("/v1");
+        let launch = (self.site.adapter.setup.launch)(&self.home, origin, prompt);
+        launch.files.iter().try_for_each(|(file, text)| write_file(file, text))?;
+        std::fs::create_dir_all(&self.site.root)
+            .map_err(|error| SettingsError::new(&self.site.root, error))?;
+        command.args(launch.args).envs(launch.env).envs(self.passed_on.iter().cloned());
+        command.current_dir(&self.site.root);
+        Ok(())
+    }
+
+    /// The tool and the arguments with which the host's model runs a command.
+    pub fn shell_call(&self, command: &str) -> (&'static str, Value) {
+        (self.site.adapter.setup.shell_call)(command)
+    }
+
+    pub(crate) fn pass_on(&mut self, variables: &[&'static str]) {
+        self.passed_on
+            .extend(variables.iter().filter_map(|&name| Some((name, env::var_os(name)?))));
+    }
+
+    pub(crate) fn use_empty_project(&mut self) {
+        self.site.root = self.home.join("project");
+    }
+}
+
+impl Launch {
+    pub(crate) fn new(args: &[&str]) -> Self {
+        let args = args.iter().map(|&arg| arg.to_owned()).collect();
+        Self { args, env: Vec::new(), files: Vec::new() }
+    }
+
+    pub(crate) fn env(mut self, name: &'static str, value: impl Into<OsString>) -> Self {
+        self.env.push((name, value.into()));
+        self
+    }
+
+    pub(crate) fn file(mut self, file: PathBuf, text: String) -> Self {
+        self.files.push((file, text));
+        self
+    }
+}
+
+impl Site {
+    /// Copies tenter's own hooks from one JSON file to another, and these keys with them.
+    pub(crate) fn copy_hooks(
+        &self,
+        from: &Path,
+        to: &Path,
+        keys: &[&str],
+    ) -> Result<(), SettingsError> {
+        let mut kept = picked(&read_settings(from)?, &[keys, &["version", "hooks"]].concat());
+        if let Some(hooks) = kept.get_mut("hooks") {
+            entries::keep_ours(hooks, self.adapter);
+        }
+        write_file(to, &kept.to_string())
+    }
+}
+
+/// Copies these keys from one JSON file to another.
+pub(crate) fn copy_keys(from: &Path, to: &Path, keys: &[&str]) -> Result<(), SettingsError> {
+    write_file(to, &picked(&read_settings(from)?, keys).to_string())
+}
+
+fn picked(settings: &Value, keys: &[&str]) -> Value {
+    let mut kept = json!({});
+    for key in keys {
+        if let Some(value) = files::setting(settings, key) {
+            key.split('.').fold(&mut kept, |table, name| &mut table[name]).clone_from(value);
+        }
+    }
+    kept
+}
