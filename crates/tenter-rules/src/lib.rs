@@ -1,1 +1,47 @@
 //! Permission rules and the built-in guard. Internal to tenter.
+//!
+//! A tool call is analysed once, into a [`Call`]. Each rule's [`Conditions`] and the [`guard`] are
+//! then asked about it.
+//!
+//! ```
+//! use tenter_hooks::{Action, Decision, Shell, ToolUse};
+//! use tenter_rules::{Call, Conditions, Coverage, Field, Setting, guard};
+//!
+//! let command = "make test && git -C app reset --hard".to_owned();
+//! let run = Action::Run { command, shell: Shell::Bash, cwd: None };
+//! let tool = ToolUse { names: vec!["bash".into()], actions: vec![run] };
+//! let setting = Setting::new("/project".as_ref());
+//! let call = Call::analyze(&tool, None, "/project".as_ref(), &setting)?;
+//!
+//! // A rule that denies or asks needs one part to match.
+//! let no_reset = Conditions::default().with(Field::Command, ["git reset"])?;
+//! assert_eq!(no_reset.find(&call).unwrap().part, "git -C app reset --hard");
+//!
+//! // Rules that allow must cover every part between them.
+//! let mut coverage = Coverage::new(&call);
+//! assert!(coverage.add(&Conditions::default().with(Field::Command, ["make test"])?));
+//! assert_eq!(coverage.uncovered().unwrap(), "git -C app reset --hard");
+//!
+//! let finding = &guard::judge(&call)[0];
+//! assert_eq!((finding.rule.name, finding.rule.decision), ("git.reset-hard", Decision::Deny));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod call;
+mod command_pattern;
+mod conditions;
+mod coverage;
+mod file_use;
+pub mod guard;
+mod path_pattern;
+mod resolve;
+mod setting;
+mod wildcard;
+
+pub use call::{Call, Refusal};
+pub use conditions::{Conditions, Field, Match, PatternError};
+pub use coverage::Coverage;
+pub use file_use::FileUse;
+pub use resolve::{MAX_ENTRIES, MAX_PATHS};
+pub use setting::Setting;
+pub use tenter_shell::{Command, Effect};

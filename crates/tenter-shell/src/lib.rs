@@ -1,1 +1,52 @@
 //! What a shell command line would run, read and write. Internal to tenter.
+//!
+//! Nothing is run. The line is parsed and then followed as the shell would follow it, through
+//! variables, functions, substitutions and wrappers, with a [`HOLE`] wherever a text is known only
+//! at run time.
+//!
+//! ```
+//! use tenter_shell::{Effect, Surroundings};
+//!
+//! let surroundings = Surroundings { folder: "/app", project: "/app", variable: &|_| None };
+//! let analysis = tenter_shell::bash("d=logs; sudo sh -c \"cd $d && rm -r old\"", &surroundings)?;
+//! let programs: Vec<_> = analysis.commands.iter().map(|command| command.program.as_str()).collect();
+//! assert_eq!(programs, ["sudo", "sh", "cd", "rm"]);
+//! let removal = analysis.accesses.last().unwrap();
+//! assert_eq!((removal.effect, removal.path.as_str()), (Effect::Delete, "/app/logs/old"));
+//! # Ok::<(), tenter_shell::Limit>(())
+//! ```
+
+mod analysis;
+pub mod limits;
+mod options;
+mod programs;
+mod syntax;
+mod value;
+mod walk;
+
+pub use analysis::{Access, Analysis, Command, Concern, ConcernKind, Effect, Role, excerpt};
+pub use limits::Limit;
+pub use options::Arguments;
+pub use programs::GIT_VALUED_OPTIONS;
+pub use value::{HOLE, Value, is_absolute, join_path, program_name};
+
+/// Where a command line starts. Paths are absolute, with `/` between their parts.
+#[derive(Clone, Copy)]
+pub struct Surroundings<'a> {
+    /// The working directory. It need not exist.
+    pub folder: &'a str,
+    /// The root of the project.
+    pub project: &'a str,
+    /// Looks up an environment variable. One that it does not give is unknown, not empty.
+    pub variable: &'a dyn Fn(&str) -> Option<String>,
+}
+
+/// Analyses a line of Bash.
+pub fn bash(line: &str, surroundings: &Surroundings<'_>) -> Result<Analysis, Limit> {
+    walk::Walker::analyze(line, surroundings, |walker, line| walker.run_code(line, None))
+}
+
+/// Analyses a line of PowerShell. What is not understood becomes a [`Concern`].
+pub fn powershell(line: &str, surroundings: &Surroundings<'_>) -> Result<Analysis, Limit> {
+    walk::Walker::analyze(line, surroundings, walk::Walker::run_powershell)
+}

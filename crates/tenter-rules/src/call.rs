@@ -1,0 +1,188 @@
+//! One tool call, analysed for all rules to share.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use tenter_hooks::{Action, Shell, ToolUse};
+use tenter_shell::{Access, Analysis, Command, Concern, Effect, Limit, Surroundings, join_path};
+
+use crate::command_pattern::Spelling;
+use crate::resolve::{LONGEST_PATH, MAX_ENTRIES, MAX_PATHS, Resolver, path_text};
+use crate::{FileUse, Setting};
+
+/// What a tool call would run, read and change.
+#[derive(Debug)]
+pub struct Call<'a> {
+    pub(crate) tool: &'a ToolUse,
+    pub(crate) agent: Option<&'a str>,
+    pub(crate) setting: &'a Setting,
+    pub(crate) commands: Vec<Command>,
+    /// One for each command.
+    pub(crate) spellings: Vec<Spelling>,
+    pub(crate) files: Vec<FileUse>,
+    pub(crate) concerns: Vec<Concern>,
+}
+
+/// Why a call cannot be judged at all. It must be denied, whatever the rules say.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    /// The tool's arguments make no sense.
+    #[error("the tool's arguments cannot be read: {0}")]
+    Unreadable(String),
+    /// The command line is past a limit.
+    #[error("{0}; split it up, or put it in a script")]
+    Limit(#[from] Limit),
+    /// See [`MAX_PATHS`].
+    #[error("the call names more than {MAX_PATHS} files; name fewer, or their folder")]
+    TooManyPaths,
+    /// See [`MAX_ENTRIES`].
+    #[error("the call's patterns search more than {MAX_ENTRIES} files; narrow them")]
+    TooManyEntries,
+}
+
+impl<'a> Call<'a> {
+    /// Analyses a call that is made in `cwd`, which need not exist. `agent` is the type of the
+    /// subagent that makes it, and `None` for the main agent.
+    pub fn analyze(
+        tool: &'a ToolUse,
+        agent: Option<&'a str>,
+        cwd: &Path,
+        setting: &'a Setting,
+    ) -> Result<Self, Refusal> {
+        let (commands, spellings, files, concerns) = Default::default();
+        let mut call = Self { tool, agent, setting, commands, spellings, files, concerns };
+        let cwd = join_path(&setting.project, &path_text(cwd));
+        let mut resolver = Resolver::default();
+        for action in &tool.actions {
+            call.add_action(action, &cwd, &mut resolver)?;
+        }
+        call.spellings = call.commands.iter().map(Spelling::of).collect();
+        Ok(call)
+    }
+
+    /// The commands that it may run, a wrapper before what it wraps.
+    pub fn commands(&self) -> &[Command] {
+        &self.commands
+    }
+
+    /// The files whose content it may read.
+    pub fn reads(&self) -> impl Iterator<Item = &FileUse> {
+        self.files.iter().filter(|file| !file.remote && file.effect.reads())
+    }
+
+    /// The files that it may create, change, move or remove.
+    pub fn writes(&self) -> impl Iterator<Item = &FileUse> {
+        self.files.iter().filter(|file| !file.remote && file.effect.changes())
+    }
+
+    pub(crate) fn tool_name(&self) -> &str {
+        self.tool.names.first().map_or("", String::as_str)
+    }
+
+    fn add_action(
+        &mut self,
+        action: &Action,
+        cwd: &str,
+        resolver: &mut Resolver,
+    ) -> Result<(), Refusal> {
+        let (effect, path, recursive) = match action {
+            Action::Run { command, shell, cwd: folder } => {
+                let folder = folder
+                    .as_deref()
+                    .map_or_else(|| cwd.to_owned(), |folder| self.locate(folder, cwd));
+                let variable = |name: &str| self.setting.variable(name).map(str::to_owned);
+                let surroundings = Surroundings {
+                    folder: &folder,
+                    project: &self.setting.project,
+                    variable: &variable,
+                };
+                let analysis = match shell {
+                    Shell::Bash => tenter_shell::bash(command, &surroundings)?,
+                    Shell::PowerShell => tenter_shell::powershell(command, &surroundings)?,
+                };
+                return self.add_analysis(analysis, resolver);
+            }
+            Action::Unreadable { cause } => return Err(Refusal::Unreadable(cause.clone())),
+            Action::Fetch { .. } => return Ok(()),
+            Action::Read { path } => (Effect::Read, path, false),
+            Action::Search { path, .. } => (Effect::Read, path, true),
+            Action::List { path } => (Effect::List, path, true),
+            Action::Write { path, .. } => (Effect::Write, path, false),
+            Action::Delete { path } => (Effect::Delete, path, false),
+        };
+        let path = self.locate(path, cwd);
+        if path.len() > LONGEST_PATH {
+            return Err(Refusal::Unreadable(format!("a path is longer than {LONGEST_PATH} bytes")));
+        }
+        // Some tools that read take a pattern for a path.
+        let glob = effect == Effect::Read && path.contains('*');
+        let access = Access {
+            effect,
+            path,
+            glob,
+            recursive,
+            command: None,
+            source: String::new(),
+            remote: false,
+        };
+        self.add_access(access, resolver)?;
+        if let (Action::Search { glob: Some(glob), .. }, Some(search)) =
+            (action, self.files.last_mut())
+        {
+            search.filter =
+                Some(glob.clone()).filter(|glob| !glob.starts_with('!') && glob.len() < 256);
+        }
+        Ok(())
+    }
+
+    /// A file tool's path, made absolute.
+    fn locate(&self, path: &Path, cwd: &str) -> String {
+        let path = path_text(path);
+        match (path.strip_prefix('~'), &self.setting.home) {
+            (Some(rest), Some(home)) if rest.is_empty() || rest.starts_with('/') => {
+                format!("{home}{rest}")
+            }
+            _ => join_path(cwd, &path),
+        }
+    }
+
+    fn add_analysis(&mut self, analysis: Analysis, resolver: &mut Resolver) -> Result<(), Refusal> {
+        let offset = self.commands.len();
+        for mut command in analysis.commands {
+            command.wrapper = command.wrapper.map(|index| index + offset);
+            self.commands.push(command);
+        }
+        self.concerns.extend(analysis.concerns);
+        let mut seen = HashSet::new();
+        for mut access in analysis.accesses {
+            access.command = access.command.map(|index| index + offset);
+            // A hole-free path this long names no file, and programs are given long texts too.
+            let is_text = access.path.len() > 2 * LONGEST_PATH && access.effect == Effect::Mention;
+            if !is_text
+                && seen.insert((
+                    access.effect,
+                    access.recursive,
+                    access.command,
+                    access.path.clone(),
+                ))
+            {
+                self.add_access(access, resolver)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds a use and, for a pattern, a use of each file that it matches now.
+    fn add_access(&mut self, access: Access, resolver: &mut Resolver) -> Result<(), Refusal> {
+        let expands = access.glob && !access.remote && access.effect != Effect::List;
+        let matched = if expands { resolver.expand(&access.path)? } else { Vec::new() };
+        if self.files.len() + matched.len() >= MAX_PATHS {
+            return Err(Refusal::TooManyPaths);
+        }
+        for path in matched {
+            self.files.push(FileUse::new(Access { path, glob: false, ..access.clone() }, resolver));
+        }
+        self.files.push(FileUse::new(access, resolver));
+        Ok(())
+    }
+}

@@ -1,0 +1,148 @@
+//! How much of a call the rules that allow have covered between them.
+
+use tenter_hooks::Action;
+use tenter_shell::{Command, Effect, Role, excerpt, program_name};
+
+use crate::command_pattern::{covers, words};
+use crate::path_pattern::PathPattern;
+use crate::resolve::below;
+use crate::{Call, Conditions, FileUse};
+
+/// The parts of a call, and which of them are allowed so far. The order of rules does not matter.
+///
+/// The parts are the commands of a line, its redirections, and the files of a file tool.
+#[derive(Clone, Debug)]
+pub struct Coverage<'a> {
+    call: &'a Call<'a>,
+    parts: Vec<(Part, bool)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Part {
+    Command(usize),
+    File(usize),
+    /// Only a rule that allows the tool as a whole covers what is not understood.
+    Concern(usize),
+    Tool,
+}
+
+impl<'a> Coverage<'a> {
+    /// Nothing is covered yet.
+    pub fn new(call: &'a Call<'a>) -> Self {
+        let commands = (0..call.commands.len()).filter(|&index| needs_cover(call, index));
+        let files = (0..call.files.len()).filter(|&index| call.files[index].command.is_none());
+        let concerns = (0..call.concerns.len()).map(Part::Concern);
+        let mut parts: Vec<_> =
+            commands.map(Part::Command).chain(files.map(Part::File)).chain(concerns).collect();
+        if parts.is_empty() {
+            parts.extend((0..call.commands.len()).map(Part::Command));
+        }
+        if parts.is_empty()
+            || call.tool.actions.iter().any(|action| matches!(action, Action::Fetch { .. }))
+        {
+            parts.push(Part::Tool);
+        }
+        Self { call, parts: parts.into_iter().map(|part| (part, false)).collect() }
+    }
+
+    /// Covers what one rule allows. Returns whether that is any part of the call, covered before
+    /// or not.
+    pub fn add(&mut self, rule: &Conditions) -> bool {
+        if !rule.apply_to(self.call) {
+            return false;
+        }
+        let mut any = false;
+        for (part, covered) in &mut self.parts {
+            let allowed = allows(rule, self.call, *part);
+            *covered |= allowed;
+            any |= allowed;
+        }
+        any
+    }
+
+    /// The first part that no rule has covered, or `None` if the call is allowed.
+    pub fn uncovered(&self) -> Option<String> {
+        self.parts.iter().find(|(_, covered)| !covered).map(|&(part, _)| match part {
+            Part::Command(index) => self.call.commands[index].source.clone(),
+            Part::File(index) => self.call.files[index].part(),
+            Part::Concern(index) => self.call.concerns[index].source.clone(),
+            Part::Tool => excerpt(self.call.tool_name()),
+        })
+    }
+}
+
+/// A wrapper that adds nothing, and a `cd` within the project, need no rule of their own.
+fn needs_cover(call: &Call<'_>, index: usize) -> bool {
+    let command = &call.commands[index];
+    let mut files = call.files.iter().filter(|file| file.command == Some(index));
+    let is_idle = match (command.role, command.program.as_str()) {
+        (Role::Conduit, _) => files.next().is_none(),
+        (_, "cd") => files.all(|file| {
+            file.split_known().1.is_empty() && below(&file.real, &call.setting.project).is_some()
+        }),
+        _ => false,
+    };
+    let is_counterpart =
+        command.wrapper.is_some_and(|wrapper| call.commands[wrapper].role == Role::Cmdlet);
+    // `./env` is not the `env` that is known.
+    !is_counterpart && (command.altered || !is_idle || !covers(&command.program, command))
+}
+
+fn allows(rule: &Conditions, call: &Call<'_>, part: Part) -> bool {
+    match part {
+        _ if rule.command.is_empty() && !rule.has_paths() => true,
+        Part::Command(index) => {
+            let is_its = |file: &&FileUse| {
+                file.command == Some(index)
+                    || file.command.is_some_and(|inner| call.commands[inner].wrapper == Some(index))
+            };
+            let is_limited = |file: &&FileUse| !patterns_for(rule, file).is_empty();
+            rule.command.iter().any(|pattern| allows_command(pattern, call, &call.commands[index]))
+                && (!rule.has_paths()
+                    || call
+                        .files
+                        .iter()
+                        .filter(is_its)
+                        .filter(is_limited)
+                        .all(|file| allows_file(rule, call, file)))
+        }
+        Part::File(index) => {
+            let file = &call.files[index];
+            let is_its = |command: &Command| {
+                command.source == file.source
+                    && rule.command.iter().any(|pattern| allows_command(pattern, call, command))
+            };
+            allows_file(rule, call, file)
+                && (rule.command.is_empty() || call.commands.iter().any(is_its))
+        }
+        Part::Concern(_) | Part::Tool => false,
+    }
+}
+
+/// A wrapped command is also covered by a pattern that spells it out, as `uv run pytest` does.
+fn allows_command(pattern: &str, call: &Call<'_>, command: &Command) -> bool {
+    let is_spelt_out = || words(pattern).skip(1).any(|word| program_name(word) == command.program);
+    let mut wrappers =
+        std::iter::successors(command.wrapper, |&index| call.commands[index].wrapper);
+    let through_wrapper = |index: usize| {
+        let wrapper = &call.commands[index];
+        // `find` may run several commands, of which the pattern spells out one.
+        wrapper.program != "find" && covers(pattern, wrapper) && is_spelt_out()
+    };
+    !command.altered && (covers(pattern, command) || wrappers.any(through_wrapper))
+}
+
+fn patterns_for<'r>(rule: &'r Conditions, file: &FileUse) -> &'r [String] {
+    match file.effect {
+        effect if effect.changes() => &rule.write,
+        Effect::Mention if rule.read.is_empty() => &rule.write,
+        _ => &rule.read,
+    }
+}
+
+fn allows_file(rule: &Conditions, call: &Call<'_>, file: &FileUse) -> bool {
+    let mut patterns = patterns_for(rule, file)
+        .iter()
+        .filter_map(|pattern| PathPattern::new(pattern, call.setting));
+    !file.remote && patterns.any(|pattern| pattern.covers(file))
+}

@@ -1,0 +1,113 @@
+//! One use of a file, by any tool.
+
+use std::cell::OnceCell;
+use std::fmt;
+
+use tenter_shell::{Access, Effect, HOLE, excerpt};
+
+use crate::resolve::{Resolver, nearest_entries, tidy};
+use crate::wildcard::{self, PATHS_FOLD_CASE};
+
+/// How many entries under a folder are looked at, for a rule that names files in any folder.
+const MOST_ENTRIES_BELOW: usize = 2_000;
+
+/// A file or folder that a call reads or changes. It displays as its real path.
+#[derive(Clone, Debug)]
+pub struct FileUse {
+    /// What is done to it.
+    pub effect: Effect,
+    /// The effect extends to what is under it.
+    pub recursive: bool,
+    /// Absolute, without `.` and `..`. It may hold wildcards and holes.
+    pub(crate) written: String,
+    /// The same, with symbolic links resolved.
+    pub(crate) real: String,
+    pub(crate) glob: bool,
+    /// The names that a search is limited to.
+    pub(crate) filter: Option<String>,
+    pub(crate) command: Option<usize>,
+    /// The simple command that it comes from. Empty for a file tool.
+    pub(crate) source: String,
+    pub(crate) remote: bool,
+    entries: OnceCell<Vec<String>>,
+}
+
+impl FileUse {
+    pub(crate) fn new(access: Access, resolver: &mut Resolver) -> Self {
+        let Access { effect, path, glob, recursive, command, source, remote } = access;
+        // Removing or moving a link leaves its target alone, unless the path ends in a `/`.
+        let follow_last = !matches!(effect, Effect::Delete | Effect::Move);
+        let written = tidy(&path);
+        let real = if remote { written.clone() } else { resolver.real(&path, follow_last) };
+        let filter =
+            real.rsplit_once("/**/").filter(|_| glob).map(|(_, name)| name.replace(HOLE, "*"));
+        Self {
+            effect,
+            recursive,
+            written,
+            real,
+            glob,
+            filter,
+            command,
+            source,
+            remote,
+            entries: OnceCell::new(),
+        }
+    }
+
+    /// The path as written, and the real one if that differs.
+    pub(crate) fn spellings(&self) -> impl Iterator<Item = &str> {
+        [self.real.as_str()]
+            .into_iter()
+            .chain((self.written != self.real).then_some(self.written.as_str()))
+    }
+
+    /// The real path up to its first part with a hole or a wildcard, and the rest.
+    pub(crate) fn split_known(&self) -> (&str, &str) {
+        let is_open = |c: char| c == HOLE || (self.glob && matches!(c, '*' | '?'));
+        let Some(open) = self.real.find(is_open) else { return (&self.real, "") };
+        match self.real[..open].rfind('/') {
+            Some(slash) => (&self.real[..slash.max(1)], &self.real[slash + 1..]),
+            None => ("", &self.real),
+        }
+    }
+
+    /// The folder whose contents the use reaches without naming them.
+    pub(crate) fn tree(&self) -> Option<&str> {
+        let (known, rest) = self.split_known();
+        let is_tree = (rest.is_empty() && self.recursive) || rest.starts_with("**/");
+        (is_tree && !known.is_empty() && !self.remote).then_some(known)
+    }
+
+    /// The nearest of the files that it reaches under its [`tree`](Self::tree).
+    pub(crate) fn entries(&self) -> &[String] {
+        self.entries.get_or_init(|| {
+            let mut entries =
+                self.tree().map_or_else(Vec::new, |tree| nearest_entries(tree, MOST_ENTRIES_BELOW));
+            if let Some(filter) = &self.filter {
+                let names = wildcard::expand_braces(name_of(filter))
+                    .unwrap_or_else(|| vec!["*".to_owned()]);
+                let selects = |path: &str| {
+                    names.iter().any(|name| wildcard::matches(name, name_of(path), PATHS_FOLD_CASE))
+                };
+                entries.retain(|path| selects(path));
+            }
+            entries
+        })
+    }
+
+    /// How a reason names it.
+    pub(crate) fn part(&self) -> String {
+        if self.source.is_empty() { self.to_string() } else { self.source.clone() }
+    }
+}
+
+pub(crate) fn name_of(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+impl fmt::Display for FileUse {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&excerpt(&self.real))
+    }
+}

@@ -1,0 +1,119 @@
+//! tenter's own files, whose places only the setting knows.
+
+use std::path::Path;
+
+use tenter_shell::Effect;
+
+use crate::file_use::name_of;
+use crate::resolve::{below, real_path};
+use crate::{Call, FileUse, wildcard};
+
+/// Where long tool results are kept for the agent to read, under the data folder.
+const RESULTS: &str = "results";
+
+pub(in crate::guard) fn policy_changed(call: &Call<'_>) -> Option<String> {
+    call.writes().next()?;
+    let setting = call.setting;
+    let project_file = Path::new(&setting.project).join("tenter.toml");
+    let files = setting.policy_files.iter().chain([&project_file]).map(|file| real_path(file));
+    let places: Vec<_> = files.chain(setting.tenter_config.clone()).collect();
+    call.writes().find(|file| places.iter().any(|place| touches(file, place))).map(FileUse::part)
+}
+
+pub(in crate::guard) fn data_changed(call: &Call<'_>) -> Option<String> {
+    let data = call.setting.tenter_data.as_deref()?;
+    call.writes().find(|file| touches(file, data)).map(FileUse::part)
+}
+
+pub(in crate::guard) fn data_read(call: &Call<'_>) -> Option<String> {
+    let data = call.setting.tenter_data.as_deref()?;
+    let is_private = |file: &&FileUse| match below(&file.real, data) {
+        Some(rest) => !matches!(rest.split('/').next(), Some(RESULTS | "tenter.toml")),
+        // A search of the whole project or home is ordinary, and a search of less is aimed.
+        None => file.tree().is_some_and(|tree| {
+            let is_wide = |place: &str| below(place, tree).is_some();
+            is_wide(data)
+                && !is_wide(&call.setting.project)
+                && !call.setting.home.as_deref().is_some_and(is_wide)
+        }),
+    };
+    let is_tenter =
+        |file: &FileUse| file.command.is_some_and(|index| call.commands[index].program == "tenter");
+    call.reads().filter(|file| !is_tenter(file)).find(is_private).map(FileUse::part)
+}
+
+pub(in crate::guard) fn binary_changed(call: &Call<'_>) -> Option<String> {
+    call.writes().next()?;
+    let binary = call.setting.binary.as_deref().map(real_path);
+    let search_path = call.setting.variable("PATH").unwrap_or_default();
+    // A hook names `tenter`, so one that is put anywhere on the search path may take its place.
+    let is_on_path = |path: &str| {
+        let folder = Path::new(path).parent();
+        matches!(name_of(path), "tenter" | "tenter.exe")
+            && std::env::split_paths(search_path)
+                .any(|entry| folder == Some(real_path(&entry).as_ref()))
+    };
+    let is_binary = |file: &&FileUse| {
+        file.spellings().any(is_on_path)
+            || binary.as_ref().is_some_and(|binary| touches(file, binary))
+    };
+    call.writes().find(is_binary).map(FileUse::part)
+}
+
+/// Hook settings in a folder that is a link, as dotfile managers make, changed by their real path.
+pub(in crate::guard) fn hooks_changed_through_links(call: &Call<'_>) -> Option<String> {
+    let rule = crate::guard::named("tenter.hooks")?;
+    let is_hook = |file: &&FileUse| {
+        let candidates = crate::guard::patterns(rule.write, call.setting);
+        let is_setting = file.real.ends_with(".json") || file.real.ends_with(".toml");
+        is_setting
+            && candidates.into_iter().any(|pattern| pattern.matches_through_links(&file.real))
+    };
+    call.writes().find(is_hook).map(FileUse::part)
+}
+
+/// A policy or hook file given to a program whose ways are not known.
+pub(in crate::guard) fn handed_over(call: &Call<'_>) -> Option<String> {
+    let rules = ["tenter.hooks", "tenter.policy"].map(crate::guard::named);
+    let is_own = |file: &&FileUse| {
+        file.effect == Effect::Mention
+            && file.command.is_some_and(|index| call.commands[index].program != "tenter")
+            && rules
+                .iter()
+                .flatten()
+                .any(|rule| file.spellings().any(|path| rule.lists(rule.write, path, call.setting)))
+    };
+    call.reads().find(is_own).map(FileUse::part)
+}
+
+/// Another agent, or tenter itself, started with a variable that points it at other settings.
+pub(in crate::guard) fn settings_redirected(call: &Call<'_>) -> Option<String> {
+    const AGENTS: [&str; 4] = ["copilot", "claude", "codex", "gemini"];
+    const VARIABLES: [&str; 6] = [
+        "HOME",
+        "COPILOT_HOME",
+        "CLAUDE_CONFIG_DIR",
+        "CODEX_HOME",
+        "GEMINI_CLI_HOME",
+        "TENTER_HOME",
+    ];
+    let agents = call.commands.iter().filter(|command| AGENTS.contains(&command.program.as_str()));
+    let mut redirected = agents.filter(|command| {
+        command.exported.iter().any(|(name, _)| VARIABLES.contains(&name.as_str()))
+    });
+    redirected.next().map(|command| command.source.clone())
+}
+
+/// Whether a change reaches `place`: the file or folder itself, something in it, or a folder above.
+fn touches(file: &FileUse, place: &str) -> bool {
+    let takes_all = matches!(file.effect, Effect::Delete | Effect::Move | Effect::Permit);
+    let is_selected = file
+        .filter
+        .as_deref()
+        .is_none_or(|name| name != "*" && wildcard::matches(name, name_of(place), false));
+    let is_above = || {
+        file.tree().is_some_and(|tree| below(place, tree).is_some()) && Path::new(place).exists()
+    };
+    file.spellings().any(|path| below(path, place).is_some())
+        || (takes_all && is_selected && is_above())
+}

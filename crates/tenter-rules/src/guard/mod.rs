@@ -1,0 +1,129 @@
+//! The built-in guard. Its rules are the data in the crate's `guard` folder.
+
+mod checks;
+
+use tenter_hooks::Decision;
+use tenter_shell::{Command, Effect};
+
+use crate::command_pattern::{Fit, Spelling, words};
+use crate::path_pattern::PathPattern;
+use crate::{Call, FileUse, Setting};
+
+include!(concat!(env!("OUT_DIR"), "/rules.rs"));
+
+/// One of the guard's rules.
+#[derive(Debug)]
+pub struct Rule {
+    /// Its stable name, such as `git.reset-hard`. The part before the dot is its family.
+    pub name: &'static str,
+    /// `Ask` or `Deny`, unless a policy changes it.
+    pub decision: Decision,
+    /// What is at stake: one sentence, with its full stop.
+    pub reason: &'static str,
+    /// What to do instead: one sentence, with its full stop.
+    pub instead: &'static str,
+    /// Finds what patterns cannot express, and returns the part that matched.
+    check: Option<fn(&Call<'_>) -> Option<String>>,
+    // Lists of patterns, one on each line.
+    unless: &'static str,
+    read: &'static str,
+    write: &'static str,
+    remove: &'static str,
+    except: &'static str,
+}
+
+/// A rule that objects to a call.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    /// The rule.
+    pub rule: &'static Rule,
+    /// The command or path that matched: shortened, on one line, and not masked.
+    pub part: String,
+}
+
+/// Every rule of the guard.
+pub fn rules() -> &'static [Rule] {
+    RULES
+}
+
+/// Every rule that objects to the call, each once, denials first.
+pub fn judge(call: &Call<'_>) -> Vec<Finding> {
+    let mut parts = vec![None; RULES.len()];
+    for (command, spelling) in call.commands.iter().zip(&call.spellings) {
+        for &(index, patterns) in patterns_for(family(&command.program)) {
+            if parts[index].is_none() && RULES[index].stops(patterns, command, spelling) {
+                parts[index] = Some(command.source.clone());
+            }
+        }
+    }
+    let finding = |(rule, part): (&'static Rule, Option<String>)| {
+        let part = part.or_else(|| rule.find_file(call)).or_else(|| rule.check?(call))?;
+        Some(Finding { rule, part })
+    };
+    let mut findings: Vec<_> = RULES.iter().zip(parts).filter_map(finding).collect();
+    findings.sort_by_key(|finding| std::cmp::Reverse(finding.rule.decision));
+    findings
+}
+
+/// A program's name without its variant or version: `mkfs.ext4` is `mkfs`, `pip3` is `pip`.
+fn family(program: &str) -> &str {
+    let name = program.split(['.', '@']).next().unwrap_or(program);
+    name.trim_end_matches(|c: char| c.is_ascii_digit())
+}
+
+fn named(name: &str) -> Option<&'static Rule> {
+    RULES.iter().find(|rule| rule.name == name)
+}
+
+impl Rule {
+    fn stops(&self, patterns: &str, command: &Command, spelling: &Spelling) -> bool {
+        patterns.lines().any(|pattern| spelling.fit_arguments(words(pattern)) == Fit::Yes)
+            && !is_rehearsal(spelling)
+            && !self.unless.lines().any(|pattern| spelling.fit(command, pattern) == Fit::Yes)
+    }
+
+    fn find_file(&self, call: &Call<'_>) -> Option<String> {
+        if self.read.is_empty() && self.write.is_empty() && self.remove.is_empty() {
+            return None;
+        }
+        call.files
+            .iter()
+            .find(|file| !file.remote && self.guards(file, call.setting))
+            .map(FileUse::part)
+    }
+
+    fn guards(&self, file: &FileUse, setting: &Setting) -> bool {
+        let reads = matches!(file.effect, Effect::Read | Effect::Mention | Effect::Move);
+        let takes_folder = matches!(file.effect, Effect::Delete | Effect::Move | Effect::Permit)
+            || (file.recursive && file.effect.changes());
+        file.spellings().any(|path| {
+            (reads && self.lists(self.read, path, setting))
+                || (file.effect.changes() && self.lists(self.write, path, setting))
+                || (takes_folder && self.names_folder(path, setting))
+        })
+    }
+
+    fn lists(&self, list: &'static str, path: &str, setting: &Setting) -> bool {
+        let has = |list: &'static str| patterns(list, setting).any(|pattern| pattern.matches(path));
+        has(list) && !has(self.except)
+    }
+
+    /// Whether `path` is itself a folder in `remove`, and not something under one.
+    fn names_folder(&self, path: &str, setting: &Setting) -> bool {
+        let folder = path.strip_suffix("/**/*").or(path.strip_suffix("/*")).unwrap_or(path);
+        let parent = folder.rsplit_once('/').map_or("", |(parent, _)| parent);
+        patterns(self.remove, setting)
+            .any(|pattern| pattern.matches(folder) && !pattern.matches(parent))
+    }
+}
+
+fn patterns<'a>(list: &'static str, setting: &'a Setting) -> impl Iterator<Item = PathPattern<'a>> {
+    list.lines().filter_map(|pattern| PathPattern::new(pattern, setting))
+}
+
+/// Whether the command only prints its help, or what it would do.
+fn is_rehearsal(spelling: &Spelling) -> bool {
+    let has_any = |options: &[&str]| options.iter().any(|option| spelling.has_option(option));
+    has_any(&["--help", "--dry-run", "--dryrun", "-help", "-WhatIf"])
+        && !has_any(&["--no-dry-run", "--dry-run=none", "--dry-run=false"])
+}

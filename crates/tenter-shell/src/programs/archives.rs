@@ -1,0 +1,81 @@
+//! Programs that pack and unpack files.
+
+use super::{Followed, Invocation};
+use crate::Effect::{Delete, Move, Overwrite, Read, Write};
+use crate::walk::{Printed, Walker};
+use crate::{Arguments, Limit, Value};
+
+impl Walker<'_> {
+    pub(super) fn archiver(&mut self, call: &Invocation<'_>) -> Followed {
+        match call.program {
+            "tar" | "gtar" | "bsdtar" => return self.subshell(|walker| walker.tar(call)).map(Some),
+            "zip" | "7z" | "7za" => self.zip(call)?,
+            "unzip" => {
+                let parsed = Arguments::parse(call.arguments, "-d -x -P");
+                self.touch(call, Read, parsed.operands.first(), false)?;
+                self.touch(call, Write, parsed.value("-d"), true)?;
+            }
+            "gzip" | "gunzip" | "bzip2" | "bunzip2" | "xz" | "unxz" => {
+                let parsed = Arguments::parse(call.arguments, "-S -T");
+                let keeps = parsed.has("-c --stdout -k --keep -l --list -t --test");
+                self.touch(
+                    call,
+                    if keeps { Read } else { Move },
+                    &parsed.operands,
+                    parsed.has("-r"),
+                )?;
+            }
+            _ => return Ok(None),
+        }
+        Ok(Some(Value::unknown_from(call.input)))
+    }
+
+    fn tar(&mut self, call: &Invocation<'_>) -> Printed {
+        let mut arguments = call.arguments.to_vec();
+        // The first word is options even without its dash.
+        if let Some(first) = arguments.first_mut().filter(|first| !first.text().starts_with('-')) {
+            *first = first.derive(&format!("-{}", first.text()));
+        }
+        const CODE: &str = "--to-command -I --use-compress-program";
+        let valued = format!("-f --file -C --directory -T --files-from -X --exclude {CODE}");
+        let parsed = Arguments::parse(&arguments, &valued);
+        for code in parsed.values(CODE) {
+            self.run_shell_code(code, "sh", &[], None)?;
+        }
+        let packs = parsed.has("-c --create -r --append -u --update");
+        self.touch(call, if packs { Overwrite } else { Read }, parsed.value("-f --file"), false)?;
+        if let Some(folder) = parsed.value("-C --directory") {
+            self.enter(folder)?;
+        }
+        if packs {
+            self.touch(call, Read, &parsed.operands, true)?;
+            if parsed.has("--remove-files") {
+                self.touch(call, Delete, &parsed.operands, true)?;
+            }
+        } else if parsed.has("-x --extract --get") && !parsed.has("-O --to-stdout") {
+            let here = [".".into()];
+            let members =
+                if parsed.operands.is_empty() { &here } else { parsed.operands.as_slice() };
+            self.touch(call, Write, members, true)?;
+        }
+        Ok(Value::unknown_from(call.input))
+    }
+
+    fn zip(&mut self, call: &Invocation<'_>) -> Result<(), Limit> {
+        // Every word after `-x` is a pattern to leave out.
+        let length = call.arguments.iter().take_while(|word| word.text() != "-x").count();
+        let parsed = Arguments::parse(&call.arguments[..length], "-P");
+        let operands = match parsed.operands.as_slice() {
+            all if call.program == "zip" => all,
+            [verb, rest @ ..] if verb.text() == "a" => rest,
+            all => return self.mention(call, all),
+        };
+        let Some((archive, members)) = operands.split_first() else { return Ok(()) };
+        self.touch(call, Write, [archive], false)?;
+        self.touch(call, Read, members, true)?;
+        if parsed.has("--move") || (call.program == "zip" && parsed.has("-m")) {
+            self.touch(call, Delete, members, true)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,209 @@
+//! Programs that find files, and programs that run a command for each item of a list.
+
+use super::{Followed, Invocation};
+use crate::value::listed;
+use crate::walk::{Printed, Walker};
+use crate::{Arguments, Effect, Limit, Value};
+
+/// Tests that select some files and leave others.
+const FILTERS: &str = "-path -ipath -wholename -regex -iregex -mtime -mmin -atime -amin -ctime -cmin -newer \
+    -newermt -size -empty -perm -user -group -inum -samefile -links -lname";
+/// Past this many items, a command is followed once, for an unknown item.
+const MOST_ITEMS: usize = 64;
+
+impl Walker<'_> {
+    pub(super) fn finder(&mut self, call: &Invocation<'_>) -> Followed {
+        match call.program {
+            "find" | "gfind" | "bfs" => self.find(call),
+            "fd" | "fdfind" => self.fd(call),
+            "xargs" | "gxargs" => self.xargs(call),
+            "parallel" => self.parallel(call),
+            _ => return Ok(None),
+        }
+        .map(Some)
+    }
+
+    fn find(&mut self, call: &Invocation<'_>) -> Printed {
+        let leading = call
+            .arguments
+            .iter()
+            .take_while(|word| listed("-H -L -P -E -X -s -x -d -O1 -O2 -O3 --", word.text()));
+        let arguments = &call.arguments[leading.count()..];
+        let is_root = |word: &&Value| !word.text().starts_with(['-', '(', '!']);
+        let (roots, expression) = arguments.split_at(arguments.iter().take_while(is_root).count());
+        let roots = if roots.is_empty() { vec![".".into()] } else { roots.to_vec() };
+        self.touch(call, Effect::List, &roots, true)?;
+        let found = self.selection(&roots, &selected_names(expression))?;
+        let mut rest = expression;
+        while let [word, after @ ..] = rest {
+            rest = after;
+            match word.text() {
+                "-delete" => self.touch(call, Effect::Delete, &found, true)?,
+                "-fprint" | "-fprint0" | "-fprintf" | "-fls" => {
+                    self.touch(call, Effect::Overwrite, after.first(), false)?
+                }
+                "-exec" | "-execdir" | "-ok" | "-okdir" => {
+                    let command = until_terminator(after);
+                    rest = &after[command.len()..];
+                    self.run_for_each(call, command, "{}", &found)?;
+                }
+                _ => {}
+            }
+        }
+        Ok(Value::join(&found, "\n"))
+    }
+
+    /// Patterns for the files with these names under these roots. No names means all files.
+    fn selection(&mut self, roots: &[Value], names: &[&str]) -> Result<Vec<Value>, Limit> {
+        let names = if names.is_empty() { &["*"] } else { names };
+        self.budget.fields(roots.len() * names.len())?;
+        let mut found = Vec::new();
+        for root in roots {
+            for name in names {
+                self.budget.bytes(root.text().len() + name.len())?;
+                let mut pattern =
+                    root.derive(&format!("{}/**/{name}", root.text().trim_end_matches('/')));
+                pattern.glob = true;
+                found.push(pattern);
+            }
+        }
+        Ok(found)
+    }
+
+    fn fd(&mut self, call: &Invocation<'_>) -> Printed {
+        let own = call
+            .arguments
+            .iter()
+            .take_while(|word| !listed("-x --exec -X --exec-batch", word.text()));
+        let (own, command) = call.arguments.split_at(own.count());
+        let parsed =
+            Arguments::parse(own, "-e --extension -t --type -d --max-depth -E --exclude -S --size");
+        let selects = parsed.has("-e --extension")
+            || parsed.operands.first().is_some_and(|pattern| !listed(". .* ^", pattern.text()));
+        let here = [".".into()];
+        let roots = parsed.operands.get(1..).filter(|roots| !roots.is_empty()).unwrap_or(&here);
+        self.touch(call, Effect::List, roots, true)?;
+        let found = self.selection(roots, if selects { &["\0"] } else { &[] })?;
+        if let [_, command @ ..] = command {
+            let mut command = until_terminator(command).to_vec();
+            if !command.iter().any(|word| word.text().contains("{}")) {
+                command.push("{}".into());
+            }
+            self.run_for_each(call, &command, "{}", &found)?;
+        }
+        Ok(Value::join(&found, "\n"))
+    }
+
+    fn xargs(&mut self, call: &Invocation<'_>) -> Printed {
+        const VALUED: &str = "-a --arg-file -d --delimiter -E -I -J -L -n --max-args -P --max-procs -R -S -s --max-chars --process-slot-var";
+        let parsed = Arguments::parse_leading(call.arguments, VALUED);
+        let file = parsed.value("-a --arg-file");
+        self.touch(call, Effect::Read, file, false)?;
+        let list = file.map(|file| self.content(file, None)).or_else(|| call.input.cloned());
+        let placeholder = parsed.value("-I -J --replace").map(Value::text);
+        let placeholder = placeholder.or(parsed.has("-i --replace").then_some("{}"));
+        let items = items(list.as_ref(), placeholder.is_some());
+        let command =
+            if parsed.operands.is_empty() { vec!["echo".into()] } else { parsed.operands.clone() };
+        match placeholder.filter(|placeholder| !placeholder.is_empty()) {
+            Some(placeholder) => self.run_for_each(call, &command, placeholder, &items),
+            None => self
+                .subshell(|walker| walker.run(&[command, items].concat(), None, Some(call.index))),
+        }
+    }
+
+    fn parallel(&mut self, call: &Invocation<'_>) -> Printed {
+        const VALUED: &str = "-j --jobs -P -n -N -L -S --sshlogin -a --arg-file -d --delay --timeout --colsep --joblog --results --halt --retries --workdir -I";
+        let parsed = Arguments::parse_leading(call.arguments, VALUED);
+        let is_marker = |word: &Value| word.text().starts_with(":::");
+        let length = parsed.operands.iter().take_while(|word| !is_marker(word)).count();
+        let (template, listed) = parsed.operands.split_at(length);
+        let items = match listed {
+            [] => items(call.input, true),
+            _ if listed.len() > MOST_ITEMS || listed.iter().any(|word| word.text() == "::::") => {
+                vec![Value::unknown()]
+            }
+            _ => listed.iter().filter(|word| !is_marker(word)).cloned().collect(),
+        };
+        let template = Value::join(template, " ");
+        let placeholder = parsed.value("-I").map_or("{}", Value::text);
+        let mut code = ["{1}", "{2}", "{.}", placeholder]
+            .iter()
+            .fold(template.text().to_owned(), |code, mark| code.replace(mark, "{}"));
+        if !code.contains("{}") {
+            code.push_str(" {}");
+        }
+        for item in &items {
+            let code = self.fill(&template.derive(&code), "{}", item)?;
+            self.run_shell_code(&code, "sh", &[], None)?;
+        }
+        Ok(Value::unknown())
+    }
+
+    fn run_for_each(
+        &mut self,
+        call: &Invocation<'_>,
+        command: &[Value],
+        placeholder: &str,
+        items: &[Value],
+    ) -> Printed {
+        let mut printed = Vec::new();
+        for item in items {
+            let words = command.iter().map(|word| self.fill(word, placeholder, item));
+            let words = words.collect::<Result<Vec<_>, _>>()?;
+            printed.push(self.subshell(|walker| walker.run(&words, None, Some(call.index)))?);
+        }
+        Ok(Value::unknown_from(&printed))
+    }
+
+    fn fill(&mut self, word: &Value, placeholder: &str, item: &Value) -> Printed {
+        let count = word.text().matches(placeholder).count();
+        self.budget.bytes(word.text().len() + count * item.text().len())?;
+        let mut filled = word.derive(&word.text().replace(placeholder, item.text()));
+        if count > 0 {
+            filled.inherit(item);
+        }
+        Ok(filled)
+    }
+}
+
+fn until_terminator(words: &[Value]) -> &[Value] {
+    let ends = |at: usize| {
+        words[at].text() == ";"
+            || (words[at].text() == "+" && at > 0 && words[at - 1].text() == "{}")
+    };
+    &words[..(0..words.len()).find(|&at| ends(at)).unwrap_or(words.len())]
+}
+
+/// The names that a `find` expression selects: a hole for a test of another kind, and none if it
+/// may select everything.
+fn selected_names(expression: &[Value]) -> Vec<&str> {
+    let mut names = Vec::new();
+    let mut is_filtered = false;
+    for (at, word) in expression.iter().enumerate() {
+        let text =
+            |offset: isize| expression.get(at.wrapping_add_signed(offset)).map_or("", Value::text);
+        let excludes = listed("! -not", text(-1)) || text(2) == "-prune";
+        match word.text() {
+            // Tests after the action do not narrow it.
+            "-delete" | "-exec" | "-execdir" => break,
+            "-name" | "-iname" if !excludes => names.push(text(1)),
+            "-type" if text(1) == "l" => is_filtered = true,
+            test => is_filtered |= !excludes && listed(FILTERS, test),
+        }
+    }
+    if names.is_empty() && is_filtered { vec!["\0"] } else { names }
+}
+
+/// The items of a list, one for each line or each word.
+fn items(list: Option<&Value>, by_line: bool) -> Vec<Value> {
+    let Some(list) = list else { return vec![Value::unknown()] };
+    let pieces = list.text().split(|c: char| c == '\n' || (!by_line && c.is_whitespace()));
+    let pieces = pieces.filter(|piece| !piece.is_empty()).take(MOST_ITEMS + 1);
+    let items: Vec<_> = pieces.map(|piece| list.derive(piece.trim_matches(['"', '\'']))).collect();
+    if items.is_empty() || items.len() > MOST_ITEMS {
+        vec![Value::unknown_from([list])]
+    } else {
+        items
+    }
+}

@@ -1,0 +1,198 @@
+//! The files that git touches by name, and the commands that it runs for its caller.
+
+use super::{Followed, Invocation};
+use crate::Effect::{Delete, List, Move, Overwrite, Read, Write};
+use crate::value::listed;
+use crate::walk::{Printed, Walker};
+use crate::{Arguments, ConcernKind, Limit, Value};
+
+/// The options before git's subcommand that take a value.
+pub const GIT_VALUED_OPTIONS: &str =
+    "-C -c --git-dir --work-tree --namespace --config-env --attr-source";
+/// Settings and variables, in lower case, whose value is shell code.
+const CODE_SETTINGS: &str = "core.pager core.editor core.sshcommand core.fsmonitor core.askpass sequence.editor \
+    diff.external credential.helper git_ssh_command git_pager git_editor git_sequence_editor git_external_diff";
+
+impl Walker<'_> {
+    pub(super) fn git(&mut self, call: &Invocation<'_>) -> Followed {
+        // `git-reset` is `git reset`.
+        if let Some(subcommand) = call.program.strip_prefix("git-") {
+            let words = [&["git".into(), subcommand.into()], call.arguments].concat();
+            return self
+                .subshell(|walker| walker.run(&words, call.input, Some(call.index)))
+                .map(Some);
+        }
+        (call.program == "git")
+            .then(|| self.subshell(|walker| walker.git_command(call)))
+            .transpose()
+    }
+
+    fn git_command(&mut self, call: &Invocation<'_>) -> Printed {
+        let global = Arguments::parse_leading(call.arguments, GIT_VALUED_OPTIONS);
+        for folder in global.values("-C") {
+            self.enter(folder)?;
+        }
+        let Some((subcommand, arguments)) = global.operands.split_first() else {
+            return Ok(Value::unknown());
+        };
+        if !subcommand.is_known() {
+            self.concern(ConcernKind::UnknownProgram);
+        }
+        let alias = format!("alias.{}", subcommand.text().to_ascii_lowercase());
+        for (name, value) in self.git_settings(call, &global) {
+            if name == alias {
+                self.git_alias(subcommand.text(), &value, arguments)?;
+            } else if listed(CODE_SETTINGS, &name) {
+                self.run_shell_code(
+                    &value.derive(value.text().trim_start_matches('!')),
+                    "sh",
+                    &[],
+                    None,
+                )?;
+            }
+        }
+        self.git_code(call, subcommand.text(), arguments)?;
+        self.git_files(call, subcommand.text(), arguments)?;
+        let is_root = subcommand.text() == "rev-parse" && arguments == ["--show-toplevel".into()];
+        let project = self.surroundings.project;
+        Ok(match subcommand.text() {
+            _ if is_root && self.scalar("PWD").text().starts_with(project) => project.into(),
+            "ls-files" | "diff" | "grep" => {
+                let mut some_files = Value::from("./**/\0");
+                some_files.glob = true;
+                some_files
+            }
+            _ => Value::unknown(),
+        })
+    }
+
+    /// The settings that `-c` and the environment give, by their names in lower case.
+    fn git_settings(&self, call: &Invocation<'_>, global: &Arguments) -> Vec<(String, Value)> {
+        let mut settings = Vec::new();
+        for (option, setting) in global.options() {
+            let Some((setting, (name, value))) =
+                setting.and_then(|one| Some((one, one.text().split_once('=')?)))
+            else {
+                continue;
+            };
+            let value =
+                if option == "--config-env" { self.scalar(value) } else { setting.derive(value) };
+            settings.push((name.to_ascii_lowercase(), value));
+        }
+        for (name, value) in &self.found.commands[call.index].exported {
+            settings.push(match name.strip_prefix("GIT_CONFIG_KEY_") {
+                Some(number) => (
+                    value.text().to_ascii_lowercase(),
+                    self.scalar(&format!("GIT_CONFIG_VALUE_{number}")),
+                ),
+                None => (name.to_ascii_lowercase(), value.clone()),
+            });
+        }
+        settings
+    }
+
+    fn git_alias(&mut self, name: &str, alias: &Value, arguments: &[Value]) -> Result<(), Limit> {
+        // Git ignores an alias that hides one of its commands, and refuses one that loops.
+        if alias.text().split_whitespace().next() == Some(name) {
+            return Ok(());
+        }
+        let code = match alias.text().strip_prefix('!') {
+            Some(code) => format!("{code} \"$@\""),
+            None => format!("git {} \"$@\"", alias.text()),
+        };
+        self.run_shell_code(&alias.derive(&code), "sh", arguments, None).map(drop)
+    }
+
+    fn git_code(
+        &mut self,
+        call: &Invocation<'_>,
+        subcommand: &str,
+        arguments: &[Value],
+    ) -> Result<(), Limit> {
+        const OPTIONS: &str =
+            "-x --exec --extcmd --tree-filter --index-filter --upload-pack --receive-pack";
+        let after = |word: &str| {
+            let at = arguments.iter().position(|argument| argument.text() == word)?;
+            Some(Arguments::parse_leading(&arguments[at + 1..], "").operands)
+        };
+        match (subcommand, after(if subcommand == "bisect" { "run" } else { "foreach" })) {
+            ("submodule", Some(words)) => {
+                _ = self.run_shell_code(&Value::join(&words, " "), "sh", &[], None)?
+            }
+            ("bisect", Some(words)) => _ = self.run(&words, None, Some(call.index))?,
+            (
+                "rebase" | "difftool" | "filter-branch" | "fetch" | "clone" | "push" | "ls-remote",
+                _,
+            ) => {
+                for code in Arguments::parse(arguments, OPTIONS).values(OPTIONS) {
+                    self.run_shell_code(code, "sh", &[], None)?;
+                }
+            }
+            // An alias that is saved now is judged now, since its later uses cannot be.
+            ("config", _) => {
+                if let [.., name, value] = arguments
+                    && let Some(name) = name.text().strip_prefix("alias.")
+                    && !Arguments::parse(arguments, "").has("--get --unset")
+                {
+                    self.git_alias(name, value, &[])?;
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn git_files(
+        &mut self,
+        call: &Invocation<'_>,
+        subcommand: &str,
+        arguments: &[Value],
+    ) -> Result<(), Limit> {
+        let valued = if subcommand == "grep" {
+            "-e"
+        } else {
+            "-m --message -F --file -b -B --source --output -S -G --grep"
+        };
+        let parsed = Arguments::parse(arguments, valued);
+        let operands = parsed.operands.as_slice();
+        let paths = &operands[parsed.separator.unwrap_or_default()..];
+        self.touch(call, Overwrite, parsed.value("--output"), false)?;
+        match subcommand {
+            "rm" if parsed.has("--cached -n --dry-run") => Ok(()),
+            "rm" => self.touch(call, Delete, operands, parsed.has("-r")),
+            "mv" => {
+                let Some((destination, sources)) = operands.split_last() else { return Ok(()) };
+                self.touch(call, Move, sources, true)?;
+                let targets: Vec<_> = sources
+                    .iter()
+                    .map(|source| super::files::inside(destination, source))
+                    .collect();
+                let targets = if self.is_folder(destination) {
+                    &targets
+                } else {
+                    std::slice::from_ref(destination)
+                };
+                self.touch(call, Write, targets, false)
+            }
+            "restore" if parsed.has("-S --staged") && !parsed.has("-W --worktree") => Ok(()),
+            "checkout" | "restore" => self.touch(call, Write, paths, false),
+            "clone" => self.touch(call, Write, operands.get(1..).and_then(<[_]>::last), false),
+            "config" => self.touch(
+                call,
+                if operands.len() > 1 { Write } else { Read },
+                parsed.value("--file"),
+                false,
+            ),
+            "show" | "cat-file" | "diff" | "blame" | "add" | "hash-object" => {
+                // `REVISION:path` names a file too.
+                let files = operands.iter().map(|operand| {
+                    operand.derive(operand.text().rsplit(':').next().unwrap_or_default())
+                });
+                self.touch(call, Read, &files.collect::<Vec<_>>(), false)
+            }
+            "grep" if parsed.separator.is_some() => self.touch(call, Read, paths, false),
+            _ if parsed.separator.is_some() => self.touch(call, List, paths, false),
+            _ => Ok(()),
+        }
+    }
+}

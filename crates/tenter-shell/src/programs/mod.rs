@@ -1,0 +1,129 @@
+//! What well-known programs do with their arguments.
+
+mod archives;
+mod files;
+mod find;
+mod git;
+mod inline;
+mod network;
+mod output;
+mod powershell;
+mod shells;
+mod wrappers;
+
+pub use git::GIT_VALUED_OPTIONS;
+
+use crate::walk::{Printed, Walker};
+use crate::{Command, ConcernKind, Effect, HOLE, Limit, Role, Value, program_name};
+
+/// A command that is being followed.
+pub(crate) struct Invocation<'a> {
+    pub(crate) program: &'a str,
+    pub(crate) arguments: &'a [Value],
+    pub(crate) input: Option<&'a Value>,
+    /// Its place among the commands found.
+    pub(crate) index: usize,
+}
+
+/// What a command prints, or `None` from a family of programs that it does not belong to.
+type Followed = Result<Option<Value>, Limit>;
+
+impl Walker<'_> {
+    /// Notes a command, and follows it as far as its program is known.
+    pub(crate) fn run(
+        &mut self,
+        words: &[Value],
+        input: Option<&Value>,
+        wrapper: Option<usize>,
+    ) -> Printed {
+        let Some((name, arguments)) = words.split_first() else { return Ok(Value::default()) };
+        let program = program_name(name.text());
+        let index = self.note_command(&program, words, input, wrapper)?;
+        let call = Invocation { program: &program, arguments, input, index };
+        if name.downloaded {
+            self.concern(ConcernKind::DownloadedCode);
+        } else if program.contains(HOLE) || (name.glob && program != "[") {
+            self.concern(ConcernKind::UnknownProgram);
+        }
+        if name.text().contains('/') {
+            self.run_file(name, &call)?;
+        }
+        let families = [
+            Self::builtin,
+            Self::wrapper,
+            Self::shell,
+            Self::finder,
+            Self::git,
+            Self::interpreter,
+            Self::transfer,
+            Self::archiver,
+            Self::printer,
+            Self::file_tool,
+        ];
+        for family in families {
+            if let Some(printed) = family(self, &call)? {
+                return Ok(printed);
+            }
+        }
+        self.mention(&call, arguments)?;
+        Ok(Value::unknown_from(input))
+    }
+
+    fn note_command(
+        &mut self,
+        program: &str,
+        words: &[Value],
+        input: Option<&Value>,
+        wrapper: Option<usize>,
+    ) -> Result<usize, Limit> {
+        if wrapper.is_some() {
+            self.budget.command()?;
+            self.budget.fields(words.len())?;
+        }
+        // Whoever judges the command may search its words and its input.
+        let size: usize = words.iter().chain(input).map(|value| value.text().len()).sum();
+        self.budget.bytes(size + self.state.variable_count() * 64)?;
+        self.found.commands.push(Command {
+            program: program.to_owned(),
+            words: words.to_vec(),
+            source: self.source.clone(),
+            folders: self.state.folders.to_vec(),
+            input: input.cloned(),
+            exported: self.state.exported(),
+            role: Role::Program,
+            wrapper,
+            altered: self.state.altered,
+            remote: self.state.remote,
+        });
+        Ok(self.found.commands.len() - 1)
+    }
+
+    /// Notes each argument that could name a file, `--config=FILE` and `@FILE` included.
+    fn mention(&mut self, call: &Invocation<'_>, arguments: &[Value]) -> Result<(), Limit> {
+        for argument in arguments {
+            let text = argument.text();
+            let path = match text.split_once('=') {
+                Some((name, value)) if !name.contains('/') => value,
+                _ if text.starts_with('-') => continue,
+                _ => text,
+            };
+            if path.len() <= 4096 && !path.contains('\n') && !path.contains("://") {
+                let path = argument.derive(path.trim_start_matches('@'));
+                self.touch(call, Effect::Mention, [&path], false)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn touch<'v>(
+        &mut self,
+        call: &Invocation<'_>,
+        effect: Effect,
+        files: impl IntoIterator<Item = &'v Value>,
+        recursive: bool,
+    ) -> Result<(), Limit> {
+        files
+            .into_iter()
+            .try_for_each(|file| self.access(effect, file, recursive, Some(call.index)))
+    }
+}

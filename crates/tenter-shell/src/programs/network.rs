@@ -1,0 +1,137 @@
+//! Programs that download and upload.
+
+use super::files::inside;
+use super::{Followed, Invocation};
+use crate::Effect::{Delete, Overwrite, Read, Use, Write};
+use crate::walk::Walker;
+use crate::{Arguments, Limit, Value};
+
+const CURL_DATA: &str =
+    "-d --data --data-binary --data-ascii --data-urlencode --json -F --form -H --header";
+const CURL_USED: &str = "-K --config -E --cert --key --cacert --netrc-file -b --cookie";
+const CURL_OTHER: &str = "-o --output --output-dir -T --upload-file -c --cookie-jar -D --dump-header -X --request \
+    -u --user -A --user-agent -e -m --max-time -w --write-out -x --proxy --retry --data-raw --connect-timeout --proto";
+
+fn download() -> Value {
+    let mut content = Value::unknown();
+    content.downloaded = true;
+    content
+}
+
+impl Walker<'_> {
+    pub(super) fn transfer(&mut self, call: &Invocation<'_>) -> Followed {
+        match call.program {
+            "curl" => self.curl(call)?,
+            "wget" | "wget2" => self.wget(call)?,
+            "scp" | "rsync" => return self.remote_copy(call).map(|()| Some(Value::unknown())),
+            "fetch" | "http" | "https" | "xh" | "aria2c" | "lynx" | "nc" | "ncat" | "netcat"
+            | "socat" | "telnet" => {
+                self.mention(call, call.arguments)?;
+            }
+            _ => return Ok(None),
+        }
+        Ok(Some(download()))
+    }
+
+    fn curl(&mut self, call: &Invocation<'_>) -> Result<(), Limit> {
+        let parsed =
+            Arguments::parse(call.arguments, &[CURL_DATA, CURL_USED, CURL_OTHER].join(" "));
+        for data in parsed.values(CURL_DATA) {
+            let after_name = || data.text().split_once("=@").or(data.text().split_once("=<"));
+            if let Some(file) = data.text().strip_prefix('@').or_else(|| Some(after_name()?.1)) {
+                self.touch(
+                    call,
+                    Read,
+                    [&data.derive(file.split(';').next().unwrap_or(file))],
+                    false,
+                )?;
+            }
+        }
+        self.touch(call, Read, parsed.values("-T --upload-file"), false)?;
+        self.touch(call, Use, parsed.values(CURL_USED), false)?;
+        self.touch(call, Overwrite, parsed.values("-c --cookie-jar -D --dump-header"), false)?;
+        for url in &parsed.operands {
+            if let Some(file) = url.text().strip_prefix("file://") {
+                self.touch(call, Read, [&url.derive(file)], false)?;
+            } else if parsed.has("-O --remote-name") {
+                self.save(call, &named_after(url, parsed.value("--output-dir")))?;
+            }
+        }
+        parsed.values("-o --output").try_for_each(|file| self.save(call, file))
+    }
+
+    fn wget(&mut self, call: &Invocation<'_>) -> Result<(), Limit> {
+        const SENT: &str = "--post-file --body-file -i --input-file";
+        let valued = format!(
+            "{SENT} -O --output-document -P --directory-prefix -o --header --post-data -T -t -U"
+        );
+        let parsed = Arguments::parse(call.arguments, &valued);
+        self.touch(call, Read, parsed.values(SENT), false)?;
+        self.touch(call, Overwrite, parsed.values("-o"), false)?;
+        if let Some(file) = parsed.value("-O --output-document") {
+            return self.save(call, file);
+        }
+        let folder = parsed.value("-P --directory-prefix");
+        parsed.operands.iter().try_for_each(|url| self.save(call, &named_after(url, folder)))
+    }
+
+    fn save(&mut self, call: &Invocation<'_>, file: &Value) -> Result<(), Limit> {
+        self.touch(call, Overwrite, [file], false)?;
+        self.store(file, download(), false)
+    }
+
+    fn remote_copy(&mut self, call: &Invocation<'_>) -> Result<(), Limit> {
+        let valued = match call.program {
+            "scp" => "-i -F -P -o -J -l -c -S",
+            _ => {
+                "-e --rsh --exclude --include --exclude-from --include-from --files-from -f --filter"
+            }
+        };
+        let parsed = Arguments::parse(call.arguments, valued);
+        let Some((destination, sources)) = parsed.operands.split_last() else { return Ok(()) };
+        if call.program == "rsync" && parsed.has("-n --dry-run --list-only") {
+            return Ok(());
+        }
+        // `host:path`, which a drive letter is too short for.
+        let is_local = |path: &&Value| {
+            path.text()
+                .split('/')
+                .next()
+                .is_none_or(|start| start.find(':').is_none_or(|at| at < 2))
+        };
+        let recursive = parsed.has("-r -a --recursive --archive");
+        self.touch(call, Use, parsed.values("-i -F"), false)?;
+        self.touch(call, Read, sources.iter().filter(is_local), recursive)?;
+        if parsed.has("--remove-source-files") {
+            self.touch(call, Delete, sources.iter().filter(is_local), recursive)?;
+        }
+        let mirrors = parsed.options().any(|(name, _)| name.starts_with("--del"));
+        for source in sources.iter().filter(|_| is_local(&destination)) {
+            let is_whole = call.program == "rsync" && source.text().ends_with('/');
+            let target = if !is_whole && self.is_folder(destination) {
+                inside(destination, source)
+            } else {
+                destination.clone()
+            };
+            self.touch(
+                call,
+                if mirrors {
+                    Delete
+                } else if recursive {
+                    Write
+                } else {
+                    Overwrite
+                },
+                [&target],
+                recursive,
+            )?;
+        }
+        Ok(())
+    }
+}
+
+/// The file that a download gets when it is named after its address.
+fn named_after(url: &Value, folder: Option<&Value>) -> Value {
+    let address = url.text().split(['?', '#']).next().unwrap_or_default();
+    inside(folder.unwrap_or(&".".into()), &address.into())
+}

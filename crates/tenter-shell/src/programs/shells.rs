@@ -1,0 +1,120 @@
+//! Shells, and scripts that the line itself has written.
+
+use super::{Followed, Invocation};
+use crate::value::listed;
+use crate::walk::{Printed, Walker};
+use crate::{Effect, Limit, Role, Value, program_name};
+
+const SHELLS: &str = "sh bash zsh dash ash ksh mksh rbash yash fish csh tcsh";
+
+/// What a shell's options say.
+#[derive(Default)]
+struct Options<'a> {
+    letters: String,
+    /// It is told to load a file of its own choosing first.
+    loads_file: bool,
+    operands: &'a [Value],
+}
+
+impl<'a> Options<'a> {
+    fn parse(mut rest: &'a [Value]) -> Self {
+        let mut options = Self::default();
+        while let [first, after @ ..] = rest {
+            let text = first.text();
+            if !text.starts_with(['-', '+']) {
+                break;
+            }
+            rest = after;
+            let takes_value = match text {
+                "-" | "--" => break,
+                "--rcfile" | "--init-file" => {
+                    options.loads_file = true;
+                    true
+                }
+                "--command" => {
+                    options.letters.push('c');
+                    false
+                }
+                _ if text.starts_with("--") => false,
+                _ => {
+                    options.letters.extend(text.strip_prefix('-'));
+                    text.contains(['o', 'O'])
+                }
+            };
+            rest = rest.get(usize::from(takes_value)..).unwrap_or_default();
+        }
+        Self { operands: rest, ..options }
+    }
+}
+
+impl Walker<'_> {
+    pub(super) fn shell(&mut self, call: &Invocation<'_>) -> Followed {
+        match call.program {
+            "pwsh" | "powershell" => return self.powershell_program(call).map(Some),
+            "cmd" => return self.cmd_program(call).map(Some),
+            "at" | "batch" => {
+                return call
+                    .input
+                    .map(|code| self.run_shell_code(code, "sh", &[], None))
+                    .transpose();
+            }
+            program if !listed(SHELLS, program) => return Ok(None),
+            _ => {}
+        }
+        let Options { letters, loads_file, operands } = Options::parse(call.arguments);
+        let printed = match (operands, call.input) {
+            ([code, rest @ ..], input) if letters.contains('c') => {
+                if !loads_file {
+                    self.found.commands[call.index].role = Role::Conduit;
+                }
+                let (name, arguments) = rest
+                    .split_first()
+                    .map_or((call.program, rest), |(name, rest)| (name.text(), rest));
+                self.run_shell_code(code, name, arguments, input)?
+            }
+            // It only checks the syntax.
+            _ if letters.contains('n') => {
+                self.touch(call, Effect::Use, operands.first(), false)?;
+                Value::default()
+            }
+            ([file, arguments @ ..], input) if !letters.contains('s') => {
+                self.touch(call, Effect::Use, [file], false)?;
+                self.mention(call, arguments)?;
+                match self.script_in(file, input) {
+                    Some(code) => self.run_shell_code(&code, file.text(), arguments, None)?,
+                    None => Value::unknown(),
+                }
+            }
+            (arguments, Some(code)) => self.run_shell_code(code, call.program, arguments, None)?,
+            (_, None) => Value::unknown(),
+        };
+        Ok(Some(printed))
+    }
+
+    /// Follows code that a new shell runs, with `name` as its `$0`.
+    pub(super) fn run_shell_code(
+        &mut self,
+        code: &Value,
+        name: &str,
+        arguments: &[Value],
+        input: Option<&Value>,
+    ) -> Printed {
+        self.subshell(|walker| {
+            walker.state.keep_exported();
+            walker.set("0", &[name.into()], false)?;
+            walker.set("@", arguments, false)?;
+            walker.run_code(code, input)
+        })
+    }
+
+    /// Follows a file that is run by its path, if the line has written it.
+    pub(super) fn run_file(&mut self, file: &Value, call: &Invocation<'_>) -> Result<(), Limit> {
+        let Some(code) = self.script_in(file, None) else { return Ok(()) };
+        let shebang = code.text().strip_prefix("#!").and_then(|rest| rest.lines().next());
+        let mut names = shebang.unwrap_or("sh").split_whitespace().map(program_name);
+        match names.find(|name| name != "env" && !name.starts_with('-')) {
+            Some(name) if !listed(SHELLS, &name) => self.inline_code(call, &name, &code),
+            _ => self.run_shell_code(&code, file.text(), call.arguments, call.input).map(drop),
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! Programs that run the command in their arguments.
+
+use super::{Followed, Invocation};
+use crate::syntax::name_length;
+use crate::value::listed;
+use crate::walk::{Printed, Walker};
+use crate::{Arguments, Effect, Role, Value};
+
+/// How to find the command among a wrapper's arguments. Lists are separated by spaces.
+struct Wrapper {
+    programs: &'static str,
+    /// The subcommands that run a command, each step a list of alternatives.
+    subcommands: &'static [&'static str],
+    /// The options that take a value.
+    valued: &'static str,
+    /// How many operands come before the command.
+    skipped: usize,
+    /// Options whose value is the folder to run in.
+    folder: &'static str,
+    /// Options whose value is shell code.
+    code: &'static str,
+    /// Options with which nothing is run.
+    inert: &'static str,
+    /// The operands are joined and given to a shell.
+    joins: bool,
+    remote: bool,
+    role: Role,
+}
+
+const PROGRAM: Wrapper = Wrapper {
+    programs: "",
+    subcommands: &[],
+    valued: "",
+    skipped: 0,
+    folder: "",
+    code: "",
+    inert: "",
+    joins: false,
+    remote: false,
+    role: Role::Program,
+};
+const CONDUIT: Wrapper = Wrapper { role: Role::Conduit, ..PROGRAM };
+const CONTAINER: Wrapper = Wrapper {
+    programs: "docker podman nerdctl docker-compose podman-compose",
+    valued: "-H --host --context -f --file -p --publish --project-name --profile -e --env --env-file -u --user \
+        -w --workdir -v --volume --mount --name --network --net --entrypoint --platform -l --label -m --memory \
+        --cpus --gpus --add-host --cap-add --device --restart --pull --index",
+    skipped: 1,
+    remote: true,
+    ..PROGRAM
+};
+
+#[rustfmt::skip]
+const WRAPPERS: &[Wrapper] = &[
+    Wrapper { programs: "command", inert: "-v -V", ..CONDUIT },
+    Wrapper { programs: "builtin nohup noglob nocorrect busybox toybox chronic unbuffer", ..CONDUIT },
+    Wrapper { programs: "exec", valued: "-a", ..CONDUIT },
+    Wrapper { programs: "env genv", valued: "-u --unset -C --chdir -S --split-string -P -a --argv0", folder: "-C --chdir", code: "-S --split-string", ..CONDUIT },
+    Wrapper { programs: "timeout gtimeout", valued: "-s --signal -k --kill-after", skipped: 1, ..CONDUIT },
+    Wrapper { programs: "time gtime", valued: "-f --format -o --output", ..CONDUIT },
+    Wrapper { programs: "nice ionice", valued: "-n --adjustment -c --class --classdata", ..CONDUIT },
+    Wrapper { programs: "stdbuf", valued: "-i -o -e --input --output --error", ..CONDUIT },
+    Wrapper { programs: "sudo doas pkexec run0 gsudo", valued: "-u --user -g --group -h --host -p --prompt -C --close-from -D --chdir -R --chroot -r --role -t --type -T -U --other-user", folder: "-D --chdir", inert: "-l --list", ..PROGRAM },
+    Wrapper { programs: "su sg", valued: "-c --command -s --shell -g -G", skipped: usize::MAX, code: "-c --command", ..PROGRAM },
+    Wrapper { programs: "runuser", valued: "-u --user -c --command -s --shell -g -G", code: "-c --command", ..PROGRAM },
+    Wrapper { programs: "script", valued: "-c --command -E -I -O -B -T", skipped: 1, code: "-c --command", ..PROGRAM },
+    Wrapper { programs: "flock", valued: "-w --timeout -E -c --command", skipped: 1, code: "-c --command", ..PROGRAM },
+    Wrapper { programs: "chroot chrt taskset gosu su-exec setarch faketime", valued: "--userspec --groups", skipped: 1, ..PROGRAM },
+    Wrapper { programs: "setsid caffeinate arch fakeroot eatmydata torsocks proxychains proxychains4 firejail prlimit setpriv numactl valgrind catchsegv dbus-run-session cross-env tini dumb-init sandbox-exec rlwrap xcrun entr", valued: "-t -w -f --sdk", ..PROGRAM },
+    Wrapper { programs: "strace ltrace dtruss", valued: "-o -e -p -s -u -E -P -a -I", ..PROGRAM },
+    Wrapper { programs: "unshare nsenter systemd-run", valued: "-t --target -S -G --unit --property --uid --gid", ..PROGRAM },
+    Wrapper { programs: "xvfb-run sshpass dotenv", valued: "-n -s -e -f -p -w --server-args", ..PROGRAM },
+    Wrapper { programs: "watch", valued: "-n --interval", joins: true, ..PROGRAM },
+    Wrapper { programs: "npx bunx pnpx uvx", valued: "-p --package -c --call --from --with --python", code: "-c --call", ..PROGRAM },
+    Wrapper { programs: "npm pnpm yarn bun bundle composer asdf rbenv pyenv", subcommands: &["exec dlx x"], valued: "-p --package -c --call -C --dir --prefix --cwd -w --workspace --filter -F", folder: "-C --dir --cwd", code: "-c --call", ..PROGRAM },
+    Wrapper { programs: "uv poetry pipenv pdm hatch rye pipx pixi conda mamba micromamba devbox op doppler infisical dotenvx", subcommands: &["run"], valued: "-n --name -p --prefix --python --with --extra --group --package --project --directory --cwd --env-file -e -f --spec", folder: "--directory --cwd", ..PROGRAM },
+    Wrapper { programs: "direnv rustup aws-vault", subcommands: &["exec run"], skipped: 1, ..PROGRAM },
+    Wrapper { programs: "mise", subcommands: &["exec x"], valued: "-c --command -C --cd", skipped: usize::MAX, folder: "-C --cd", code: "-c --command", ..PROGRAM },
+    Wrapper { programs: "nix-shell", valued: "--run --command", skipped: usize::MAX, code: "--run --command", ..PROGRAM },
+    Wrapper { programs: "tmux", subcommands: &["new new-session new-window neww split-window splitw run run-shell send send-keys"], valued: "-s -t -n -c -L -S -e -x -y", joins: true, ..PROGRAM },
+    Wrapper { programs: "screen", valued: "-S -c -p -t", ..PROGRAM },
+    Wrapper { programs: "wsl", valued: "-d --distribution -u --user --cd", joins: true, ..PROGRAM },
+    Wrapper { programs: "ssh autossh", valued: "-b -B -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w", skipped: 1, joins: true, remote: true, ..PROGRAM },
+    Wrapper { subcommands: &["exec run"], ..CONTAINER },
+    Wrapper { subcommands: &["compose container", "exec run"], ..CONTAINER },
+    Wrapper { programs: "kubectl oc", subcommands: &["exec"], valued: "-n --namespace -c --container --context --kubeconfig", ..CONTAINER },
+];
+
+impl Wrapper {
+    /// The arguments after the subcommands, if they are this wrapper's.
+    fn after_subcommands(&self, arguments: &[Value]) -> Option<Vec<Value>> {
+        let mut rest = arguments.to_vec();
+        for step in self.subcommands {
+            let at = rest.len() - Arguments::parse_leading(&rest, self.valued).operands.len();
+            if !listed(step, rest.get(at)?.text()) {
+                return None;
+            }
+            rest.remove(at);
+        }
+        Some(rest)
+    }
+
+    /// The wrapper's own arguments, and the command.
+    fn split(&self, arguments: &[Value]) -> (Arguments, Vec<Value>) {
+        let mut rest = Arguments::parse_leading(arguments, self.valued).operands;
+        if self.skipped == usize::MAX {
+            rest =
+                arguments.iter().skip_while(|word| word.text() != "--").skip(1).cloned().collect();
+        } else if self.skipped > 0 {
+            let after = rest.get(self.skipped..).unwrap_or_default();
+            rest = Arguments::parse_leading(after, self.valued).operands;
+        }
+        (Arguments::parse(&arguments[..arguments.len() - rest.len()], self.valued), rest)
+    }
+}
+
+impl Walker<'_> {
+    pub(super) fn wrapper(&mut self, call: &Invocation<'_>) -> Followed {
+        let mut candidates =
+            WRAPPERS.iter().filter(|wrapper| listed(wrapper.programs, call.program));
+        let found = candidates.find_map(|one| Some((one, one.after_subcommands(call.arguments)?)));
+        let Some((wrapper, arguments)) = found else { return Ok(None) };
+        let (own, command) = wrapper.split(&arguments);
+        if own.has(wrapper.inert) {
+            return Ok(Some(Value::join(&command, "\n")));
+        }
+        if !command.is_empty() {
+            self.found.commands[call.index].role = wrapper.role;
+        }
+        match call.program {
+            "time" | "gtime" | "strace" => {
+                self.touch(call, Effect::Overwrite, own.values("-o --output"), false)?
+            }
+            "ssh" => self.touch(call, Effect::Use, own.values("-i -F"), false)?,
+            // These run builtins in the shell itself.
+            "command" | "builtin" => {
+                return self
+                    .nested(|walker| walker.run(&command, call.input, Some(call.index)))
+                    .map(Some);
+            }
+            _ => {}
+        }
+        self.subshell(|walker| walker.run_wrapped(call, wrapper, &own, &command)).map(Some)
+    }
+
+    fn run_wrapped(
+        &mut self,
+        call: &Invocation<'_>,
+        wrapper: &Wrapper,
+        own: &Arguments,
+        mut command: &[Value],
+    ) -> Printed {
+        if let Some(folder) = own.value(wrapper.folder) {
+            self.enter(folder)?;
+        }
+        if wrapper.remote {
+            self.state = crate::walk::State::new("/root");
+            self.state.remote = true;
+        }
+        self.state.altered |= call.program == "env" && own.has("-P");
+        while let [first, rest @ ..] = command {
+            let (name, value) = first.text().split_at(name_length(first.text()));
+            match value.strip_prefix('=') {
+                Some(value) => self.set(name, &[first.derive(value)], true)?,
+                None if first.text() == "-" => {}
+                None => break,
+            }
+            command = rest;
+        }
+        if let Some(code) = own.value(wrapper.code) {
+            let code = code.derive(&format!("{} \"$@\"", code.text()));
+            let code =
+                if command.is_empty() { own.value(wrapper.code).unwrap_or(&code) } else { &code };
+            return self.run_shell_code(code, "sh", command, call.input);
+        }
+        match (command, call.input) {
+            ([], _) if call.program == "env" => Ok(super::output::environment()),
+            ([], Some(code)) if listed("ssh su sudo", call.program) => {
+                self.run_shell_code(code, "sh", &[], None)
+            }
+            _ if wrapper.joins => {
+                self.run_shell_code(&Value::join(command, " "), "sh", &[], call.input)
+            }
+            _ => self.run(command, call.input, Some(call.index)),
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Text that may be known only in part.
+
+use std::fmt;
+use std::sync::Arc;
+
+/// Stands for text that is known only at run time. No real argument can hold this character.
+pub const HOLE: char = '\0';
+
+/// An argument, a variable's value, or what flows through a pipe.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Value {
+    text: Arc<str>,
+    /// The text is a pattern, and stands for the names that it matches.
+    pub glob: bool,
+    /// Some of it came from the network.
+    pub downloaded: bool,
+    /// Some of it is a listing of the whole environment.
+    pub environment: bool,
+}
+
+impl Value {
+    /// A value of which nothing is known.
+    pub fn unknown() -> Self {
+        Self::from("\0")
+    }
+
+    /// The text, with a [`HOLE`] for each unknown part.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Whether the text has no holes.
+    pub fn is_known(&self) -> bool {
+        !self.text.contains(HOLE)
+    }
+
+    /// Another text that was made from this one.
+    pub(crate) fn derive(&self, text: &str) -> Self {
+        Self { text: text.into(), ..*self }
+    }
+
+    pub(crate) fn inherit(&mut self, other: &Self) {
+        self.glob |= other.glob;
+        self.downloaded |= other.downloaded;
+        self.environment |= other.environment;
+    }
+
+    /// An unknown text that was made from these.
+    pub(crate) fn unknown_from<'a>(sources: impl IntoIterator<Item = &'a Self>) -> Self {
+        let mut value = Self::unknown();
+        sources.into_iter().for_each(|source| value.inherit(source));
+        Self { glob: false, ..value }
+    }
+
+    pub(crate) fn join(values: &[Self], separator: &str) -> Self {
+        if let [only] = values {
+            return only.clone();
+        }
+        let texts: Vec<_> = values.iter().map(Self::text).collect();
+        let mut joined = Self::from(texts.join(separator).as_str());
+        values.iter().for_each(|value| joined.inherit(value));
+        joined
+    }
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        Self { text: text.into(), glob: false, downloaded: false, environment: false }
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.text.replace(HOLE, "…"))
+    }
+}
+
+/// Whether a path starts at a root or a drive.
+pub fn is_absolute(path: &str) -> bool {
+    matches!(path.as_bytes(), [b'/', ..] | [b'A'..=b'Z' | b'a'..=b'z', b':', b'/', ..])
+}
+
+/// `path` as seen from `folder`. A path that starts with a hole may be anywhere, and stays as it is.
+pub fn join_path(folder: &str, path: &str) -> String {
+    if is_absolute(path) || path.starts_with(HOLE) {
+        return path.to_owned();
+    }
+    format!("{}/{path}", folder.trim_end_matches('/'))
+}
+
+/// The program that a command word names: no folder, no `.exe`, and in lower case, since macOS
+/// and Windows run `RM` as `rm`.
+pub fn program_name(word: &str) -> String {
+    let mut name = word.rsplit(['/', '\\']).next().unwrap_or(word).to_ascii_lowercase();
+    if [".exe", ".cmd"].iter().any(|suffix| name.ends_with(suffix)) {
+        name.truncate(name.len() - ".exe".len());
+    }
+    name
+}
+
+/// Whether `word` is one of the space-separated words of `list`.
+pub(crate) fn listed(list: &str, word: &str) -> bool {
+    list.as_bytes().split(|&byte| byte == b' ').any(|entry| entry == word.as_bytes())
+        && !word.is_empty()
+}

@@ -1,0 +1,196 @@
+//! Commands that act on the shell itself.
+
+use std::path::Path;
+
+use super::{Failure, Printed, Walker};
+use crate::programs::Invocation;
+use crate::syntax::name_length;
+use crate::{Arguments, ConcernKind, Effect, Limit, Role, Value, join_path};
+
+impl Walker<'_> {
+    /// Runs a command whose name may be an alias or a function.
+    pub(super) fn run_in_shell(&mut self, words: &[Value], input: Option<&Value>) -> Printed {
+        let name = words[0].text();
+        if let Some(alias) = self.aliases.remove(name) {
+            let code = alias.derive(&format!("{} \"$@\"", alias.text()));
+            self.subshell(|walker| {
+                walker.set("@", &words[1..], false)?;
+                walker.run_code(&code, input)
+            })?;
+            self.aliases.insert(name.to_owned(), alias);
+        }
+        if !self.functions.contains_key(name) {
+            return self.run(words, input, None);
+        }
+        // The definition may have been in a subshell or a branch, so the program is judged too.
+        let before = self.found.accesses.len();
+        self.subshell(|walker| walker.run(words, input, None))?;
+        let later = self.found.accesses.split_off(before);
+        let known = later.into_iter().filter(|access| access.effect != Effect::Mention);
+        self.found.accesses.extend(known);
+        self.call(name, &words[1..], input)
+    }
+
+    /// Follows a builtin, or returns `None` if this is not one.
+    pub(crate) fn builtin(&mut self, call: &Invocation<'_>) -> Result<Option<Value>, Limit> {
+        let arguments = call.arguments;
+        let operands = || Arguments::parse_leading(arguments, "").operands;
+        match call.program {
+            "cd" | "pushd" | "chdir" => self.change_folder(operands().first(), call)?,
+            "popd" => self.change_folder(Some(&"-".into()), call)?,
+            "eval" => {
+                self.found.commands[call.index].role = Role::Conduit;
+                let code = Value::join(&operands(), " ");
+                return self.nested(|walker| walker.run_code(&code, call.input)).map(Some);
+            }
+            "source" | "." => return self.source_file(call).map(Some),
+            "trap" => {
+                if let [code, _, ..] = operands().as_slice() {
+                    self.subshell(|walker| walker.run_code(code, None))?;
+                }
+            }
+            "alias" => self.define_aliases(arguments)?,
+            "export" | "declare" | "typeset" | "local" | "readonly" => self.declare(call)?,
+            "unset" => {
+                for name in operands() {
+                    self.set(name.text(), &[], false)?;
+                }
+            }
+            "read" | "readarray" | "mapfile" | "getopts" => self.read(call)?,
+            "set" => {
+                let parsed = Arguments::parse_leading(arguments, "-o");
+                let sets_options =
+                    arguments.first().is_some_and(|first| first.text().starts_with('+'));
+                if parsed.separator.is_some() || !(parsed.operands.is_empty() || sets_options) {
+                    self.set("@", &parsed.operands, false)?;
+                }
+            }
+            "shift" => {
+                let all = self.variable("@").unwrap_or_else(|| [Value::unknown()].into());
+                let count = arguments.first().map_or(Ok(1), |count| count.text().parse());
+                let rest = count.ok().and_then(|count| all.get(count..));
+                let rest = rest.filter(|_| all.iter().all(Value::is_known));
+                self.set("@", rest.unwrap_or(&[Value::unknown_from(&*all)]), false)?;
+            }
+            "hash" | "enable" if Arguments::parse(arguments, "").has("-p -f") => {
+                self.concern(ConcernKind::UnknownProgram);
+            }
+            "exit" | "return" => self.exited = true,
+            _ => return Ok(None),
+        }
+        Ok(Some(Value::default()))
+    }
+
+    fn change_folder(
+        &mut self,
+        target: Option<&Value>,
+        call: &Invocation<'_>,
+    ) -> Result<(), Limit> {
+        let target = match target {
+            None => self.scalar("HOME"),
+            Some(target) if target.text() == "-" => self.scalar("OLDPWD"),
+            Some(target) => target.clone(),
+        };
+        self.access(Effect::List, &target, false, Some(call.index))?;
+        let before = self.state.clone();
+        self.set("OLDPWD", &[self.scalar("PWD")], false)?;
+        self.state.altered = before.altered;
+        self.enter(&target)?;
+        let exists = |folder: &String| self.made.has_folder(folder) || Path::new(folder).is_dir();
+        let is_certain = self.state.folders.iter().all(exists);
+        self.failure = if is_certain { Failure::Impossible } else { Failure::In(before) };
+        Ok(())
+    }
+
+    /// Makes `target` the working directory.
+    pub(crate) fn enter(&mut self, target: &Value) -> Result<(), Limit> {
+        let target = if target.glob {
+            target.text().replace(['*', '?'], "\0")
+        } else {
+            target.text().to_owned()
+        };
+        let folders: Vec<_> =
+            self.state.folders.iter().map(|folder| logical(&join_path(folder, &target))).collect();
+        self.budget.bytes(folders.iter().map(String::len).sum())?;
+        self.state.set_folders(folders);
+        self.state.restore("PWD", None);
+        Ok(())
+    }
+
+    /// Says that the command just followed does not fail.
+    pub(crate) fn succeed(&mut self) {
+        self.failure = Failure::Impossible;
+    }
+
+    fn source_file(&mut self, call: &Invocation<'_>) -> Printed {
+        let Some(file) = call.arguments.first() else { return Ok(Value::default()) };
+        self.access(Effect::Use, file, false, Some(call.index))?;
+        match self.script_in(file, call.input) {
+            Some(code) => self.nested(|walker| walker.run_code(&code, None)),
+            None => Ok(Value::unknown()),
+        }
+    }
+
+    fn define_aliases(&mut self, arguments: &[Value]) -> Result<(), Limit> {
+        for argument in arguments {
+            if let Some((name, code)) = argument.text().split_once('=') {
+                let code = argument.derive(code);
+                self.subshell(|walker| walker.run_code(&code, None))?;
+                self.aliases.insert(name.to_owned(), code);
+            }
+        }
+        Ok(())
+    }
+
+    /// Assignments that were written as such have been made already. These came from expansions.
+    fn declare(&mut self, call: &Invocation<'_>) -> Result<(), Limit> {
+        let parsed = Arguments::parse(call.arguments, "");
+        let exports = call.program == "export" || parsed.has("-x");
+        for operand in &parsed.operands {
+            let (name, rest) = operand.text().split_at(name_length(operand.text()));
+            match rest.strip_prefix('=') {
+                // A reference can set any variable, and a case attribute changes the value.
+                _ if parsed.has("-n -l -u") || rest.starts_with(crate::HOLE) => {
+                    self.state.altered = true;
+                    self.set(name, &[Value::unknown()], exports)?;
+                }
+                Some(value) => self.set(name, &[operand.derive(value)], exports)?,
+                None if exports => self.set(name, &[self.scalar(name)], true)?,
+                None => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn read(&mut self, call: &Invocation<'_>) -> Result<(), Limit> {
+        let valued =
+            if call.program == "read" { "-a -d -i -n -N -p -t -u" } else { "-d -n -O -s -u" };
+        let parsed = Arguments::parse(call.arguments, valued);
+        let line = call.input.map(|input| input.derive(input.text().trim_end_matches('\n')));
+        let is_whole = parsed.operands.len() == 1 && !parsed.has("-u -n -N");
+        let value = line.filter(|line| is_whole && !line.text().contains('\n'));
+        let value = value.unwrap_or_else(|| Value::unknown_from(call.input));
+        for name in parsed.operands.iter().chain(parsed.value("-a")) {
+            self.set(name.text(), std::slice::from_ref(&value), false)?;
+        }
+        Ok(())
+    }
+}
+
+/// Removes `.` and `..` by spelling alone, as `cd` does.
+pub(super) fn logical(path: &str) -> String {
+    let mut parts: Vec<&str> = Vec::new();
+    for (index, part) in path.split('/').enumerate() {
+        match part {
+            "" | "." if index > 0 => {}
+            ".." if parts
+                .last()
+                .is_some_and(|last| *last != ".." && !last.contains(crate::HOLE)) =>
+            {
+                parts.truncate(parts.len().max(2) - 1);
+            }
+            _ => parts.push(part),
+        }
+    }
+    if parts == [""] { "/".to_owned() } else { parts.join("/") }
+}

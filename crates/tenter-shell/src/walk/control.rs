@@ -1,0 +1,250 @@
+//! Lists, pipelines, branches, loops and functions.
+
+use std::rc::Rc;
+
+use super::{Failure, Function, Printed, State, Walker};
+use crate::syntax::{Join, Node, Part, Script};
+use crate::{ConcernKind, Value};
+
+/// Loops are followed once for each item until, nested ones multiplied, they make this many
+/// passes. Past that the variable is unknown.
+const MOST_PASSES: usize = 64;
+
+impl Walker<'_> {
+    pub(super) fn walk(
+        &mut self,
+        script: &Rc<Script>,
+        node: &Node,
+        input: Option<&Value>,
+    ) -> Printed {
+        match node {
+            Node::Simple { words, redirections } => self.simple(script, words, redirections, input),
+            Node::Redirected { body, redirections } => {
+                let streams = self.redirect(script, redirections)?;
+                let printed = self.walk(script, body, streams.input.as_ref().or(input))?;
+                self.deliver(&streams, printed)
+            }
+            Node::Pipeline(stages) => self.pipeline(script, stages, input),
+            Node::List(first, rest) => self.list(script, first, rest, input),
+            Node::Background(job) => self.fork(script, job, input),
+            Node::Subshell(body) => self.subshell(|walker| walker.walk(script, body, input)),
+            Node::Not(body) => {
+                let printed = self.walk(script, body, input);
+                self.settle();
+                printed
+            }
+            Node::If { condition, then, otherwise } => self.nested(|walker| {
+                walker.branch(script, condition, then, otherwise.as_deref(), input)
+            }),
+            Node::Loop { condition, body } => self.repeat(|walker| {
+                walker.walk(script, condition, input)?;
+                walker.settle();
+                walker.walk(script, body, input)
+            }),
+            Node::For { variable, items, body } => {
+                self.each(script, *variable, items.as_deref(), body, input)
+            }
+            Node::Case { words, arms } => {
+                self.nested(|walker| walker.case(script, words, arms, input))
+            }
+            Node::Function { name, body } => self.define(script, *name, *body),
+        }
+    }
+
+    fn fork(&mut self, script: &Rc<Script>, node: &Node, input: Option<&Value>) -> Printed {
+        self.forks += 1;
+        let printed = self.subshell(|walker| walker.walk(script, node, input));
+        self.forks -= 1;
+        printed
+    }
+
+    fn pipeline(&mut self, script: &Rc<Script>, stages: &[Node], input: Option<&Value>) -> Printed {
+        let mut flowing = input.cloned();
+        for stage in stages {
+            flowing = Some(self.fork(script, stage, flowing.as_ref())?);
+        }
+        Ok(flowing.unwrap_or_default())
+    }
+
+    fn list(
+        &mut self,
+        script: &Rc<Script>,
+        first: &Node,
+        rest: &[(Join, Node)],
+        input: Option<&Value>,
+    ) -> Printed {
+        let mut printed = vec![self.walk(script, first, input)?];
+        for (join, node) in rest {
+            // The state in which `node` is skipped.
+            let skipped = match join {
+                Join::Then => {
+                    self.settle();
+                    None
+                }
+                Join::And => self.take_failure(),
+                Join::Or => {
+                    let failed = self.take_failure().unwrap_or_else(|| self.state.clone());
+                    Some(std::mem::replace(&mut self.state, failed))
+                }
+            };
+            printed.push(self.walk(script, node, input)?);
+            if let Some(skipped) = skipped {
+                self.rejoin(*join, skipped);
+            }
+        }
+        self.concatenate(&printed)
+    }
+
+    fn rejoin(&mut self, join: Join, mut skipped: State) {
+        let failed = self.take_failure();
+        if std::mem::take(&mut self.exited) {
+            self.state = skipped;
+        } else if join == Join::Or {
+            self.state.merge(&skipped);
+            self.failure = failed.map_or(Failure::Impossible, Failure::In);
+        } else {
+            failed.inspect(|failed| skipped.merge(failed));
+            self.failure = Failure::In(skipped);
+        }
+    }
+
+    fn branch(
+        &mut self,
+        script: &Rc<Script>,
+        condition: &Node,
+        then: &Node,
+        otherwise: Option<&Node>,
+        input: Option<&Value>,
+    ) -> Printed {
+        let mut printed = vec![self.walk(script, condition, input)?];
+        let failed = self.take_failure().unwrap_or_else(|| self.state.clone());
+        printed.push(self.walk(script, then, input)?);
+        self.settle();
+        let after_then = std::mem::replace(&mut self.state, failed);
+        if let Some(otherwise) = otherwise {
+            printed.push(self.walk(script, otherwise, input)?);
+        }
+        self.finish_alternative(&after_then);
+        Ok(Value::unknown_from(&printed))
+    }
+
+    fn case(
+        &mut self,
+        script: &Rc<Script>,
+        words: &[usize],
+        arms: &[Node],
+        input: Option<&Value>,
+    ) -> Printed {
+        for &word in words {
+            self.expand_whole(&script.words[word].parts)?;
+        }
+        let mut printed = Vec::new();
+        for arm in arms {
+            let before = self.state.clone();
+            printed.push(self.walk(script, arm, input)?);
+            self.finish_alternative(&before);
+        }
+        Ok(Value::unknown_from(&printed))
+    }
+
+    /// Goes on after code that may not have run, in which case the state is `other`.
+    fn finish_alternative(&mut self, other: &State) {
+        self.settle();
+        self.state.merge(other);
+        self.exited = false;
+    }
+
+    /// Follows a body that runs any number of times: once, and again if that changed anything.
+    fn repeat(&mut self, mut pass: impl FnMut(&mut Self) -> Printed) -> Printed {
+        let mut printed = Vec::new();
+        for _ in 0..2 {
+            let before = self.state.clone();
+            printed.push(self.nested(&mut pass)?);
+            self.finish_alternative(&before);
+            if self.state == before {
+                break;
+            }
+        }
+        Ok(Value::unknown_from(&printed))
+    }
+
+    fn each(
+        &mut self,
+        script: &Rc<Script>,
+        variable: usize,
+        words: Option<&[usize]>,
+        body: &Node,
+        input: Option<&Value>,
+    ) -> Printed {
+        let parts = script.words[variable].parts.as_slice();
+        let [Part::Bare(name)] = parts else {
+            self.expand_whole(parts)?;
+            return self.repeat(|walker| walker.walk(script, body, input));
+        };
+        let mut items = Vec::new();
+        for &word in words.unwrap_or_default() {
+            items.extend(self.expand(&script.words[word])?);
+        }
+        if words.is_none() {
+            items.extend(self.variable("@").iter().flat_map(|all| all.iter().cloned()));
+        }
+        if items.is_empty() || self.passes * items.len() > MOST_PASSES {
+            items = vec![Value::unknown_from(&items)];
+        }
+        let (outer, mut printed) = (self.passes, Vec::new());
+        self.passes *= items.len();
+        for item in items {
+            let before = self.state.clone();
+            self.set(name, &[item], false)?;
+            printed.push(self.nested(|walker| walker.walk(script, body, input))?);
+            self.finish_alternative(&before);
+        }
+        self.passes = outer;
+        self.concatenate(&printed)
+    }
+
+    /// A body is also judged where it is defined: a host whose shell lives on may call it later.
+    fn define(&mut self, script: &Rc<Script>, name: usize, body: usize) -> Printed {
+        let name = script.words[name].source.clone();
+        self.functions.insert(name.clone(), Function { script: script.clone(), body });
+        let (concerns, accesses) = (self.found.concerns.len(), self.found.accesses.len());
+        self.subshell(|walker| walker.call(&name, &[Value::unknown()], None))?;
+        // What depends on the arguments is judged at each call, where they are known.
+        let mut later = self.found.concerns.split_off(concerns);
+        later.retain(|concern| concern.kind != ConcernKind::UnknownProgram);
+        self.found.concerns.extend(later);
+        let later = self.found.accesses.split_off(accesses);
+        self.found
+            .accesses
+            .extend(later.into_iter().filter(|access| !access.path.contains(crate::HOLE)));
+        Ok(Value::default())
+    }
+
+    pub(super) fn call(
+        &mut self,
+        name: &str,
+        arguments: &[Value],
+        input: Option<&Value>,
+    ) -> Printed {
+        let Some(Function { script, body }) = self.functions.get(name).cloned() else {
+            return Ok(Value::unknown());
+        };
+        // One recursive call is followed, since its arguments may differ from the first's.
+        let mut active = self.calls.iter().filter(|(active, _)| active == name);
+        if let (Some((_, forks)), Some(_)) = (active.next(), active.next()) {
+            if self.forks > *forks && arguments.is_empty() {
+                self.concern(ConcernKind::ForkBomb);
+            }
+            return Ok(Value::unknown());
+        }
+        let outer = self.state.variable("@").cloned();
+        self.set("@", arguments, false)?;
+        self.calls.push((name.to_owned(), self.forks));
+        let printed = self.nested(|walker| walker.walk(&script, &script.functions[body], input));
+        self.calls.pop();
+        self.settle();
+        self.exited = false;
+        self.state.restore("@", outer);
+        printed
+    }
+}

@@ -1,0 +1,152 @@
+//! Notes uses of files, and remembers what the line itself has put in them.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use super::Walker;
+use super::builtins::logical;
+use crate::value::listed;
+use crate::{Access, ConcernKind, Effect, Limit, Value, join_path};
+
+const STANDARD_INPUT: &str = "- /dev/stdin /dev/fd/0 /proc/self/fd/0";
+
+/// The files, folders and links that earlier commands of the line have made.
+#[derive(Default)]
+pub(super) struct Made {
+    contents: HashMap<String, Value>,
+    folders: HashSet<String>,
+    links: HashMap<String, String>,
+    /// What a `>(…)` in the current command would be fed from.
+    pub(super) last_printed: Value,
+}
+
+impl Made {
+    /// The name of a pipe that holds `content`, as `<(…)` gives.
+    pub(super) fn pipe(&mut self, content: Value) -> Value {
+        let name = format!("/dev/fd/{}", 63 + self.contents.len());
+        self.contents.insert(name.clone(), content);
+        name.as_str().into()
+    }
+
+    pub(super) fn has_folder(&self, path: &str) -> bool {
+        self.folders.contains(path)
+    }
+
+    /// Where `path` leads if one of the links is on its way.
+    fn through_links(&self, path: &str, effect: Effect) -> Option<String> {
+        // Longer than any path that a system accepts.
+        if self.links.is_empty() || path.len() > 4096 {
+            return None;
+        }
+        let follows_last = path.ends_with('/') || !matches!(effect, Effect::Delete | Effect::Move);
+        let path = logical(path);
+        let ends =
+            path.match_indices('/').map(|(at, _)| at).chain(follows_last.then_some(path.len()));
+        ends.into_iter()
+            .find_map(|end| Some(format!("{}{}", self.links.get(&path[..end])?, &path[end..])))
+    }
+}
+
+impl Walker<'_> {
+    pub(crate) fn access(
+        &mut self,
+        effect: Effect,
+        file: &Value,
+        recursive: bool,
+        command: Option<usize>,
+    ) -> Result<(), Limit> {
+        if file.text().is_empty() || is_stream(file.text()) {
+            return Ok(());
+        }
+        let mut paths: Vec<_> =
+            self.state.folders.iter().map(|folder| join_path(folder, file.text())).collect();
+        paths.dedup();
+        let linked: Vec<_> =
+            paths.iter().filter_map(|path| self.made.through_links(path, effect)).collect();
+        for path in paths.into_iter().chain(linked) {
+            self.budget.bytes(path.len() + self.source.len())?;
+            let (source, remote) = (self.source.clone(), self.state.remote);
+            self.found.accesses.push(Access {
+                effect,
+                path,
+                glob: file.glob,
+                recursive,
+                command,
+                source,
+                remote,
+            });
+        }
+        Ok(())
+    }
+
+    fn key(&self, file: &Value) -> String {
+        logical(&join_path(self.state.folders.last().map_or("/", String::as_str), file.text()))
+    }
+
+    /// What reading `file` gives.
+    pub(crate) fn content(&self, file: &Value, input: Option<&Value>) -> Value {
+        let mut content = self.known_content(file, input).unwrap_or_else(Value::unknown);
+        content.downloaded |= file.text().starts_with("/dev/tcp/");
+        content
+    }
+
+    pub(crate) fn known_content(&self, file: &Value, input: Option<&Value>) -> Option<Value> {
+        if listed(STANDARD_INPUT, file.text()) {
+            return input.cloned();
+        }
+        self.made.contents.get(&self.key(file)).cloned()
+    }
+
+    /// The code of a script that comes from the line itself. Scripts on disk are not read.
+    pub(crate) fn script_in(&mut self, file: &Value, input: Option<&Value>) -> Option<Value> {
+        let code = self.known_content(file, input)?;
+        if code.downloaded {
+            self.concern(ConcernKind::DownloadedCode);
+        }
+        // A file made from other files on disk is no more in doubt than those are.
+        let is_piped = file.text().starts_with("/dev/") || file.text() == "-";
+        (is_piped || code.text().chars().any(|c| c != crate::HOLE)).then_some(code)
+    }
+
+    pub(crate) fn store(
+        &mut self,
+        file: &Value,
+        content: Value,
+        append: bool,
+    ) -> Result<(), Limit> {
+        if is_stream(file.text()) {
+            return Ok(());
+        }
+        let key = self.key(file);
+        let old = self.made.contents.remove(&key).filter(|_| append);
+        let content = self.concatenate(&Vec::from_iter(old.into_iter().chain([content])))?;
+        self.made.contents.insert(key, content);
+        Ok(())
+    }
+
+    pub(crate) fn note_folder(&mut self, folder: &Value) {
+        self.made.folders.insert(self.key(folder));
+    }
+
+    pub(crate) fn note_link(&mut self, link: &Value, target: &Value) {
+        let link = self.key(link);
+        let target =
+            join_path(link.rsplit_once('/').map_or("/", |(folder, _)| folder), target.text());
+        self.made.links.insert(link, target);
+    }
+
+    pub(crate) fn is_folder(&self, path: &Value) -> bool {
+        let key = self.key(path);
+        path.text().ends_with('/') || self.made.has_folder(&key) || Path::new(&key).is_dir()
+    }
+}
+
+/// Whether a name stands for a pipe or a terminal, and no file.
+fn is_stream(name: &str) -> bool {
+    const STREAMS: &str =
+        "/dev/null /dev/stdout /dev/stderr /dev/tty /dev/zero /dev/random /dev/urandom";
+    let descriptor = name.strip_prefix("/dev/fd/").or_else(|| name.strip_prefix("/proc/self/fd/"));
+    listed(STANDARD_INPUT, name)
+        || listed(STREAMS, name)
+        || descriptor.is_some_and(|number| number.parse::<u32>().is_ok())
+}

@@ -1,0 +1,186 @@
+//! Follows a parsed script down every path, and notes what it would do.
+
+mod braces;
+mod builtins;
+mod control;
+mod expand;
+mod files;
+mod simple;
+mod state;
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+pub(crate) use state::State;
+
+use crate::limits::{Budget, MAX_LINE_BYTES};
+use crate::syntax::Script;
+use crate::{Analysis, Concern, ConcernKind, Limit, Surroundings, Value, excerpt};
+
+/// What a command prints, unless a limit was passed.
+pub(crate) type Printed = Result<Value, Limit>;
+
+pub(crate) struct Walker<'a> {
+    pub(crate) surroundings: &'a Surroundings<'a>,
+    pub(crate) found: Analysis,
+    pub(crate) budget: Budget,
+    /// The state if the last command succeeded.
+    pub(crate) state: State,
+    failure: Failure,
+    /// The last command left the shell or the function.
+    exited: bool,
+    /// The simple command being followed, as written.
+    pub(crate) source: String,
+    functions: HashMap<String, Function>,
+    aliases: HashMap<String, Value>,
+    /// The functions being followed, each with the count of `forks` at its start.
+    calls: Vec<(String, usize)>,
+    /// How many pipelines and background jobs enclose the command being followed.
+    forks: usize,
+    /// How many passes the enclosing loops make, multiplied.
+    passes: usize,
+    made: files::Made,
+}
+
+/// The state if the last command failed.
+enum Failure {
+    Same,
+    Impossible,
+    In(State),
+}
+
+#[derive(Clone)]
+struct Function {
+    script: Rc<Script>,
+    /// The index of its body in [`Script::functions`].
+    body: usize,
+}
+
+impl<'a> Walker<'a> {
+    pub(crate) fn analyze(
+        line: &str,
+        surroundings: &'a Surroundings<'a>,
+        run: impl FnOnce(&mut Self, &Value) -> Printed,
+    ) -> Result<Analysis, Limit> {
+        if line.len() > MAX_LINE_BYTES {
+            return Err(Limit::Length);
+        }
+        let mut walker = Self {
+            surroundings,
+            found: Analysis::default(),
+            budget: Budget::default(),
+            state: State::new(surroundings.folder),
+            failure: Failure::Same,
+            exited: false,
+            source: excerpt(line),
+            functions: HashMap::new(),
+            aliases: HashMap::new(),
+            calls: Vec::new(),
+            forks: 0,
+            passes: 1,
+            made: files::Made::default(),
+        };
+        run(&mut walker, &line.into())?;
+        Ok(walker.found)
+    }
+
+    /// Follows text that the current shell runs as code.
+    pub(crate) fn run_code(&mut self, code: &Value, input: Option<&Value>) -> Printed {
+        if code.downloaded {
+            self.concern(ConcernKind::DownloadedCode);
+        }
+        self.state.altered |= !code.is_known();
+        let script = Script::parse(code.text(), &mut self.budget)?;
+        self.run_script(&script, input)
+    }
+
+    fn run_script(&mut self, script: &Rc<Script>, input: Option<&Value>) -> Printed {
+        let source = self.source.clone();
+        let mut printed = Vec::new();
+        for node in &script.nodes {
+            self.settle();
+            printed.push(self.walk(script, node, input)?);
+        }
+        self.source = source;
+        if let Some(cause) = script.error {
+            let source = format!("{} ({cause})", self.source);
+            self.found.concerns.push(Concern { kind: ConcernKind::Unparsable, source });
+        }
+        self.concatenate(&printed)
+    }
+
+    pub(crate) fn concern(&mut self, kind: ConcernKind) {
+        self.found.concerns.push(Concern { kind, source: self.source.clone() });
+    }
+
+    /// Runs `work` one level deeper, in a process of its own, whose state is then dropped.
+    pub(crate) fn subshell(&mut self, work: impl FnOnce(&mut Self) -> Printed) -> Printed {
+        let (outer, depth) = (self.state.clone(), self.budget.depth());
+        self.budget.descend()?;
+        let printed = work(self);
+        self.budget.return_to(depth);
+        (self.state, self.failure, self.exited) = (outer, Failure::Same, false);
+        printed
+    }
+
+    /// Runs `work` one level deeper, in this shell.
+    pub(crate) fn nested<T>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<T, Limit>,
+    ) -> Result<T, Limit> {
+        let depth = self.budget.depth();
+        self.budget.descend()?;
+        let result = work(self);
+        self.budget.return_to(depth);
+        result
+    }
+
+    /// Takes the state after a failure of the last command, if it can fail.
+    fn take_failure(&mut self) -> Option<State> {
+        match std::mem::replace(&mut self.failure, Failure::Same) {
+            Failure::Same => Some(self.state.clone()),
+            Failure::Impossible => None,
+            Failure::In(state) => Some(state),
+        }
+    }
+
+    /// Goes on whether the last command succeeded or not.
+    pub(crate) fn settle(&mut self) {
+        if let Some(failed) = self.take_failure() {
+            self.state.merge(&failed);
+        }
+    }
+
+    pub(crate) fn concatenate(&mut self, values: &[Value]) -> Printed {
+        if values.len() > 1 {
+            self.budget.bytes(values.iter().map(|value| value.text().len()).sum())?;
+        }
+        Ok(Value::join(values, ""))
+    }
+
+    /// The values of a variable, if the line or the environment has set it.
+    pub(crate) fn variable(&self, name: &str) -> Option<Rc<[Value]>> {
+        if let Some(variable) = self.state.variable(name) {
+            return Some(variable.values.clone());
+        }
+        let text = match (name, &*self.state.folders) {
+            ("PWD", [folder]) => folder.clone(),
+            ("HOME", _) if self.state.remote => "/root".to_owned(),
+            _ if self.state.remote || name == "PWD" => return None,
+            _ => (self.surroundings.variable)(name)?,
+        };
+        Some([text.as_str().into()].into())
+    }
+
+    pub(crate) fn scalar(&self, name: &str) -> Value {
+        self.variable(name)
+            .map_or_else(Value::unknown, |all| all.first().cloned().unwrap_or_default())
+    }
+
+    pub(crate) fn set(&mut self, name: &str, values: &[Value], export: bool) -> Result<(), Limit> {
+        // The table may have to be copied, and later merged.
+        self.budget.bytes(self.state.variable_count() * 256 + values.len() * 32)?;
+        self.state.set(name, values.into(), export);
+        Ok(())
+    }
+}

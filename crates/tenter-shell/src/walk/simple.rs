@@ -1,0 +1,183 @@
+//! One simple command: its assignments, words and redirections.
+
+use std::rc::Rc;
+
+use super::{Failure, Printed, Walker};
+use crate::syntax::{Part, Redirection, Script, Word, name_length};
+use crate::value::listed;
+use crate::{Effect, Limit, Value, excerpt};
+
+/// Where redirections take standard input from and send standard output to.
+#[derive(Default)]
+pub(super) struct Streams {
+    pub(super) input: Option<Value>,
+    output: Option<Value>,
+    appends: bool,
+}
+
+impl Walker<'_> {
+    pub(super) fn simple(
+        &mut self,
+        script: &Rc<Script>,
+        words: &[usize],
+        redirections: &[Redirection],
+        input: Option<&Value>,
+    ) -> Printed {
+        self.budget.command()?;
+        self.source = source(script, words, redirections);
+        self.made.last_printed = input.cloned().unwrap_or_default();
+        let words: Vec<_> = words.iter().map(|&word| &script.words[word]).collect();
+        let assigning = words.iter().take_while(|word| assigned_name(word).is_some()).count();
+        let (assignments, words) = words.split_at(assigning);
+        let arguments = self.arguments(words)?;
+        let streams = self.redirect(script, redirections)?;
+        let input = streams.input.as_ref().or(input);
+        (self.failure, self.exited) = (Failure::Same, false);
+        let printed = if arguments.is_empty() {
+            for assignment in assignments {
+                self.assign(assignment, false)?;
+            }
+            // `$(< file)` prints the file.
+            streams.input.clone().unwrap_or_default()
+        } else {
+            self.with_assignments(assignments, |walker| walker.run_in_shell(&arguments, input))?
+        };
+        self.deliver(&streams, printed)
+    }
+
+    fn arguments(&mut self, words: &[&Word]) -> Result<Vec<Value>, Limit> {
+        let Some((first, rest)) = words.split_first() else { return Ok(Vec::new()) };
+        if matches!(first.parts.as_slice(), [Part::Expression(_)]) {
+            return self.expand_whole(&first.parts).map(|_| Vec::new());
+        }
+        let declares = listed("export declare typeset local readonly", &first.source);
+        let exports = first.source == "export" || rest.iter().any(|word| word.source == "-x");
+        let mut arguments = self.expand(first)?;
+        for word in rest {
+            match assigned_name(word).filter(|_| declares) {
+                Some(name) => {
+                    self.assign(word, exports)?;
+                    arguments.push(name.into());
+                }
+                None => arguments.extend(self.expand(word)?),
+            }
+        }
+        // A command line saved with CRLF is judged as the clean one is.
+        if let Some(last) = arguments.last_mut().filter(|last| last.text().ends_with('\r')) {
+            *last = last.derive(last.text().trim_end_matches('\r'));
+        }
+        Ok(arguments)
+    }
+
+    /// Runs `work` with variables that are set for it alone, as in `CI=1 make`.
+    fn with_assignments(
+        &mut self,
+        assignments: &[&Word],
+        work: impl FnOnce(&mut Self) -> Printed,
+    ) -> Printed {
+        if assignments.is_empty() {
+            return work(self);
+        }
+        let before = self.state.clone();
+        for assignment in assignments {
+            self.assign(assignment, true)?;
+        }
+        let altered_by_prefix = self.state.altered;
+        let printed = work(self);
+        self.settle();
+        for name in assignments.iter().filter_map(|word| assigned_name(word)) {
+            self.state.restore(name, before.variable(name).cloned());
+        }
+        if altered_by_prefix {
+            self.state.altered = before.altered;
+        }
+        printed
+    }
+
+    fn assign(&mut self, word: &Word, export: bool) -> Result<(), Limit> {
+        let (Some(name), Some(Part::Bare(start))) = (assigned_name(word), word.parts.first())
+        else {
+            return Ok(());
+        };
+        let operator = &start[name.len()..];
+        let mut values = if let [_, Part::Array(elements)] = word.parts.as_slice() {
+            let old = self.variable(name).filter(|_| operator.starts_with('+'));
+            [old.as_deref().unwrap_or_default(), &self.expand_all(elements)?].concat()
+        } else {
+            let whole = self.expand_whole(&word.parts)?;
+            let value = whole.derive(whole.text().split_once('=').map_or("", |(_, value)| value));
+            let old = operator.starts_with('+').then(|| self.scalar(name));
+            vec![self.concatenate(&Vec::from_iter(old.into_iter().chain([value])))?]
+        };
+        if operator.starts_with('[') {
+            values = vec![Value::unknown_from(&values)];
+        }
+        self.set(name, &values, export)
+    }
+
+    pub(super) fn redirect(
+        &mut self,
+        script: &Script,
+        redirections: &[Redirection],
+    ) -> Result<Streams, Limit> {
+        let mut streams = Streams::default();
+        for Redirection { operator, target, standard } in redirections {
+            let word = &script.words[*target];
+            if operator == "<<<" {
+                let text = self.expand_whole(&word.parts)?;
+                streams.input = if *standard { Some(text) } else { streams.input };
+                continue;
+            }
+            for file in self.expand(word)? {
+                let is_descriptor = file.text().bytes().all(|byte| b"0123456789-".contains(&byte));
+                let effect = match operator.as_str() {
+                    "<&" | ">&" if is_descriptor => continue,
+                    "<" | "<&" => Effect::Read,
+                    ">>" | "&>>" | "<>" => Effect::Write,
+                    _ => Effect::Overwrite,
+                };
+                self.access(effect, &file, false, None)?;
+                if operator == "<>" {
+                    self.access(Effect::Read, &file, false, None)?;
+                }
+                if *standard && operator.starts_with('<') {
+                    streams.input = Some(self.content(&file, None));
+                } else if *standard {
+                    (streams.output, streams.appends) = (Some(file), effect == Effect::Write);
+                }
+            }
+        }
+        Ok(streams)
+    }
+
+    /// Sends what a command printed where its redirections say, and returns what is left.
+    pub(super) fn deliver(&mut self, streams: &Streams, printed: Value) -> Printed {
+        match &streams.output {
+            Some(file) if file.text() != "/dev/stdout" => {
+                self.store(file, printed, streams.appends)?;
+                Ok(Value::default())
+            }
+            _ => Ok(printed),
+        }
+    }
+}
+
+fn source(script: &Script, words: &[usize], redirections: &[Redirection]) -> String {
+    let targets = redirections.iter().map(|redirection| &redirection.target);
+    let written: Vec<_> = words
+        .iter()
+        .chain(targets)
+        .take(80)
+        .map(|&word| script.words[word].source.as_str())
+        .collect();
+    excerpt(&written.join(" "))
+}
+
+/// The variable that a word such as `name=value`, `name+=value` or `name[1]=value` sets.
+fn assigned_name(word: &Word) -> Option<&str> {
+    let Some(Part::Bare(start)) = word.parts.first() else { return None };
+    let (name, rest) = start.split_at(name_length(start));
+    let is_element = rest.starts_with('[') && word.source.contains("]=");
+    (!name.is_empty() && (rest.starts_with('=') || rest.starts_with("+=") || is_element))
+        .then_some(name)
+}

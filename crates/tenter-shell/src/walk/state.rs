@@ -1,0 +1,122 @@
+//! What the shell remembers from one command to the next.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use crate::Value;
+use crate::value::listed;
+
+/// Past this many candidates, the working directory counts as unknown.
+const MOST_FOLDERS: usize = 4;
+
+/// Cheap to clone, since each branch and subshell takes a copy.
+#[derive(Clone, PartialEq)]
+pub(crate) struct State {
+    /// The working directory: several, after a `cd` that may or may not have happened.
+    pub(crate) folders: Rc<[String]>,
+    variables: Rc<BTreeMap<String, Variable>>,
+    /// See [`Command::altered`](crate::Command::altered).
+    pub(crate) altered: bool,
+    pub(crate) remote: bool,
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) struct Variable {
+    /// One value, or an array's. The positional parameters are the array `@`.
+    pub(crate) values: Rc<[Value]>,
+    pub(crate) exported: bool,
+}
+
+impl State {
+    pub(crate) fn new(folder: &str) -> Self {
+        let folders = [folder.to_owned()].into();
+        Self { folders, variables: Rc::default(), altered: false, remote: false }
+    }
+
+    pub(crate) fn variable(&self, name: &str) -> Option<&Variable> {
+        self.variables.get(name)
+    }
+
+    pub(crate) fn variable_count(&self) -> usize {
+        self.variables.len()
+    }
+
+    pub(crate) fn set(&mut self, name: &str, values: Rc<[Value]>, export: bool) {
+        self.altered |= alters_programs(name, export);
+        let exported = export || self.variable(name).is_some_and(|old| old.exported);
+        self.restore(name, Some(Variable { values, exported }));
+    }
+
+    pub(crate) fn restore(&mut self, name: &str, variable: Option<Variable>) {
+        let variables = Rc::make_mut(&mut self.variables);
+        match variable {
+            Some(variable) => variables.insert(name.to_owned(), variable),
+            None => variables.remove(name),
+        };
+    }
+
+    pub(crate) fn exported(&self) -> Vec<(String, Value)> {
+        let exported = self.variables.iter().filter(|(_, variable)| variable.exported);
+        exported
+            .map(|(name, variable)| (name.clone(), Value::join(&variable.values, " ")))
+            .collect()
+    }
+
+    /// Forgets what a new process would not inherit for certain.
+    pub(crate) fn keep_exported(&mut self) {
+        for variable in Rc::make_mut(&mut self.variables).values_mut() {
+            if !variable.exported {
+                variable.values = [Value::unknown_from(&*variable.values)].into();
+            }
+        }
+    }
+
+    pub(crate) fn set_folders(&mut self, mut folders: Vec<String>) {
+        folders.sort();
+        folders.dedup();
+        if folders.len() > MOST_FOLDERS {
+            // The unknown folder sorts first, so merging again changes nothing.
+            folders.truncate(MOST_FOLDERS);
+            folders[0] = Value::unknown().text().to_owned();
+        }
+        self.folders = folders.into();
+    }
+
+    /// Keeps only what holds whether this state or `other` is the real one.
+    pub(crate) fn merge(&mut self, other: &Self) {
+        self.altered |= other.altered;
+        if self.folders != other.folders {
+            self.set_folders([&*self.folders, &*other.folders].concat());
+        }
+        if Rc::ptr_eq(&self.variables, &other.variables) {
+            return;
+        }
+        let ours = self.variables.clone();
+        for name in ours.keys().chain(other.variables.keys()) {
+            let both = [ours.get(name), other.variable(name)];
+            if both[0] != both[1] {
+                let either = || both.iter().flatten();
+                let values = [Value::unknown_from(either().flat_map(|one| &*one.values))].into();
+                let exported = either().any(|one| one.exported);
+                self.restore(name, Some(Variable { values, exported }));
+            }
+        }
+    }
+}
+
+/// Whether setting this variable can make a familiar command run other code.
+fn alters_programs(name: &str, exported: bool) -> bool {
+    const NAMES: &str = "PATH CDPATH IFS ENV HOME SHELL EDITOR VISUAL BROWSER CC CXX CPP LD AR MAKE \
+        MAKEFILES RUSTC RUSTDOC PS4 ZDOTDIR LESSOPEN LESSCLOSE GLOBIGNORE PERL5LIB RUBYLIB GOPROXY \
+        GOTOOLCHAIN PYTHONHOME PYTHONSTARTUP";
+    const PREFIXES: &str =
+        "LD_ DYLD_ BASH GIT_ XDG_ NPM_CONFIG_ YARN_ PIP_ RUSTUP_ BUNDLE_ TENTER_";
+    const SUFFIXES: &str = "PATH OPT OPTS OPTIONS FLAGS PAGER EDITOR COMMAND CMD WRAPPER RUNNER \
+        LINKER ASKPASS _HOME CONFIG CONFIG_FILE PLUGINS PRELOAD _PROXY _SHELL _BIN";
+    let upper = name.to_ascii_uppercase();
+    // A lower-case name that is not exported is the script's own, except that zsh ties `path` to `PATH`.
+    (exported || upper == name || name == "path")
+        && (listed(NAMES, &upper)
+            || PREFIXES.split(' ').any(|prefix| upper.starts_with(prefix))
+            || SUFFIXES.split(' ').any(|suffix| upper.ends_with(suffix)))
+}
