@@ -1,7 +1,10 @@
 //! The `tenter` binary: picks the way in, and turns the outcome into an exit code.
 
 mod commands;
+mod diagnostics;
+mod relay;
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -12,7 +15,11 @@ const TROUBLE: u8 = 2;
 
 fn main() -> ExitCode {
     commands::serve_file_hook_if_asked();
-    commands::Cli::parse().run().unwrap_or_else(report)
+    diagnostics::to_stderr();
+    let args: Vec<OsString> = std::env::args_os().skip(1).collect();
+    let outcome =
+        if relay::is_asked_for(&args) { relay::run(args) } else { commands::Cli::parse().run() };
+    outcome.unwrap_or_else(report)
 }
 
 fn report(error: anyhow::Error) -> ExitCode {

@@ -36,10 +36,18 @@ struct Tally {
     metrics: Metrics,
 }
 
-/// The callbacks of an application behind the relay.
+/// The callbacks of the applications behind the relay. Several may share a session.
 pub trait Application: Send + Sync {
-    /// Asks for the callback's reply, `null` for none. It has no deadline: it may wait for a person.
-    fn invoke(&self, kind: HookKind, input: Value) -> BoxFuture<'_, Result<Value, HookError>>;
+    /// How many of them asked for hooks.
+    fn count(&self) -> usize;
+
+    /// Asks one for its reply, `null` for none. It has no deadline: it may wait for a person.
+    fn invoke(
+        &self,
+        which: usize,
+        kind: HookKind,
+        input: Value,
+    ) -> BoxFuture<'_, Result<Value, HookError>>;
 }
 
 /// What came of one hook call.
@@ -55,6 +63,8 @@ pub struct Outcome<R> {
 
 /// A hook call on its way along the chain.
 struct Passage<E: Event> {
+    /// The input before any hook changed it, if it is to be recorded.
+    arrival: Option<Value>,
     event: E,
     reply: E::Reply,
     failures: Vec<Failure>,
@@ -107,23 +117,17 @@ impl Chain {
     /// Runs one hook call along the chain. There is always a reply.
     pub async fn run<E: Event>(
         &self,
-        mut event: E,
+        event: E,
         application: Option<&dyn Application>,
     ) -> Outcome<E::Reply> {
-        event.origin_mut().state = self.state.clone();
-        let input = self.is_recorded().then(|| to_wire(&event));
-        let mut passage = Passage::new(event);
-
+        let mut passage = self.begin(event);
         for link in E::links(&self.hooks) {
             self.pass_link(&mut passage, link).await;
         }
-        let mut application_reply = None;
-        if let Some(application) = application {
-            let answer = application.invoke(E::KIND, to_wire(&passage.event)).await;
-            let answer = answer.and_then(read_reply::<E>);
-            application_reply = answer.as_ref().ok().cloned();
-            passage.take("the application's callback", answer);
-        }
+        let callbacks = match application {
+            Some(application) => passage.pass_callbacks(application).await,
+            None => Vec::new(),
+        };
         // The policy may shorten a result and store the rest, which must be masked by then.
         if E::KIND == HookKind::PostToolUse && self.policy.hook.is_some() {
             self.pass_masking(&mut passage).await;
@@ -133,15 +137,20 @@ impl Chain {
         } else if let Some(hook) = &self.policy.hook {
             self.pass_link(&mut passage, &Link::shared(hook)).await;
         }
-        E::settle(&mut passage.reply, application_reply.as_ref(), &self.policy);
-        self.pass_masking(&mut passage).await;
+        E::settle(&mut passage.reply, &callbacks, &self.policy);
+        self.finish(passage).await
+    }
 
-        let findings = E::findings(&mut passage.reply);
-        self.count(&passage, &findings);
-        if let Some(input) = input {
-            self.record(&mut passage, input, &findings).await;
-        }
-        Outcome { reply: passage.reply, findings, failures: self.masked(passage.failures) }
+    /// Fails a call whose input cannot be read, and records it with as much as `event` holds.
+    pub async fn refuse<E: Event>(&self, event: E, error: HookError) -> Outcome<E::Reply> {
+        let mut passage = self.begin(event);
+        passage.take("tenter", Err(error));
+        self.finish(passage).await
+    }
+
+    /// Drops what hooks have kept for the session, even while a hook that hangs holds the chain.
+    pub fn drop_state(&self) {
+        self.state.clear();
     }
 
     /// The session's policy, for those who must apply parts of it outside the hooks.
@@ -159,6 +168,28 @@ impl Chain {
     /// Adds to the figures what no hook call shows: retries and tokens.
     pub fn measure(&self, add: impl FnOnce(&mut Metrics)) {
         add(&mut lock(&self.tally).metrics);
+    }
+
+    fn begin<E: Event>(&self, mut event: E) -> Passage<E> {
+        event.origin_mut().state = self.state.clone();
+        let arrival = self.is_recorded().then(|| to_wire(&event));
+        Passage {
+            arrival,
+            event,
+            reply: E::Reply::default(),
+            failures: Vec::new(),
+            masked_secrets: 0,
+        }
+    }
+
+    async fn finish<E: Event>(&self, mut passage: Passage<E>) -> Outcome<E::Reply> {
+        self.pass_masking(&mut passage).await;
+        let findings = E::findings(&mut passage.reply);
+        self.count(&passage, &findings);
+        if let Some(input) = passage.arrival.take() {
+            self.record(&mut passage, input, &findings).await;
+        }
+        Outcome { reply: passage.reply, findings, failures: self.masked(passage.failures) }
     }
 
     async fn isolate<T: Send + 'static>(
@@ -229,7 +260,9 @@ impl Chain {
         match self.isolate(record).await {
             Ok(()) => {}
             Err(error) if self.policy.audit.required => passage.take("audit log", Err(error)),
-            Err(error) => passage.failures.push(failure::<E>("audit log", &error)),
+            Err(error) => passage
+                .failures
+                .push(Failure { is_enforced: false, ..failure::<E>("audit log", &error) }),
         }
     }
 
@@ -246,13 +279,21 @@ impl Chain {
 
 impl Drop for Chain {
     fn drop(&mut self) {
-        self.state.clear();
+        self.drop_state();
     }
 }
 
 impl<E: Event> Passage<E> {
-    fn new(event: E) -> Self {
-        Self { event, reply: E::Reply::default(), failures: Vec::new(), masked_secrets: 0 }
+    /// Returns the replies that could be read.
+    async fn pass_callbacks(&mut self, application: &dyn Application) -> Vec<E::Reply> {
+        let mut replies = Vec::new();
+        for which in 0..application.count() {
+            let answer = application.invoke(which, E::KIND, to_wire(&self.event)).await;
+            let answer = answer.and_then(read_reply::<E>);
+            replies.extend(answer.as_ref().ok().cloned());
+            self.take("the application's callback", answer);
+        }
+        replies
     }
 
     /// Folds in one hook's answer, or the refusal that stands in for it.
@@ -272,7 +313,7 @@ impl<E: Event> Passage<E> {
 }
 
 fn failure<E: Event>(hook: &str, error: &HookError) -> Failure {
-    Failure { kind: E::KIND, hook: hook.to_owned(), cause: error.to_string() }
+    Failure { kind: E::KIND, hook: hook.to_owned(), cause: error.to_string(), is_enforced: true }
 }
 
 fn final_tool_use(host: Host, report: &Report) -> Option<ToolUse> {
@@ -290,7 +331,8 @@ fn read_reply<E: Event>(wire: Value) -> Result<E::Reply, HookError> {
         Value::Null => Ok(E::Reply::default()),
         // PHP encodes an empty map as an empty list.
         Value::Array(items) if items.is_empty() => Ok(E::Reply::default()),
-        wire => serde_json::from_value(wire)
+        wire @ Value::Object(_) => serde_json::from_value(wire)
             .map_err(|error| HookError::new(format!("its reply cannot be read: {error}"))),
+        _ => Err(HookError::new("its reply is not an object")),
     }
 }

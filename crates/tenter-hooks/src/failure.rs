@@ -43,4 +43,7 @@ pub struct Failure {
     pub hook: String,
     /// What went wrong.
     pub cause: String,
+    /// The failure rules were applied. They are not for a log that the policy does not require.
+    #[serde(skip)]
+    pub is_enforced: bool,
 }

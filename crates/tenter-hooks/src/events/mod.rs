@@ -20,7 +20,7 @@ use crate::hooks::Link;
 use crate::{Finding, Hook, HookError, Hooks, Metrics, Redact, SessionPolicy, SessionState};
 
 /// The input of one of the six hooks, with the rules that the chain applies to it.
-pub trait Event: Clone + Serialize + DeserializeOwned + Send + Sync + 'static {
+pub trait Event: Clone + Default + Serialize + DeserializeOwned + Send + Sync + 'static {
     /// What a hook may answer. The default changes nothing.
     type Reply: Clone + Default + Serialize + DeserializeOwned + Send + 'static;
 
@@ -52,9 +52,8 @@ pub trait Event: Clone + Serialize + DeserializeOwned + Send + Sync + 'static {
 
     /// Applies the policy's settings that bind every hook's reply, not only its own.
     ///
-    /// `application` is the reply of the application's callback, where a relay serves one.
-    fn settle(_all: &mut Self::Reply, _application: Option<&Self::Reply>, _policy: &SessionPolicy) {
-    }
+    /// `callbacks` are the replies of the applications that a relay serves.
+    fn settle(_all: &mut Self::Reply, _callbacks: &[Self::Reply], _policy: &SessionPolicy) {}
 
     /// Takes the findings that hooks attached to the reply.
     fn findings(_reply: &mut Self::Reply) -> Vec<Finding> {

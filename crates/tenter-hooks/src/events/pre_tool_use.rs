@@ -180,8 +180,8 @@ impl Event for PreToolUse {
             + mask_text(&mut all.additional_context, redactor)
     }
 
-    fn settle(all: &mut Self::Reply, application: Option<&Self::Reply>, policy: &SessionPolicy) {
-        let undecided = application.is_some_and(|reply| reply.permission_decision.is_none());
+    fn settle(all: &mut Self::Reply, callbacks: &[Self::Reply], policy: &SessionPolicy) {
+        let undecided = callbacks.iter().any(|reply| reply.permission_decision.is_none());
         if policy.require_decision && undecided {
             let reason = "The application's preToolUse hook gave no decision, and \
                           `require_decision` in the policy denies such a call.";

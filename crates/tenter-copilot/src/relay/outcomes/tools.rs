@@ -1,0 +1,88 @@
+//! `preToolUse` and `postToolUse`.
+
+use serde_json::{Value, json};
+use tenter_hooks::{Decision, PostToolUse, PostToolUseReply, PreToolUse, ToolResult};
+
+use crate::event::text;
+use crate::relay::invocation::{Call, output};
+use crate::relay::session::Session;
+use crate::screen::{CallKey, Visibility};
+
+impl Session {
+    pub(super) async fn before_tool(&self, call: &Call) -> Value {
+        let input = call.input();
+        let mut reply = self.answer::<PreToolUse>(call, |_| {}).await;
+        let rewritten = reply.modified_args.as_ref().filter(|args| **args != input["toolArgs"]);
+        let rewritten =
+            rewritten.map(|args| CallKey::new(call.agent(), text(&input["toolName"]), args));
+        if rewritten.is_some() && reply.permission_decision == Some(Decision::Ask) {
+            self.ask_permission(input, &mut reply).await;
+        }
+        let seen = if reply.suppress_output { Visibility::Hidden } else { Visibility::Shown };
+        self.state.lock().screen.calls.judged(CallKey::of_hook(input), rewritten, seen);
+        output(&reply)
+    }
+
+    pub(super) async fn after_tool(&self, call: &Call) -> Value {
+        let mut reply = self.answer::<PostToolUse>(call, |_| {}).await;
+        let mut seen = Visibility::Shown;
+        if let Some(result) = &mut reply.modified_result {
+            let mut original = call.input()["toolResult"].clone();
+            self.mask(&mut original);
+            // A result that is only masked needs no more: its events are masked alike.
+            if json!(result) != original {
+                replace_copies(result, &original);
+                seen = Visibility::Replaced;
+            }
+        }
+        if reply.suppress_output {
+            seen = Visibility::Hidden;
+        }
+        self.state.lock().screen.calls.restrict(&CallKey::of_hook(call.input()), seen);
+        output(&reply)
+    }
+}
+
+/// The output that withholds a result about which nothing is known.
+pub(in crate::relay) fn withheld_result(mut reply: PostToolUseReply) -> Value {
+    if let Some(result) = &mut reply.modified_result {
+        replace_copies(result, &Value::Null);
+    }
+    output(&reply)
+}
+
+/// The runtime lays a replacement over the original, whose other fields repeat its text and are
+/// shown in events. So each of them is replaced too, unless a hook has set it on purpose.
+fn replace_copies(result: &mut ToolResult, original: &Value) {
+    let mut text = result.text().to_owned();
+    if let Some(data) = result.result_for_assistant.take() {
+        text = format!("{text}\n\n{data}").trim_start().to_owned();
+    }
+    let is_unknown = original.is_null();
+    let copies = [
+        ("sessionLog", json!(text), true),
+        ("contents", contents(&text, &original["contents"]), true),
+        ("error", json!(text), false),
+        ("structuredContent", json!({}), false),
+    ];
+    for (field, replacement, is_usual) in copies {
+        let is_stale = result.extra.get(field).is_none_or(|value| *value == original[field]);
+        if is_stale && (original.get(field).is_some() || is_unknown && is_usual) {
+            result.extra.insert(field.to_owned(), replacement);
+        }
+    }
+    // A hook that kept the images has kept them on purpose.
+    if original.get("binaryResultsForLlm").is_some() {
+        result.extra.entry("binaryResultsForLlm").or_insert(json!([]));
+    }
+    result.text_result_for_llm = Some(text);
+}
+
+/// A shell's exit code is read from its entry, so that stays.
+fn contents(text: &str, original: &Value) -> Value {
+    let exit =
+        original.as_array().into_iter().flatten().find(|entry| entry["type"] == "shell_exit");
+    let Some(mut exit) = exit.cloned() else { return json!([{"type": "text", "text": text}]) };
+    exit["outputPreview"] = text.into();
+    json!([exit])
+}

@@ -1,0 +1,169 @@
+//! The relay's three front doors: standard streams, TCP, and a pair of streams in process.
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::net::Ipv4Addr;
+use std::sync::Arc;
+
+use tenter_hooks::Hooks;
+use tokio::io::{AsyncRead, AsyncWrite, DuplexStream, ReadHalf, WriteHalf};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::task::{JoinHandle, JoinSet};
+use tokio_util::sync::CancellationToken;
+
+use super::Relay;
+use super::connection::{Connection, Duplex};
+use super::model::Line;
+use crate::runtime::Process;
+use crate::{Error, Runtime};
+
+const IN_PROCESS_BUFFER_BYTES: usize = 64 << 10;
+
+/// Starts the runtime behind a relay in this process, and returns the application's two streams.
+///
+/// They suit `Client::from_streams` of the official Rust SDK, whose sessions and callbacks then get
+/// the whole contract. Dropping the streams ends the sessions and the runtime.
+///
+/// # Panics
+///
+/// Outside a tokio runtime.
+pub fn relay(
+    runtime: Runtime,
+    hooks: Hooks,
+) -> Result<
+    (impl AsyncRead + Send + Unpin + 'static, impl AsyncWrite + Send + Unpin + 'static),
+    Error,
+> {
+    in_process(runtime, hooks).map(|relay| (relay.reader, relay.writer))
+}
+
+/// A relay in this process, from the application's side.
+pub(crate) struct InProcess {
+    pub(crate) reader: ReadHalf<DuplexStream>,
+    pub(crate) writer: WriteHalf<DuplexStream>,
+    pub(crate) relay: Arc<Relay>,
+    /// Ends once the runtime has.
+    pub(crate) task: JoinHandle<Result<(), Error>>,
+}
+
+pub(crate) fn in_process(runtime: Runtime, hooks: Hooks) -> Result<InProcess, Error> {
+    let runtime = runtime.args(["--headless", "--stdio", "--no-auto-update"]);
+    let (near, far) = tokio::io::duplex(IN_PROCESS_BUFFER_BYTES);
+    let ((reader, writer), far) = (tokio::io::split(near), tokio::io::split(far));
+    let relay = Relay::new(hooks);
+    let work = on_streams(relay.clone(), &runtime, Duplex(far.0, far.1), std::future::pending())?;
+    Ok(InProcess { reader, writer, relay, task: tokio::spawn(work) })
+}
+
+/// Acts as the runtime would with these command line arguments, until it ends or `stop` resolves.
+pub async fn serve(
+    runtime: Runtime,
+    mut args: Vec<OsString>,
+    hooks: Hooks,
+    stop: impl Future<Output = ()>,
+) -> Result<(), Error> {
+    let relay = Relay::new(hooks);
+    if args.iter().any(|arg| arg == "--stdio") {
+        let application = Duplex(tokio::io::stdin(), tokio::io::stdout());
+        return on_streams(relay, &runtime.args(args), application, stop)?.await;
+    }
+    let host = take_option(&mut args, "--host").unwrap_or_else(|| Ipv4Addr::LOCALHOST.to_string());
+    let port = take_option(&mut args, "--port").unwrap_or_else(|| "0".to_owned());
+    let failed = |cause| Error::Listen { address: format!("{host}:{port}"), cause };
+    let number: u16 = port.parse().map_err(|error| failed(std::io::Error::other(error)))?;
+    let listener = TcpListener::bind((host.as_str(), number)).await.map_err(failed)?;
+    let own_port = listener.local_addr().map_err(failed)?.port();
+    let (process, runtime_port) = Process::on_tcp(&runtime.args(args)).await?;
+    writeln!(std::io::stdout(), "CLI server listening on port {own_port}").map_err(failed)?;
+    on_tcp(relay, &listener, process, runtime_port, stop).await
+}
+
+fn on_streams<R, W, S>(
+    relay: Arc<Relay>,
+    runtime: &Runtime,
+    application: Duplex<R, W>,
+    stop: S,
+) -> Result<impl Future<Output = Result<(), Error>> + use<R, W, S>, Error>
+where
+    R: AsyncRead + Unpin,
+    W: AsyncWrite + Send + Unpin + 'static,
+    S: Future<Output = ()>,
+{
+    let (process, stdout, stdin) = Process::on_stdio(runtime)?;
+    Ok(async move {
+        let outcome = Connection::run(relay, application, Duplex(stdout, stdin), false, stop).await;
+        let end = process.finish().await;
+        outcome.map_err(|error| Error::Disconnected(format!("{error} (runtime {end})")))
+    })
+}
+
+/// Each application gets a connection of its own to the runtime, which thus tells them apart.
+async fn on_tcp(
+    relay: Arc<Relay>,
+    listener: &TcpListener,
+    mut process: Process,
+    runtime_port: u16,
+    stop: impl Future<Output = ()>,
+) -> Result<(), Error> {
+    let token = std::env::var("COPILOT_CONNECTION_TOKEN").ok().filter(|token| !token.is_empty());
+    let needs_token = token.is_some();
+    relay.model_requests.use_own_line(Line { port: runtime_port, token });
+    let (stopping, mut connections) = (CancellationToken::new(), JoinSet::new());
+    let mut stop = std::pin::pin!(stop);
+    let was_stopped = loop {
+        let application = tokio::select! {
+            Ok((application, _)) = listener.accept() => application,
+            Some(_) = connections.join_next() => continue,
+            () = process.exited() => break false,
+            () = &mut stop => break true,
+        };
+        let runtime = TcpStream::connect((Ipv4Addr::LOCALHOST, runtime_port)).await;
+        let (anchor, runtime) =
+            match runtime.and_then(|runtime| Ok((process.anchor(&runtime)?, runtime))) {
+                Ok(connected) => connected,
+                Err(error) => {
+                    tracing::warn!("an application was turned away: {error}");
+                    continue;
+                }
+            };
+        let stop = stopping.clone().cancelled_owned();
+        let work =
+            Connection::run(relay.clone(), halves(application), halves(runtime), needs_token, stop);
+        connections.spawn(async move {
+            if let Err(error) = work.await {
+                tracing::warn!("{error}");
+            }
+            drop(anchor);
+        });
+    };
+    if was_stopped {
+        stopping.cancel();
+    }
+    connections.join_all().await;
+    let ended_well = was_stopped || process.exited_well();
+    let end = process.stop().await;
+    if ended_well {
+        Ok(())
+    } else {
+        Err(Error::Disconnected(format!("the Copilot runtime ended ({end})")))
+    }
+}
+
+pub(super) fn halves(
+    stream: TcpStream,
+) -> Duplex<impl AsyncRead + Send + Unpin, impl AsyncWrite + Send + Unpin> {
+    // Hook calls are small and wait for one another, which Nagle's algorithm would delay.
+    let _ = stream.set_nodelay(true);
+    let (reader, writer) = stream.into_split();
+    Duplex(reader, writer)
+}
+
+/// Removes `--name value` or `--name=value`, and returns the value.
+fn take_option(args: &mut Vec<OsString>, name: &str) -> Option<String> {
+    let joined =
+        |arg: &OsString| arg.to_str()?.strip_prefix(name)?.strip_prefix('=').map(str::to_owned);
+    let at = args.iter().position(|arg| arg == name || joined(arg).is_some())?;
+    let option = args.remove(at);
+    joined(&option)
+        .or_else(|| (at < args.len()).then(|| args.remove(at).to_string_lossy().into_owned()))
+}

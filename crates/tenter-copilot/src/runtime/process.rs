@@ -1,0 +1,113 @@
+//! The running runtime, which must not outlive the relay.
+
+use std::io;
+use std::process::Stdio;
+use std::time::Duration;
+
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::net::TcpStream;
+use tokio::process::{Child, ChildStdin, ChildStdout};
+use tokio::time::timeout;
+
+use super::Runtime;
+#[cfg(unix)]
+use super::undertaker::Undertaker;
+use crate::Error;
+
+/// The runtime unpacks itself on its first start.
+const TIME_TO_LISTEN: Duration = Duration::from_secs(60);
+const TIME_TO_EXIT: Duration = Duration::from_secs(3);
+
+/// The runtime's process. Dropping this, or the death of this process, ends it.
+pub(crate) struct Process {
+    child: Child,
+    #[cfg(unix)]
+    undertaker: Undertaker,
+}
+
+/// While this lives, a connection to the runtime stays open even if the relay is killed.
+pub(crate) struct Anchor {
+    _holder: Option<Child>,
+}
+
+impl Process {
+    /// Starts a runtime whose arguments make it speak on its standard streams.
+    pub(crate) fn on_stdio(runtime: &Runtime) -> Result<(Self, ChildStdout, ChildStdin), Error> {
+        let (mut process, stdout) = Self::start(runtime, Stdio::piped())?;
+        let stdin = process.child.stdin.take().expect("stdin is piped");
+        Ok((process, stdout, stdin))
+    }
+
+    /// Starts a runtime whose arguments make it listen, and learns its port.
+    pub(crate) async fn on_tcp(runtime: &Runtime) -> Result<(Self, u16), Error> {
+        let (process, stdout) = Self::start(runtime, Stdio::null())?;
+        let mut stdout = BufReader::new(stdout);
+        let Ok(Some(port)) = timeout(TIME_TO_LISTEN, announced_port(&mut stdout)).await else {
+            let end = process.stop().await;
+            return Err(Error::Disconnected(format!("the Copilot runtime never listened ({end})")));
+        };
+        tokio::spawn(async move { tokio::io::copy(&mut stdout, &mut tokio::io::sink()).await });
+        Ok((process, port))
+    }
+
+    /// The runtime often runs a tool if its connection drops while `preToolUse` is pending. So a
+    /// second process holds the socket until the undertaker has ended the runtime.
+    pub(crate) fn anchor(&self, connection: &TcpStream) -> io::Result<Anchor> {
+        #[cfg(unix)]
+        let holder = Some(self.undertaker.hold(connection)?);
+        #[cfg(not(unix))]
+        let holder = Option::<Child>::None.filter(|_| connection.peer_addr().is_ok());
+        Ok(Anchor { _holder: holder })
+    }
+
+    pub(crate) async fn exited(&mut self) {
+        let _ = self.child.wait().await;
+    }
+
+    pub(crate) fn exited_well(&mut self) -> bool {
+        self.child.try_wait().is_ok_and(|status| status.is_some_and(|status| status.success()))
+    }
+
+    /// Gives a runtime whose input has ended the time to save its sessions.
+    pub(crate) async fn finish(mut self) -> String {
+        let _ = timeout(TIME_TO_EXIT, self.exited()).await;
+        self.stop().await
+    }
+
+    /// Ends the runtime, and says how it ended.
+    pub(crate) async fn stop(mut self) -> String {
+        #[cfg(unix)]
+        self.undertaker.set_to_work();
+        #[cfg(not(unix))]
+        let _ = self.child.start_kill();
+        let end = self.child.wait().await;
+        #[cfg(unix)]
+        self.undertaker.finished().await;
+        end.map_or_else(|error| error.to_string(), |status| status.to_string())
+    }
+
+    fn start(runtime: &Runtime, stdin: Stdio) -> Result<(Self, ChildStdout), Error> {
+        let failed = |cause| Error::Start { program: runtime.program.clone(), cause };
+        let mut command = runtime.command();
+        command.stdin(stdin).stdout(Stdio::piped());
+        #[cfg(unix)]
+        let mut process = {
+            let (undertaker, child) = Undertaker::start(&mut command).map_err(failed)?;
+            Self { child, undertaker }
+        };
+        #[cfg(not(unix))]
+        let mut process = Self { child: command.kill_on_drop(true).spawn().map_err(failed)? };
+        let stdout = process.child.stdout.take().expect("stdout is piped");
+        Ok((process, stdout))
+    }
+}
+
+async fn announced_port(stdout: &mut BufReader<ChildStdout>) -> Option<u16> {
+    let mut lines = stdout.lines();
+    loop {
+        let line = lines.next_line().await.ok()??;
+        if let Some((_, rest)) = line.split_once("listening on port ") {
+            return rest.split(|letter: char| !letter.is_ascii_digit()).next()?.parse().ok();
+        }
+    }
+}

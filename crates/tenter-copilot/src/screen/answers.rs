@@ -1,0 +1,73 @@
+//! Follows which agents' answers a prompt hook has suppressed.
+
+use std::collections::HashMap;
+
+use crate::SessionEvent;
+
+/// Agents are named by their id, and the root agent by `""`.
+#[derive(Default)]
+pub(crate) struct Answers {
+    hidden: HashMap<String, Hidden>,
+    /// The tool call that started each subagent.
+    started_by: HashMap<String, String>,
+}
+
+#[derive(Default)]
+struct Hidden {
+    /// Suppressed prompts whose `user.message` has not come yet.
+    prompts_ahead: usize,
+    /// The suppressed turn has had its answer, so the next prompt begins a turn of its own.
+    answered: bool,
+}
+
+impl Answers {
+    /// Hides the answer to the prompt that `agent` is about to read.
+    pub(crate) fn hide(&mut self, agent: &str) {
+        self.hidden.entry(agent.to_owned()).or_default().prompts_ahead += 1;
+    }
+
+    /// A suppressed turn of the root agent covers the subagents that work for it.
+    pub(super) fn is_hidden(&self, agent: &str) -> bool {
+        self.is_hidden_alone(agent) || self.is_hidden_alone("")
+    }
+
+    pub(super) fn is_hidden_alone(&self, agent: &str) -> bool {
+        self.hidden.contains_key(agent)
+    }
+
+    pub(super) fn call_of(&self, agent: &str) -> Option<&str> {
+        self.started_by.get(agent).map(String::as_str)
+    }
+
+    pub(super) fn agent_of(&self, call: &str) -> Option<&str> {
+        self.started_by.iter().find(|(_, id)| *id == call).map(|(agent, _)| agent.as_str())
+    }
+
+    /// Learns from an event before it is judged.
+    pub(super) fn before(&mut self, event: &SessionEvent) {
+        let agent = event.agent();
+        match (event.kind(), self.hidden.get_mut(agent)) {
+            ("subagent.started", _) => {
+                self.started_by.insert(agent.to_owned(), event.field("toolCallId").to_owned());
+            }
+            ("user.message", Some(hidden)) if hidden.prompts_ahead > 0 => {
+                *hidden = Hidden { prompts_ahead: hidden.prompts_ahead - 1, answered: false };
+            }
+            // Queued prompts follow one another with no idle event between them.
+            ("user.message", Some(Hidden { answered: true, .. })) => {
+                drop(self.hidden.remove(agent))
+            }
+            ("assistant.message", Some(hidden)) => {
+                hidden.answered = event.data()["toolRequests"].get(0).is_none();
+            }
+            _ => {}
+        }
+    }
+
+    /// Learns from an event once it is judged.
+    pub(super) fn after(&mut self, event: &SessionEvent) {
+        if event.kind() == "session.idle" && event.is_root() {
+            *self = Self::default();
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Orders of events that the real runtime produces only now and then.
+
+use serde_json::{Value, json};
+
+use super::*;
+
+#[derive(Default)]
+struct Viewer {
+    screen: Screen,
+    passed: Passed,
+    sent: usize,
+}
+
+impl Viewer {
+    fn send(&mut self, kind: &str, data: Value) -> SessionEvent {
+        self.sent += 1;
+        let event =
+            SessionEvent::new(json!({"id": self.sent.to_string(), "type": kind, "data": data}));
+        self.screen.admit(event.clone(), &mut self.passed);
+        event
+    }
+
+    fn start(&mut self, id: &str, path: &str) {
+        let call = json!({"toolCallId": id, "toolName": "view", "arguments": {"path": path}});
+        self.send("tool.execution_start", call);
+    }
+
+    fn judge(&mut self, path: &str, seen: Visibility) {
+        self.screen.calls.judged(CallKey::new("", "view", &json!({"path": path})), None, seen);
+    }
+
+    fn complete(&mut self, id: &str, output: &str) -> SessionEvent {
+        self.send(
+            "tool.execution_complete",
+            json!({"toolCallId": id, "result": {"content": output}}),
+        )
+    }
+
+    fn saw(&self, text: &str) -> bool {
+        self.passed.events.iter().any(|event| event.json().to_string().contains(text))
+    }
+}
+
+#[test]
+fn a_hook_that_overtakes_the_last_batch_still_hides_its_call() {
+    let mut viewer = Viewer::default();
+    viewer.start("1", "a");
+    viewer.judge("a", Visibility::Shown);
+    viewer.judge("a", Visibility::Hidden);
+    viewer.complete("1", "first");
+    viewer.start("2", "a");
+    viewer.complete("2", "second");
+    assert!(!viewer.saw("second"));
+}
+
+#[test]
+fn a_verdict_on_arguments_that_no_event_shows_covers_the_whole_batch() {
+    let mut viewer = Viewer::default();
+    viewer.start("1", "a");
+    viewer.judge("rewritten by a file hook", Visibility::Hidden);
+    viewer.complete("1", "output");
+    assert!(!viewer.saw("output"));
+}
+
+#[test]
+fn an_id_that_is_used_again_starts_afresh() {
+    let mut viewer = Viewer::default();
+    for (seen, output) in [(Visibility::Hidden, "first"), (Visibility::Shown, "second")] {
+        viewer.start("1", "a");
+        viewer.judge("a", seen);
+        viewer.complete("1", output);
+    }
+    assert!(!viewer.saw("first") && viewer.saw("second"));
+}
+
+#[test]
+fn a_field_that_a_newer_runtime_adds_is_withheld_too() {
+    let mut viewer = Viewer::default();
+    viewer.screen.answers.hide("");
+    viewer.send(
+        "assistant.message",
+        json!({"messageId": "m1", "content": "said", "novel": ["said"]}),
+    );
+    assert!(viewer.saw("m1") && !viewer.saw("said"));
+}
+
+#[test]
+fn what_no_hook_has_cleared_by_the_turns_end_is_withheld() {
+    let mut viewer = Viewer::default();
+    let input = json!({"toolName": "view", "toolResult": {"textResultForLlm": "raw"}});
+    viewer.send("hook.start", json!({"hookType": "postToolUse", "input": input}));
+    viewer.send("session.idle", json!({}));
+    assert!(viewer.saw("hook.start") && !viewer.saw("raw"));
+}
+
+#[test]
+fn notes_of_version_1_make_a_later_reader_withhold_the_same() {
+    let mut viewer = Viewer::default();
+    viewer.start("1", "a");
+    viewer.judge("a", Visibility::Hidden);
+    let stored = viewer.complete("1", "output");
+    let note =
+        json!({"infoType": "tenter_withheld_v1", "message": "A hook withheld the text of event 2"});
+    let written = viewer.passed.notes[0].log_params("session");
+    assert_eq!((&written["type"], &written["message"]), (&note["infoType"], &note["message"]));
+
+    let mut later = Screen::default();
+    later.learn(&[json!({"data": note})]);
+    assert_eq!(later.recall(stored).unwrap().data()["result"], json!({"content": ""}));
+}
