@@ -18,18 +18,28 @@
 //! ```
 
 mod capture;
+mod describe;
+mod display;
 mod error;
+mod filter;
 mod record;
 mod recorder;
 mod row;
 mod source;
+mod stats;
 mod store;
+mod timeline;
 mod verify;
 
+pub use describe::{Note, Tone};
+pub use display::{duration_text, is_hidden, printable, ranked, thousands};
 pub use error::Error;
+pub use filter::{Filter, Outcome};
 pub use record::{Entry, Record, Usage};
 pub use recorder::AuditLog;
 pub use row::{HOUSEKEEPING, Row};
-pub use source::{Log, PAGE_BYTES, PAGE_ROWS, Rows, Scope, SessionRef, Source};
+pub use source::{Gap, Log, PAGE_BYTES, PAGE_ROWS, Rows, Scope, SessionRef, Source};
+pub use stats::{Stats, Summary, summaries};
 pub use store::{FORMAT, Pruned, Selection, Store};
+pub use timeline::{Agents, Step, steps};
 pub use verify::{BadHead, Fault, Head, Verdict, verify};

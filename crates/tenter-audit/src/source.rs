@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Entry, Error, Row};
 
 /// The most rows in one page.
@@ -20,11 +22,17 @@ pub trait Source: Send {
     /// The first rows of `log` within `scope`, in the chain's order. Empty when there are none.
     fn page(&mut self, log: &str, scope: &Scope) -> Result<Vec<Row>, Error>;
 
-    /// The latest of the log's notes on what was pruned.
-    fn last_pruning(&mut self, log: &str) -> Result<Option<Row>, Error>;
+    /// The root session in which a subagent acted.
+    fn session_of_agent(&mut self, agent: &str) -> Result<Option<String>, Error>;
+
+    /// The gaps that pruning has left in `log`, in order.
+    fn gaps(&mut self, log: &str) -> Result<Vec<Gap>, Error>;
 
     /// Checks what lies outside the chain, such as indexes.
     fn check_structure(&mut self) -> Result<(), Error>;
+
+    /// How many records wait to enter a chain.
+    fn waiting(&self) -> usize;
 
     /// Whether rows may have come here without their prompts.
     fn may_lack_prompts(&self) -> bool;
@@ -39,6 +47,26 @@ pub struct Log {
     pub machine: Option<String>,
     /// The place of its last record.
     pub last: i64,
+}
+
+/// A run of records that were pruned.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Gap {
+    /// The place of the first.
+    pub first: i64,
+    /// The place of the last.
+    pub last: i64,
+    /// The hash of the record before the first, which keeps all before the gap under the head.
+    pub hash_before: String,
+    /// The hash of the last, from which the chain goes on.
+    pub last_hash: String,
+}
+
+impl Gap {
+    /// The one of `gaps`, which are in order, that `seq` lies in.
+    pub fn around(gaps: &[Self], seq: i64) -> Option<&Self> {
+        gaps.get(gaps.partition_point(|gap| gap.last < seq)).filter(|gap| gap.first <= seq)
+    }
 }
 
 /// Where to find a session.

@@ -7,8 +7,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::row::hash_text;
-use crate::store::Pruning;
-use crate::{Error, Log, Row, Scope, Source};
+use crate::{Error, Gap, Log, Row, Scope, Source};
 
 /// A place in a chain and its hash there. Kept elsewhere, it shows that all up to it is unchanged.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -62,10 +61,10 @@ pub struct Verdict {
 
 /// Checks every record of `log`, and that the chain still passes through `kept`.
 pub fn verify(source: &mut dyn Source, log: &Log, kept: Option<&Head>) -> Result<Verdict, Error> {
-    let note = source.last_pruning(&log.id)?;
-    let verdict = verify_with(source, log, kept, note.as_ref())?;
+    let gaps = source.gaps(&log.id)?;
+    let verdict = verify_with(source, log, kept, &gaps)?;
     // Records that were pruned while they were being read look as if they had been removed.
-    if verdict.fault.is_some() && source.last_pruning(&log.id)? != note {
+    if verdict.fault.is_some() && source.gaps(&log.id)? != gaps {
         let now = source.logs()?.into_iter().find(|now| now.id == log.id);
         return verify(source, now.as_ref().unwrap_or(log), kept);
     }
@@ -76,17 +75,17 @@ fn verify_with(
     source: &mut dyn Source,
     log: &Log,
     kept: Option<&Head>,
-    note: Option<&Row>,
+    gaps: &[Gap],
 ) -> Result<Verdict, Error> {
     let mut walk = Walk {
-        pruning: note.map(Pruning::read).unwrap_or_default(),
+        gaps,
         may_lack_prompts: source.may_lack_prompts(),
         kept,
         verdict: Verdict {
             records: 0,
             without_prompts: 0,
             pruned: 0,
-            pruned_at: note.and_then(|note| Timestamp::from_millisecond(note.time).ok()),
+            pruned_at: None,
             head: Head { seq: 0, hash: log.id.clone() },
             fault: None,
         },
@@ -105,7 +104,7 @@ fn verify_with(
 }
 
 struct Walk<'k> {
-    pruning: Pruning,
+    gaps: &'k [Gap],
     may_lack_prompts: bool,
     kept: Option<&'k Head>,
     verdict: Verdict,
@@ -121,7 +120,11 @@ impl Walk<'_> {
         if !prompts_hold || !self.follows(&row, row.seq) {
             return Err(Fault::Edited { seq: row.seq });
         }
-        self.verdict.records += u64::from(row.is_call());
+        if row.is_call() {
+            self.verdict.records += 1;
+        } else {
+            self.verdict.pruned_at = Timestamp::from_millisecond(row.time).ok();
+        }
         self.verdict.without_prompts += u64::from(withheld);
         self.advance(Head { seq: row.seq, hash: row.hash })
     }
@@ -130,13 +133,13 @@ impl Walk<'_> {
     fn cross_gap(&mut self, last: i64) -> Result<(), Fault> {
         let Head { seq, hash } = &self.verdict.head;
         let first = seq + 1;
-        let gap = self.pruning.gap_at(first).ok_or(Fault::Removed { seq: first })?;
+        let gap = Gap::around(self.gaps, first).filter(|gap| gap.first == first);
+        let gap = gap.ok_or(Fault::Removed { seq: first })?;
         if gap.last != last {
             let seq = if gap.last < last { gap.last + 1 } else { first };
             return Err(Fault::Removed { seq });
         }
-        // A team's database may have been sent the start of a gap before it was pruned.
-        if gap.first == first && gap.hash_before != *hash {
+        if gap.hash_before != *hash {
             return Err(Fault::Edited { seq: *seq });
         }
         if let Some(kept) = self.kept.filter(|kept| (first..last).contains(&kept.seq)) {

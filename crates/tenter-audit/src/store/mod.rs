@@ -16,12 +16,11 @@ use rusqlite::{
     Connection, OpenFlags, OptionalExtension, Transaction, TransactionBehavior, params,
 };
 
-pub(crate) use prune::Pruning;
 pub use prune::{Pruned, Selection};
 pub(crate) use spool::{Pending, Spool};
 
 use crate::row::random_id;
-use crate::{Error, Record, Row};
+use crate::{Error, Record, Row, Source};
 
 /// The version of the tables and of the records in them.
 pub const FORMAT: i32 = 1;
@@ -31,6 +30,8 @@ pub const FORMAT: i32 = 1;
 const WAL_BYTES: u64 = 512 * 1024;
 /// How long a command, unlike a hook, waits for a lock.
 const COMMAND_PATIENCE: Duration = Duration::from_secs(10);
+/// A reader can do without what is spooled, so it waits less for that.
+const CATCH_UP_PATIENCE: Duration = Duration::from_millis(250);
 const RETRY_PAUSE: Duration = Duration::from_micros(500);
 
 /// Every hook process parses these statements, so they are few and short.
@@ -95,8 +96,7 @@ impl Store {
     pub fn create(data: &Path) -> Result<Self, Error> {
         let files = Files::under(data);
         let mut store = retry_while_locked(COMMAND_PATIENCE, || Self::connect(&files))?;
-        store.catch_up();
-        store.connection.busy_timeout(COMMAND_PATIENCE)?;
+        store.catch_up()?;
         store.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
         Ok(store)
     }
@@ -105,11 +105,6 @@ impl Store {
     pub fn import(&mut self, records: impl IntoIterator<Item = Record>) -> Result<(), Error> {
         let pending = |record: Record| Pending::new(record.session_id.clone(), record);
         self.append(&records.into_iter().map(pending).collect::<Vec<_>>())
-    }
-
-    /// How many records wait in the spool, and so are not yet in the chain.
-    pub fn spooled(&self) -> usize {
-        self.files.spool().waiting()
     }
 
     /// Opens the database without waiting for any lock.
@@ -154,14 +149,13 @@ impl Store {
     }
 
     /// Chains in the spool as far as the log can be written just now.
-    fn catch_up(&mut self) {
-        let mut waiting = self.spooled();
-        while waiting > 0 && self.append(&[]).is_ok() {
-            let before = std::mem::replace(&mut waiting, self.spooled());
-            if waiting >= before {
-                return;
-            }
+    fn catch_up(&mut self) -> Result<(), Error> {
+        self.connection.busy_timeout(CATCH_UP_PATIENCE)?;
+        let (mut before, mut waiting) = (usize::MAX, self.waiting());
+        while (1..before).contains(&waiting) && self.append(&[]).is_ok() {
+            (before, waiting) = (waiting, self.waiting());
         }
+        Ok(self.connection.busy_timeout(COMMAND_PATIENCE)?)
     }
 
     fn set_up(&mut self) -> Result<(), Error> {
@@ -215,7 +209,9 @@ impl<'c> Appender<'c> {
     fn push(&mut self, pending: &Pending) -> Result<(), Error> {
         let mut row = pending.row();
         if let Some(parent) = pending.parent() {
-            row.session = self.session_of_agent(parent)?.unwrap_or_else(|| parent.to_owned());
+            // The parent is a subagent that is already on record, or the root session itself.
+            let root = read::session_of_agent(&self.transaction, parent)?;
+            row.session = root.unwrap_or_else(|| parent.to_owned());
         }
         self.push_row(&row)
     }
@@ -229,12 +225,6 @@ impl<'c> Appender<'c> {
             .execute(params![seq, session, agent, time, hash, prompts_hash, body, prompts])?;
         (self.last_seq, self.last_hash) = (seq, hash);
         Ok(())
-    }
-
-    /// A subagent's parent is the root session itself, or a subagent that is already on record.
-    fn session_of_agent(&self, agent: &str) -> Result<Option<String>, Error> {
-        let sql = "SELECT session FROM records WHERE agent=? ORDER BY seq DESC LIMIT 1";
-        Ok(self.transaction.prepare_cached(sql)?.query_row([agent], |row| row.get(0)).optional()?)
     }
 
     fn holds(&self, seq: i64, body: &str) -> Result<bool, Error> {

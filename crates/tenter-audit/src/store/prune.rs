@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Appender, Store, log_id, read};
 use crate::row::to_json;
-use crate::{Error, HOUSEKEEPING, Row, Source};
+use crate::{Error, Gap, HOUSEKEEPING, Row, Source};
 
 /// How many records one transaction removes, so that hooks get their turn in between.
 const BATCH_RECORDS: usize = 5000;
@@ -41,19 +41,9 @@ pub struct Pruned {
 
 /// The body of the record that a pruning appends.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Pruning {
+pub(super) struct Pruning {
     /// All gaps in the chain, in order, those of earlier prunings included.
-    pub(crate) gaps: Vec<Gap>,
-}
-
-/// A run of records that were pruned.
-#[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Gap {
-    pub(crate) first: i64,
-    pub(crate) last: i64,
-    /// The hash of the record before the first, which keeps all before the gap under the head.
-    pub(crate) hash_before: String,
-    pub(crate) last_hash: String,
+    pub(super) gaps: Vec<Gap>,
 }
 
 impl Store {
@@ -158,21 +148,15 @@ impl Appender<'_> {
         let sql = "SELECT hash FROM records WHERE seq=?";
         let mut statement = self.transaction.prepare_cached(sql)?;
         let stored = statement.query_row([seq], |row| Ok(read::text(row, 0))).optional()?;
-        let gap = pruning.gap_at(seq).filter(|gap| gap.last == seq);
+        let gap = Gap::around(&pruning.gaps, seq).filter(|gap| gap.last == seq);
         Ok(stored.flatten().or(gap.map(|gap| gap.last_hash.clone())).unwrap_or_default())
     }
 }
 
 impl Pruning {
     /// A note that cannot be read explains no gap, and its own hash gives it away.
-    pub(crate) fn read(row: &Row) -> Self {
+    pub(super) fn read(row: &Row) -> Self {
         serde_json::from_str(&row.body).unwrap_or_default()
-    }
-
-    pub(crate) fn gap_at(&self, seq: i64) -> Option<&Gap> {
-        self.gaps
-            .get(self.gaps.partition_point(|gap| gap.last < seq))
-            .filter(|gap| gap.first <= seq)
     }
 
     /// Adds a gap in its place, joined with those that it touches.

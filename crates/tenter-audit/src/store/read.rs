@@ -3,9 +3,10 @@
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OptionalExtension, named_params};
 
+use super::prune::Pruning;
 use super::{Store, last_link, log_id};
 use crate::source::{PAGE_BYTES, PAGE_ROWS};
-use crate::{Error, HOUSEKEEPING, Log, Row, Scope, SessionRef, Source};
+use crate::{Error, Gap, HOUSEKEEPING, Log, Row, Scope, SessionRef, Source};
 
 const COLUMNS: &str = "seq, session, agent, time, body, prompts, prompts_hash, hash";
 
@@ -22,9 +23,7 @@ const SESSIONS: &str = "
 
 impl Source for Store {
     fn logs(&mut self) -> Result<Vec<Log>, Error> {
-        self.connection.busy_timeout(std::time::Duration::ZERO)?;
-        self.catch_up();
-        self.connection.busy_timeout(super::COMMAND_PATIENCE)?;
+        self.catch_up()?;
         let last = last_link(&self.connection)?.map_or(0, |(seq, _)| seq);
         Ok(vec![Log { id: log_id(&self.connection)?, machine: None, last }])
     }
@@ -64,8 +63,12 @@ impl Source for Store {
         Ok(rows)
     }
 
-    fn last_pruning(&mut self, _: &str) -> Result<Option<Row>, Error> {
-        last_pruning(&self.connection)
+    fn session_of_agent(&mut self, agent: &str) -> Result<Option<String>, Error> {
+        session_of_agent(&self.connection, agent)
+    }
+
+    fn gaps(&mut self, _: &str) -> Result<Vec<Gap>, Error> {
+        Ok(last_pruning(&self.connection)?.map_or_else(Vec::new, |note| Pruning::read(&note).gaps))
     }
 
     fn check_structure(&mut self) -> Result<(), Error> {
@@ -77,9 +80,25 @@ impl Source for Store {
         }
     }
 
+    fn waiting(&self) -> usize {
+        self.files.spool().waiting()
+    }
+
     fn may_lack_prompts(&self) -> bool {
         false
     }
+}
+
+pub(super) fn session_of_agent(
+    connection: &Connection,
+    agent: &str,
+) -> Result<Option<String>, Error> {
+    let sql = "SELECT session FROM records WHERE agent=? ORDER BY seq DESC LIMIT 1";
+    Ok(connection
+        .prepare_cached(sql)?
+        .query_row([agent], |row| Ok(text(row, 0)))
+        .optional()?
+        .flatten())
 }
 
 pub(super) fn last_pruning(connection: &Connection) -> Result<Option<Row>, Error> {

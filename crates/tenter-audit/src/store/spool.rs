@@ -32,9 +32,10 @@ pub(crate) struct Pending {
 
 impl Pending {
     /// `session` is the one that the chain was opened for. A relay opens one for the root session
-    /// and all its subagents; a file hook knows only the session that the host named.
+    /// and all its subagents; a file hook knows only a subagent and its parent.
     pub(crate) fn new(session: String, record: Record) -> Self {
-        let parent = record.parent_agent_id.clone().filter(|_| session == record.session_id);
+        let parent = record.parent_agent_id.clone();
+        let parent = parent.filter(|parent| session == *parent || session == record.session_id);
         let Row { session, agent, time, body, prompts, .. } = Row::unchained(session, record);
         Self { format: FORMAT, session, parent, agent, time, body, prompts }
     }

@@ -1,0 +1,149 @@
+//! A hook call in words, for the terminal and the page alike.
+
+use std::borrow::Cow;
+
+use serde_json::{Map, Value};
+use tenter_hooks::{Action, HookKind};
+
+use crate::Record;
+use crate::capture::subject;
+
+/// Something that happened to a call besides its decision.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Note {
+    /// How much it matters.
+    pub tone: Tone,
+    /// What happened.
+    pub text: String,
+}
+
+/// How much a [`Note`] matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tone {
+    /// A hook changed or added something.
+    Change,
+    /// A rule on trial would have decided.
+    Observed,
+    /// A hook failed.
+    Failure,
+}
+
+impl Record {
+    /// One word for the kind of call: the tool's name, `prompt`, `result` and so on.
+    pub fn label(&self) -> &str {
+        match self.hook {
+            HookKind::SessionStart => "start",
+            HookKind::UserPromptSubmitted => "prompt",
+            HookKind::PreToolUse => self.tool.as_deref().unwrap_or("tool"),
+            HookKind::PostToolUse => "result",
+            HookKind::ErrorOccurred => "error",
+            HookKind::SessionEnd => "end",
+        }
+    }
+
+    /// What the call is about: the prompt, the command or paths, the result's excerpt, the error.
+    pub fn subject(&self) -> Cow<'_, str> {
+        let field = |name| text(&self.input, name).unwrap_or_default().into();
+        match self.hook {
+            HookKind::SessionStart => field("source"),
+            HookKind::UserPromptSubmitted => self.prompt().unwrap_or("(not exported)").into(),
+            HookKind::PreToolUse => self.call(),
+            HookKind::PostToolUse => self.result().and_then(excerpt).unwrap_or_default().into(),
+            HookKind::ErrorOccurred => field("error"),
+            HookKind::SessionEnd => match text(&self.input, "error") {
+                Some(error) => format!("{}: {error}", field("reason")).into(),
+                None => field("reason"),
+            },
+        }
+    }
+
+    /// The prompt, unless this is another hook or an export left it out.
+    pub fn prompt(&self) -> Option<&str> {
+        text(&self.input, "prompt").filter(|_| self.hook == HookKind::UserPromptSubmitted)
+    }
+
+    /// The reason, if this is a session's end.
+    pub fn end_reason(&self) -> Option<&str> {
+        text(&self.input, "reason").filter(|_| self.hook == HookKind::SessionEnd)
+    }
+
+    /// The size of a tool's text result, as the tool gave it.
+    pub fn result_bytes(&self) -> Option<u64> {
+        self.result()?["bytes"].as_u64()
+    }
+
+    /// A tool's arguments after every hook's changes.
+    pub fn final_args(&self) -> Option<&Value> {
+        self.changes.get("modifiedArgs").or(self.input.get("toolArgs"))
+    }
+
+    /// What the hooks changed, what was only observed, and what failed.
+    pub fn notes(&self) -> Vec<Note> {
+        let note = |tone| move |text| Note { tone, text };
+        let changes = self.changes.iter().filter_map(|(name, value)| self.change(name, value));
+        let masked = match self.masked_secrets {
+            0 => None,
+            1 => Some("1 secret masked".to_owned()),
+            secrets => Some(format!("{secrets} secrets masked")),
+        };
+        let observed = self.findings.iter().filter(|finding| finding.observed).map(|finding| {
+            let reason = finding.reason.as_ref().map(|reason| format!(": {reason}"));
+            format!("would {} by {}{}", finding.decision, finding.rule, reason.unwrap_or_default())
+        });
+        (masked.into_iter().chain(changes).map(note(Tone::Change)))
+            .chain(observed.map(note(Tone::Observed)))
+            .chain(self.failures.iter().map(ToString::to_string).map(note(Tone::Failure)))
+            .collect()
+    }
+
+    fn change(&self, name: &str, value: &Value) -> Option<String> {
+        let said = || excerpt(value).map_or_else(|| value.to_string(), str::to_owned);
+        Some(match name {
+            "modifiedPrompt" => "prompt changed".to_owned(),
+            "modifiedArgs" => "arguments changed".to_owned(),
+            "modifiedResult" => "result changed".to_owned(),
+            "modifiedConfig" => format!("configuration changed: {value}"),
+            "additionalContext" => "context added".to_owned(),
+            "suppressOutput" => "hidden from the application".to_owned(),
+            "errorHandling" => match self.changes.get("retryCount") {
+                Some(times) if value == "retry" => format!("handling: retry, at most {times}"),
+                _ => format!("handling: {}", said()),
+            },
+            "userNotification" => format!("notice: {}", said()),
+            "sessionSummary" if !value.is_null() => format!("summary: {}", said()),
+            "cleanupActions" => format!("cleaned up: {value}"),
+            _ => return None,
+        })
+    }
+
+    fn call(&self) -> Cow<'_, str> {
+        let actions = self.tool_use.iter().flat_map(|tool_use| &tool_use.actions);
+        let mut subjects: Vec<_> = actions.clone().filter_map(subject).collect();
+        subjects.dedup();
+        let args = self.final_args().unwrap_or(&Value::Null);
+        let searches =
+            |action: &Action| matches!(action, Action::Search { .. } | Action::List { .. });
+        let pattern = args["pattern"].as_str().filter(|_| actions.clone().any(searches));
+        match (&subjects[..], pattern) {
+            ([], _) if args.is_null() => "".into(),
+            ([], _) => excerpt(args).map_or_else(|| args.to_string().into(), Cow::from),
+            ([one], None) => (*one).into(),
+            (several, None) => several.join(", ").into(),
+            (places, Some(pattern)) => format!("{pattern} in {}", places.join(", ")).into(),
+        }
+    }
+
+    fn result(&self) -> Option<&Value> {
+        let result = self.input.get("toolResult")?;
+        result.get("textResultForLlm").or(result.get("resultForAssistant"))
+    }
+}
+
+fn text<'f>(fields: &'f Map<String, Value>, name: &str) -> Option<&'f str> {
+    excerpt(fields.get(name)?)
+}
+
+/// A text, or what is left of one that was kept as a digest.
+fn excerpt(value: &Value) -> Option<&str> {
+    value.as_str().or_else(|| value.get("blake3").and(value["excerpt"].as_str()))
+}
