@@ -1,14 +1,51 @@
 //! The commands that read and ship the audit log.
 
+mod export;
+mod log;
+mod output;
+mod prune;
+mod replay;
+mod select;
+mod stats;
+mod ui;
+mod verify;
+
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::Subcommand;
 
+/// How often `--follow` looks for new records.
+const POLL: Duration = Duration::from_millis(300);
+
 #[derive(Subcommand)]
-pub(crate) enum Command {}
+pub(crate) enum Command {
+    /// List sessions, or show what happened in one
+    Log(Box<log::Log>),
+    /// Count prompts, tool calls, decisions, errors and tokens
+    Stats(Box<stats::Stats>),
+    /// Check that no record was edited, removed or reordered
+    Verify(verify::Verify),
+    /// List the past decisions that a policy would change, running nothing
+    Replay(Box<replay::Replay>),
+    /// Browse the audit log in a web browser
+    Ui(ui::Ui),
+    /// Send the audit log to PostgreSQL or an OpenTelemetry collector
+    Export(export::Export),
+    /// Remove old sessions from the audit log
+    Prune(prune::Prune),
+}
 
 impl Command {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
-        match self {}
+        match self {
+            Self::Log(log) => log.run(),
+            Self::Stats(stats) => stats.run(),
+            Self::Verify(verify) => verify.run(),
+            Self::Replay(replay) => replay.run(),
+            Self::Ui(ui) => ui.run(),
+            Self::Export(export) => export.run(),
+            Self::Prune(prune) => prune.run(),
+        }
     }
 }

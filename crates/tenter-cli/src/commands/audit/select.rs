@@ -1,0 +1,202 @@
+//! The options that choose a log, and calls within it.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::{Context, bail};
+use clap::Args;
+use jiff::tz::TimeZone;
+use jiff::{Span, Timestamp, ZonedDateTime, civil};
+use tenter_audit::{Filter, Outcome, Source, Store, printable};
+use tenter_export::Team;
+use tenter_home::Home;
+use tenter_hooks::HookKind;
+
+/// Keeps a URL with a password out of the list of processes.
+const URL_VARIABLE: &str = "TENTER_POSTGRES_URL";
+
+#[derive(Args)]
+pub(super) struct Database {
+    /// Read a team's database [default URL: $TENTER_POSTGRES_URL]
+    #[arg(long, value_name = "URL")]
+    postgres: Option<Option<String>>,
+}
+
+impl Database {
+    /// `None` if nothing was ever recorded on this machine.
+    pub(super) fn open(&self) -> anyhow::Result<Option<Box<dyn Source>>> {
+        Ok(match &self.postgres {
+            Some(url) => Some(Box::new(team(url.clone())?)),
+            None => Store::open(&data_folder()?)?.map(|store| Box::new(store) as _),
+        })
+    }
+
+    /// For commands that go on to show what is recorded later.
+    pub(super) fn open_or_create(&self) -> anyhow::Result<Box<dyn Source>> {
+        match self.open()? {
+            Some(source) => Ok(source),
+            None => Ok(Box::new(Store::create(&data_folder()?)?)),
+        }
+    }
+}
+
+pub(super) fn data_folder() -> anyhow::Result<PathBuf> {
+    Ok(Home::discover()?.data().to_owned())
+}
+
+pub(super) fn team(url: Option<String>) -> anyhow::Result<Team> {
+    let url = url.or_else(|| std::env::var(URL_VARIABLE).ok());
+    Ok(Team::at(&url.with_context(|| format!("give --postgres a URL, or set {URL_VARIABLE}"))?)?)
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Which sessions")]
+pub(super) struct Sessions {
+    /// One session: its id, the start of it, a subagent's id, or `last`
+    #[arg(long, value_name = "ID")]
+    pub(super) session: Option<String>,
+    /// From this time on: a date, a date and time, or an age such as 2h or 7d
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    since: Option<Timestamp>,
+    /// Before this time
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    until: Option<Timestamp>,
+    /// Of this agent program: copilot, claude, codex or gemini
+    #[arg(long)]
+    host: Option<String>,
+    /// Run by this account
+    #[arg(long)]
+    user: Option<String>,
+    /// Run on this computer
+    #[arg(long)]
+    machine: Option<String>,
+    /// Started in this folder or below it
+    #[arg(long, value_name = "FOLDER")]
+    project: Option<PathBuf>,
+}
+
+impl Sessions {
+    /// The filter for these options, with the session's whole id looked up.
+    pub(super) fn filter(&self, source: &mut dyn Source) -> anyhow::Result<Filter> {
+        self.filter_if_found(source)?.ok_or_else(|| self.not_found())
+    }
+
+    /// `None` if `--session` names nothing that is on record.
+    pub(super) fn filter_if_found(
+        &self,
+        source: &mut dyn Source,
+    ) -> anyhow::Result<Option<Filter>> {
+        let folder = |folder: &PathBuf| folder.canonicalize().unwrap_or_else(|_| folder.clone());
+        let filter = Filter {
+            since: self.since,
+            until: self.until,
+            host: self.host.clone(),
+            user: self.user.clone(),
+            machine: self.machine.clone(),
+            folder: self.project.as_ref().map(folder),
+            ..Filter::default()
+        };
+        let Some(name) = self.session.as_deref().map(str::trim) else { return Ok(Some(filter)) };
+        if let Some(session) = find_session(source, name, &filter)? {
+            return Ok(Some(Filter { session: Some(session), ..filter }));
+        }
+        let agent = Some(name.to_owned());
+        Ok(source.session_of_agent(name)?.map(|root| Filter {
+            session: Some(root),
+            agent,
+            ..filter
+        }))
+    }
+
+    /// Opens the database for these options. `None` if it is empty and no session was asked for.
+    pub(super) fn open(
+        &self,
+        database: &Database,
+    ) -> anyhow::Result<Option<(Box<dyn Source>, Filter)>> {
+        match database.open()? {
+            Some(mut source) => Ok(Some(self.filter(&mut *source)?).map(|filter| (source, filter))),
+            None if self.session.is_some() => Err(self.not_found()),
+            None => Ok(None),
+        }
+    }
+
+    fn not_found(&self) -> anyhow::Error {
+        no_session(self.session.as_deref().unwrap_or_default())
+    }
+}
+
+pub(super) fn no_session(name: &str) -> anyhow::Error {
+    anyhow::anyhow!("no session `{}` is on record; `tenter log` lists them", printable(name))
+}
+
+/// The whole id of the session that `name` stands for. `last` is the latest that `filter` takes.
+pub(super) fn find_session(
+    source: &mut dyn Source,
+    name: &str,
+    filter: &Filter,
+) -> anyhow::Result<Option<String>> {
+    let ids: BTreeSet<_> = source.sessions(name)?.into_iter().map(|session| session.id).collect();
+    match ids.len() {
+        _ if ids.contains(name) => Ok(Some(name.to_owned())),
+        _ if name == "last" => Ok(tenter_audit::summaries(source, filter)?
+            .next()
+            .transpose()?
+            .map(|last| last.session)),
+        _ if name.is_empty() => Ok(None),
+        0 | 1 => Ok(ids.into_iter().next()),
+        many => bail!("{many} sessions start with `{}`; give more of the id", printable(name)),
+    }
+}
+
+#[derive(Args, Default, PartialEq)]
+#[command(next_help_heading = "Which calls")]
+pub(super) struct Calls {
+    /// Of this hook, such as preToolUse
+    #[arg(long, value_parser = parse_hook)]
+    hook: Option<HookKind>,
+    /// Of this tool, by any host's name for it
+    #[arg(long)]
+    tool: Option<String>,
+    /// With this outcome: deny, ask, allow, observed, or failed for a hook that failed
+    #[arg(long)]
+    decision: Option<Outcome>,
+    /// That this rule matched
+    #[arg(long)]
+    rule: Option<String>,
+    /// With this text in a command, path, prompt, excerpt, reason or error
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    search: Option<String>,
+}
+
+impl Calls {
+    pub(super) fn are_chosen(&self) -> bool {
+        *self != Self::default()
+    }
+
+    pub(super) fn narrow(&self, filter: Filter) -> Filter {
+        Filter {
+            hook: self.hook,
+            tool: self.tool.clone(),
+            outcome: self.decision,
+            rule: self.rule.clone(),
+            text: self.search.clone(),
+            ..filter
+        }
+    }
+}
+
+fn parse_hook(name: &str) -> Result<HookKind, String> {
+    use HookKind::*;
+    let hooks =
+        [SessionStart, UserPromptSubmitted, PreToolUse, PostToolUse, ErrorOccurred, SessionEnd];
+    let named = hooks.into_iter().find(|hook| hook.name().eq_ignore_ascii_case(name));
+    named.ok_or_else(|| format!("write one of {}", hooks.map(HookKind::name).join(", ")))
+}
+
+pub(super) fn parse_time(text: &str) -> Result<Timestamp, &'static str> {
+    let text = text.trim();
+    let local = || text.parse::<civil::DateTime>()?.to_zoned_datetime(TimeZone::system());
+    let age = || ZonedDateTime::now().checked_sub(text.to_lowercase().parse::<Span>()?.abs());
+    (text.parse().or_else(|_| local().or_else(|_| age()).map(|time| time.timestamp())))
+        .or(Err("write a date (2026-03-01), a date and time (2026-03-01 14:30) or an age (7d)"))
+}

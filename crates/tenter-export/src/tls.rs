@@ -1,0 +1,56 @@
+//! TLS for both kinds of destination. The server's certificate and name are always checked.
+
+use std::fmt::Display;
+use std::sync::Arc;
+
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::{ClientConfig, RootCertStore};
+
+use crate::Error;
+
+/// Paths of PEM files.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct TlsFiles {
+    /// The authorities to trust in place of the system's.
+    pub(crate) authority: Option<String>,
+    pub(crate) certificate: Option<String>,
+    pub(crate) key: Option<String>,
+}
+
+impl TlsFiles {
+    pub(crate) fn config(&self) -> Result<ClientConfig, Error> {
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(match &self.authority {
+            Some(path) => certificates(path)?,
+            None => rustls_native_certs::load_native_certs().certs,
+        });
+        #[expect(deprecated, reason = "no post-quantum key exchange, but no large C build either")]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let builder = ClientConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()
+            .expect("ring supports the default versions")
+            .with_root_certificates(roots);
+        match (&self.certificate, &self.key) {
+            (None, None) => Ok(builder.with_no_client_auth()),
+            (Some(certificate), Some(path)) => {
+                let key =
+                    PrivateKeyDer::from_pem_file(path).map_err(|error| unusable(path, error))?;
+                let config = builder.with_client_auth_cert(certificates(certificate)?, key);
+                config.map_err(|error| unusable(path, error))
+            }
+            _ => Err(Error::Setting("a client certificate and its key go together".to_owned())),
+        }
+    }
+}
+
+fn certificates(path: &str) -> Result<Vec<CertificateDer<'static>>, Error> {
+    let found =
+        CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let found = found.map_err(|error| unusable(path, error))?;
+    if found.is_empty() { Err(unusable(path, "it holds no PEM certificate")) } else { Ok(found) }
+}
+
+fn unusable(path: &str, cause: impl Display) -> Error {
+    Error::Setting(format!("{path} cannot be used for TLS: {cause}"))
+}
