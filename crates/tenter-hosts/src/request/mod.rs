@@ -148,7 +148,12 @@ impl Run<'_> {
         }
         if let Err(error) = copilot::mask_saved_output(event, &call, self.chain.policy()) {
             let (hook, cause) = ("masking the saved output".to_owned(), error.to_string());
-            self.failures.push(Failure { kind: HookKind::PostToolUse, hook, cause });
+            self.failures.push(Failure {
+                kind: HookKind::PostToolUse,
+                hook,
+                cause,
+                is_enforced: false,
+            });
         }
         Reply::AfterTool(self.hook(call))
     }
