@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use tenter_hooks::Decision;
 use tenter_mask::Masker;
+use tenter_rules::Conditions;
 
 use crate::format::{self, File, Locator, Mode};
 use crate::hooks::results::MIN_RESULT_BYTES;
@@ -54,6 +55,8 @@ pub struct Layer {
     pub(crate) text: String,
     pub(crate) hash: blake3::Hash,
     pub(crate) file: File,
+    /// In the order of `file.rule`. `None` for a rule that nothing can meet.
+    pub(crate) conditions: Vec<Option<Conditions>>,
     /// In the order of `file.prompt.block`.
     pub(crate) blocks: Vec<PromptBlock>,
 }
@@ -71,11 +74,19 @@ impl Layer {
     pub(crate) fn parse(owner: Owner, name: String, text: String) -> Result<Self, Note> {
         let file = format::parse(&name, &text)?;
         let hash = blake3::hash(text.as_bytes());
-        let (trust, blocks) = (Trust::Trusted, Vec::new());
-        let mut layer = Self { owner, path: None, name, trust, text, hash, file, blocks };
+        let (trust, conditions, blocks) = (Trust::Trusted, Vec::new(), Vec::new());
+        let mut layer =
+            Self { owner, path: None, name, trust, text, hash, file, conditions, blocks };
+        layer.conditions = layer.compile_rules()?;
         layer.blocks = layer.compile_blocks()?;
+        layer.validate_guard()?;
         layer.validate()?;
         Ok(layer)
+    }
+
+    /// How many `[[rule]]` tables it has.
+    pub fn rule_count(&self) -> usize {
+        self.file.rule.len()
     }
 
     pub(crate) fn is_trusted(&self) -> bool {
@@ -121,6 +132,11 @@ impl Layer {
                 self.note(&["masking", "except_patterns", &index.to_string()], message)
             })
         })
+    }
+
+    /// Loading leaves the masking patterns to the session that uses them.
+    pub(crate) fn check_patterns(&self) -> Result<(), Note> {
+        self.add_exceptions(self.add_patterns(Masker::new())?).map(drop)
     }
 
     fn compile_blocks(&self) -> Result<Vec<PromptBlock>, Note> {

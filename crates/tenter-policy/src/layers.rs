@@ -1,9 +1,10 @@
 //! The files that make up one session's policy.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use tenter_home::Home;
+use tenter_rules::Setting;
 
 use crate::trust::TrustRecord;
 use crate::{FILE_NAME, Layer, Note, Owner, Places, Trust, files, places};
@@ -14,11 +15,18 @@ pub struct Layers {
     pub(crate) places: Places,
     root: PathBuf,
     layers: Vec<Arc<Layer>>,
+    /// Made for the first tool call, since it reads the disk.
+    setting: OnceLock<Setting>,
 }
 
 impl Layers {
     pub(crate) fn empty(places: Places, folder: &Path) -> Self {
-        Self { places, root: places::project_root(folder), layers: Vec::new() }
+        Self {
+            places,
+            root: places::project_root(folder),
+            layers: Vec::new(),
+            setting: OnceLock::new(),
+        }
     }
 
     /// A file that is already a higher layer stays that, and counts once.
@@ -53,6 +61,18 @@ impl Layers {
         Ok(self.with(Arc::new(layer)))
     }
 
+    /// The places that give a call's paths their meaning, and those that the guard protects.
+    pub(crate) fn setting(&self) -> &Setting {
+        self.setting.get_or_init(|| {
+            let mut setting = Setting::discover(&self.root);
+            if let Some(home) = &self.places.home {
+                setting = setting.with_tenter_folders(home.config(), home.data());
+            }
+            let files = self.iter().filter_map(|layer| layer.path.as_deref());
+            files.fold(setting, Setting::with_policy_file)
+        })
+    }
+
     /// The files, from the highest layer down.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Layer> + Clone {
         self.layers.iter().map(Arc::as_ref)
@@ -63,8 +83,7 @@ impl Layers {
         &self.root
     }
 
-    /// Where the project's policy is, or would be.
-    pub fn project_file(&self) -> PathBuf {
+    fn project_file(&self) -> PathBuf {
         self.root.join(FILE_NAME)
     }
 

@@ -12,6 +12,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod check;
 mod error;
 mod files;
 mod format;
@@ -26,17 +27,19 @@ mod session;
 mod settings;
 mod trust;
 
+pub use check::{Feature, Problem, ProblemKind, Review};
 pub use error::{Note, PolicyError, Position};
 pub use format::schema;
 pub use hooks::context::ProjectContext;
 pub use hooks::limits::Limits;
+pub use hooks::markers::MarkerGuard;
 pub use hooks::prompt_block::{PatternError, PromptBlock};
 pub use hooks::recovery::Recovery;
 pub use hooks::results::LongResults;
 pub use hooks::shortcuts::Shortcuts;
 pub use layer::{Layer, MAX_POLICY_BYTES, Owner};
 pub use layers::Layers;
-pub use permissions::{Call, Ground, Verdict};
+pub use permissions::{Call, Explanation, Ground, GuardRule, Verdict};
 pub use places::{FILE_NAME, Places, project_root};
 pub use policy::Policy;
 pub use trust::{Trust, distrust, trust};

@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use tenter_home::Home;
 use tenter_hooks::{HookError, PolicySource, SessionPolicy};
-use tenter_mask::Masker;
 
 use crate::layer::MAX_POLICY_BYTES;
-use crate::{Layer, Layers, Note, Owner, Places, PolicyError, files, session};
+use crate::{Layer, Layers, Note, Owner, Places, PolicyError, files, places, session};
 
 /// A policy in the format of `tenter.toml`, for [`Hooks::policy`](tenter_hooks::Hooks::policy).
 ///
@@ -62,6 +62,13 @@ impl Policy {
         Self::given(Layer::parse(Owner::Caller, NAME.to_owned(), files::clean(text.to_owned()))?)
     }
 
+    /// Uses `folder` in place of `TENTER_HOME`, for the user's policy, trust, the masking key and
+    /// kept results.
+    pub fn home(mut self, folder: impl AsRef<Path>) -> Self {
+        self.places.home = Some(Home::at(places::resolve(folder.as_ref())));
+        self
+    }
+
     /// The discovered policy as it would be with this file, trusted, in place of the project's.
     #[doc(hidden)]
     pub fn candidate(path: &Path) -> Result<Self, PolicyError> {
@@ -99,7 +106,7 @@ impl Policy {
 
     fn given(layer: Layer) -> Result<Self, PolicyError> {
         // A session would find a bad pattern too, but later than the caller can act on it.
-        layer.add_exceptions(layer.add_patterns(Masker::new())?)?;
+        layer.check_patterns()?;
         Ok(Self::of(Source::Given(Arc::new(layer))))
     }
 }

@@ -8,12 +8,13 @@ use tenter_hooks::{
     SessionStartReply, UserPromptSubmitted, UserPromptSubmittedReply,
 };
 
-use crate::{Call, Layers, Note};
+use crate::{Call, Layers, MarkerGuard, Note};
 
 pub(crate) fn open(layers: Layers, as_file_hook: bool) -> Result<SessionPolicy, Note> {
     let masker = layers.masker()?;
     let mut parts: Vec<Box<dyn Hook>> =
         vec![Box::new(layers.context()), Box::new(layers.recovery())];
+    parts.push(Box::new(MarkerGuard::in_data(masker.clone(), layers.places.data())));
     for limits in layers.limits() {
         let limits = if as_file_hook { limits.on_disk(layers.places.data()) } else { limits };
         parts.push(Box::new(limits));

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use tenter_home::Home;
-use tenter_mask::Masker;
 
 use crate::{Layer, Note, Owner, PolicyError, files, places};
 
@@ -26,7 +25,7 @@ pub enum Trust {
 /// Trusts the project's policy at `file` with the content that it has now, which must be valid.
 pub fn trust(file: &Path, home: &Home) -> Result<Layer, PolicyError> {
     let layer = Layer::read(Owner::Project, file)?;
-    layer.add_exceptions(layer.add_patterns(Masker::new())?)?;
+    layer.check_patterns()?;
     let granted = TrustRecord::of(file, home.data()).grant(&layer.hash);
     granted.map_err(|error| unwritable(home, &error))?;
     Ok(layer)

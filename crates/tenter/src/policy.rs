@@ -4,7 +4,7 @@
 //!
 //! ```
 //! use tenter::policy::Policy;
-//! # use tenter_hooks::Hooks;
+//! use tenter::Hooks;
 //!
 //! let hooks = Hooks::new().policy(Policy::discover());
 //! ```
@@ -13,7 +13,7 @@
 //!
 //! ```
 //! use tenter::policy::{Limits, LongResults, ProjectContext, Recovery, Shortcuts};
-//! # use tenter_hooks::Hooks;
+//! use tenter::Hooks;
 //!
 //! let hooks = Hooks::new()
 //!     .with(ProjectContext::new())
@@ -24,6 +24,6 @@
 //! ```
 
 pub use tenter_policy::{
-    Limits, LongResults, PatternError, Policy, PolicyError, ProjectContext, PromptBlock, Recovery,
-    Shortcuts,
+    Limits, LongResults, MarkerGuard, PatternError, Policy, PolicyError, ProjectContext,
+    PromptBlock, Recovery, Shortcuts,
 };

@@ -36,6 +36,21 @@ impl<'t> Locator<'t> {
         (offset < end).then_some(fields.get("name")?.get_ref().as_str()?)
     }
 
+    /// The keys that the file writes, in its order, as `key` or `table.key`.
+    pub(crate) fn settings(&self) -> Vec<String> {
+        let mut keys = Vec::new();
+        for (key, value) in self.root.as_table().into_iter().flatten() {
+            match value.get_ref().as_table() {
+                Some(table) => keys.extend(
+                    table.keys().map(|inner| (inner.span().start, format!("{key}.{inner}"))),
+                ),
+                None => keys.push((key.span().start, key.to_string())),
+            }
+        }
+        keys.sort();
+        keys.into_iter().map(|(_, key)| key).collect()
+    }
+
     /// The version that the file declares.
     pub(crate) fn version(&self) -> Option<u32> {
         self.root.get("version")?.get_ref().as_integer()?.as_str().parse().ok()

@@ -1,6 +1,8 @@
 //! The keys of `tenter.toml`. The comments on them are also the JSON Schema's descriptions.
 
+mod batches;
 mod diagnose;
+mod guard;
 mod locate;
 mod strings;
 
@@ -11,7 +13,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tenter_hooks::Decision;
 
-pub(crate) use diagnose::parse;
+pub(crate) use diagnose::{nearest, parse};
+pub(crate) use guard::{Guard, GuardLevel, GuardMode};
 pub(crate) use locate::Locator;
 pub(crate) use strings::Strings;
 
@@ -82,7 +85,6 @@ pub(crate) struct Permissions {
 /// A decision on the calls that meet all of the rule's conditions.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
-#[expect(dead_code, reason = "read once rules are matched and checked")]
 pub(crate) struct Rule {
     /// Names the rule in reasons and in the audit log.
     pub(crate) name: String,
@@ -107,35 +109,6 @@ pub(crate) struct Rule {
     /// Calls that the rule must not match. `tenter check` runs them.
     #[serde(default)]
     pub(crate) ignores: Strings,
-}
-
-/// The built-in guard against destructive calls.
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, expecting = "a table")]
-pub(crate) struct Guard {
-    /// Applies to the guard's rules that `rules` does not name.
-    pub(crate) mode: Option<GuardMode>,
-    /// What single rules of the guard do, by name.
-    pub(crate) rules: BTreeMap<String, GuardLevel>,
-}
-
-/// Whether the guard's decisions are enforced, only recorded, or not made.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum GuardMode {
-    Off,
-    Observe,
-    Enforce,
-}
-
-/// What one rule of the guard does, from the mildest to the strictest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum GuardLevel {
-    Off,
-    Observe,
-    Ask,
-    Deny,
 }
 
 /// Replacing secrets with markers, in results and prompts.
@@ -175,7 +148,6 @@ pub(crate) struct Prompt {
 /// Refuses the prompts that match a pattern.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
-#[expect(dead_code, reason = "read once rules are matched and checked")]
 pub(crate) struct Block {
     /// Names the block in reasons and in the audit log.
     pub(crate) name: String,

@@ -2,6 +2,7 @@
 
 pub(crate) mod context;
 pub(crate) mod limits;
+pub(crate) mod markers;
 pub(crate) mod prompt_block;
 pub(crate) mod recovery;
 pub(crate) mod results;

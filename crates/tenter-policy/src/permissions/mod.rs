@@ -1,13 +1,24 @@
-//! Judging a tool call by every layer.
+//! Judging a tool call by the guard and by every layer.
+//!
+//! Each of them gives its grounds without regard to the others, and the strictest wins. That is
+//! why no layer can loosen another, and why the order of rules cannot matter.
 
+mod ground;
+mod guard;
+mod rules;
 mod verdict;
 
 use std::path::Path;
 
-use tenter_hooks::{Decision, ToolUse};
+use serde_json::Value;
+use tenter_hooks::ToolUse;
+use tenter_rules::{Effect, Refusal};
 
-use crate::{Layer, Layers};
-pub use verdict::{Ground, Verdict};
+use crate::{Layers, MarkerGuard, PolicyError};
+pub use ground::Ground;
+pub use guard::GuardRule;
+pub(crate) use guard::SOURCE as GUARD;
+pub use verdict::Verdict;
 
 /// A tool call, as far as a policy looks at it.
 #[derive(Clone, Copy, Debug)]
@@ -20,24 +31,74 @@ pub struct Call<'c> {
     pub cwd: &'c Path,
 }
 
-impl Layers {
-    /// Judges a call. This runs nothing and changes nothing, so limits on calls play no part.
-    pub fn judge(&self, _call: &Call<'_>) -> Verdict {
-        Verdict::new(self.iter().filter_map(ground).collect(), self.unattended())
-    }
+/// A verdict, with what the analysis found in the call.
+#[derive(Clone, Debug, Default)]
+pub struct Explanation {
+    /// The commands that it may run, a wrapper before what it wraps.
+    pub commands: Vec<String>,
+    /// The files that it may read.
+    pub reads: Vec<String>,
+    /// The files that it may change.
+    pub writes: Vec<String>,
+    /// The decision and its grounds.
+    pub verdict: Verdict,
 }
 
-/// Rules cannot be matched yet, so a file that has any refuses every call.
-fn ground(layer: &Layer) -> Option<Ground> {
-    let (decision, why) = match layer.file.rule.len() {
-        0 => (layer.default_decision()?, "No rule covers this call."),
-        _ => (Decision::Deny, "This build cannot match rules yet."),
-    };
-    Some(Ground {
-        decision,
-        observed: layer.observes(None),
-        rule: "default".to_owned(),
-        source: layer.name.clone(),
-        reason: format!("{}: {why}", layer.name),
-    })
+impl Layers {
+    /// Judges a call by the rules and the guard. It runs nothing and changes nothing.
+    ///
+    /// Limits on calls and markers play no part, so a call from the log, whose secrets are markers
+    /// by now, is judged as it was made.
+    pub fn judge(&self, call: &Call<'_>) -> Verdict {
+        Verdict::new(self.grounds(call, self.analyze(call).as_ref()), self.unattended())
+    }
+
+    /// Judges a call with these arguments as a session would its first, and shows the analysis.
+    pub fn explain(&self, call: &Call<'_>, args: &Value) -> Result<Explanation, PolicyError> {
+        let analysis = self.analyze(call);
+        let mut grounds = self.grounds(call, analysis.as_ref());
+        let markers = MarkerGuard::in_data(self.masker()?, self.places.data());
+        grounds.extend(markers.judge(call.tool, args, call.cwd));
+        let verdict = Verdict::new(grounds, self.unattended());
+        let Ok(found) = analysis else {
+            return Ok(Explanation { verdict, ..Explanation::default() });
+        };
+        // An argument of an unknown program counts as read, though it is rarely a file at all.
+        let reads = found
+            .reads()
+            .filter(|file| file.effect != Effect::Mention || Path::new(&file.to_string()).exists());
+        Ok(Explanation {
+            commands: found.commands().iter().map(ToString::to_string).collect(),
+            reads: reads.map(ToString::to_string).collect(),
+            writes: found.writes().map(ToString::to_string).collect(),
+            verdict,
+        })
+    }
+
+    pub(crate) fn analyze<'a>(
+        &'a self,
+        call: &Call<'a>,
+    ) -> Result<tenter_rules::Call<'a>, Refusal> {
+        tenter_rules::Call::analyze(call.tool, call.agent_type, call.cwd, self.setting())
+    }
+
+    fn grounds(
+        &self,
+        call: &Call<'_>,
+        analysis: Result<&tenter_rules::Call<'_>, &Refusal>,
+    ) -> Vec<Ground> {
+        let found = match analysis {
+            Ok(found) => found,
+            Err(refusal) => {
+                return vec![Ground::built_in(
+                    "unjudgeable",
+                    &format!("It cannot be judged: {refusal}."),
+                )];
+            }
+        };
+        let mut grounds = self.guard_grounds(found);
+        grounds.extend(self.iter().flat_map(|layer| layer.grounds(found, &call.tool.actions)));
+        grounds.extend(rules::allowances(self.iter(), found));
+        grounds
+    }
 }

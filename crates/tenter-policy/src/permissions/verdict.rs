@@ -2,6 +2,8 @@
 
 use tenter_hooks::{Decision, Finding, PreToolUseReply};
 
+use super::Ground;
+
 /// More would bury the advice.
 const GROUNDS_IN_A_REASON: usize = 3;
 
@@ -14,23 +16,8 @@ pub struct Verdict {
     pub unattended: bool,
 }
 
-/// A rule that matched a call, or a default that applied to it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Ground {
-    /// What it decides.
-    pub decision: Decision,
-    /// It is only being tried out.
-    pub observed: bool,
-    /// The rule's name, or `default`.
-    pub rule: String,
-    /// Its file.
-    pub source: String,
-    /// Names the rule, its file and the part that matched, and says what to do instead.
-    pub reason: String,
-}
-
 impl Verdict {
-    pub(super) fn new(mut grounds: Vec<Ground>, unattended: bool) -> Self {
+    pub(crate) fn new(mut grounds: Vec<Ground>, unattended: bool) -> Self {
         grounds.sort_by(|a, b| b.decision.cmp(&a.decision).then_with(|| a.cmp(b)));
         grounds.dedup();
         Self { grounds, unattended }

@@ -79,7 +79,7 @@ impl Ledger {
         if let Self::OnDisk { folder: Some(folder), source } = self {
             // What stays behind goes with a later sweep.
             let _ = fs::remove_file(file_of(folder, source, origin));
-            files::sweep(folder, ABANDONED_AFTER);
+            files::sweep(folder, "", ABANDONED_AFTER);
         }
     }
 }

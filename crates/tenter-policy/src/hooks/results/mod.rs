@@ -21,7 +21,10 @@ use spill::Spill;
 pub(crate) const MIN_RESULT_BYTES: usize = 1000;
 pub(crate) const KEEP_BY_DEFAULT: Duration = Duration::from_secs(24 * 60 * 60);
 /// In the data folder. The guard lets the agent read here.
-const FOLDER: &str = "results";
+pub(crate) const FOLDER: &str = "results";
+pub(crate) const FILE_PREFIX: &str = "result-";
+/// The largest output that is read back from a file, so that a hook answers in time.
+pub(crate) const MAX_WHOLE_BYTES: usize = 64 * 1024 * 1024;
 
 /// Cuts a long result to its start, its end and its errors, failures and warnings.
 ///
@@ -67,7 +70,7 @@ impl LongResults {
         Self { keep, ..self }
     }
 
-    /// Keeps whole results in `folder`, from which **every** older file is removed.
+    /// Keeps whole results in `folder`, as files named `result-*.txt`.
     pub fn folder(self, folder: impl Into<PathBuf>) -> Self {
         Self { folder: Some(folder.into()), ..self }
     }
@@ -123,13 +126,13 @@ impl LongResults {
         tenter_home::create_private(folder)?;
         self.expire();
         let mut file =
-            tempfile::Builder::new().prefix("result-").suffix(".txt").tempfile_in(folder)?;
+            tempfile::Builder::new().prefix(FILE_PREFIX).suffix(".txt").tempfile_in(folder)?;
         file.write_all(whole.as_bytes())?;
         Ok(file.keep()?.1)
     }
 
     fn expire(&self) {
-        self.folder.iter().for_each(|folder| files::sweep(folder, self.keep));
+        self.folder.iter().for_each(|folder| files::sweep(folder, FILE_PREFIX, self.keep));
     }
 }
 

@@ -4,10 +4,8 @@
 use std::io::Read;
 use std::path::Path;
 
+use super::MAX_WHOLE_BYTES;
 use crate::files;
-
-/// Larger output is left as Copilot presents it, so that the hook answers in time.
-const MAX_SPILL_BYTES: u64 = 64 * 1024 * 1024;
 
 pub(super) struct Spill<'t> {
     file: &'t Path,
@@ -31,11 +29,11 @@ impl<'t> Spill<'t> {
 
     pub(super) fn read(&self) -> Option<String> {
         let file = files::open_regular(self.file).ok()?;
-        if file.metadata().ok()?.len() > MAX_SPILL_BYTES {
+        if file.metadata().ok()?.len() > MAX_WHOLE_BYTES as u64 {
             return None;
         }
         let mut bytes = Vec::new();
-        file.take(MAX_SPILL_BYTES).read_to_end(&mut bytes).ok()?;
+        file.take(MAX_WHOLE_BYTES as u64).read_to_end(&mut bytes).ok()?;
         if let Some(status) = self.status {
             bytes.extend((!bytes.ends_with(b"\n")).then_some(b'\n'));
             bytes.extend(status.bytes());

@@ -1,0 +1,128 @@
+//! Keeps a marker from being written over the secret that it stands for.
+
+mod shell;
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use tenter_home::Home;
+use tenter_hooks::{Action, Hook, HookError, PreToolUse, PreToolUseReply, ToolUse};
+use tenter_mask::Masker;
+
+use super::results;
+use crate::{Ground, Verdict};
+
+const RULE: &str = "masked-write";
+
+const ADVICE: &str = "That is a mask: the real value is intact in its file, and would be lost. Do \
+    not rewrite the whole file. Change only the parts that must change, with edits whose old and \
+    new text both leave out the mask, or with a command such as `sed -i 's/^PORT=.*/PORT=80/' \
+    FILE`. To use or copy the secret, have a command take it from its file or variable.";
+
+/// Tools that only carry words to a person or to another agent.
+const MESSENGERS: [&str; 7] =
+    ["task", "ask_user", "write_agent", "update_todo", "report_intent", "task_complete", "skill"];
+/// Of a tool whose effects are unknown, only the name can say that it just looks.
+const LOOKING_VERBS: [&str; 6] = ["search", "grep", "find", "list", "read", "get"];
+const CHANGING_VERBS: [&str; 15] = [
+    "add", "append", "create", "edit", "exec", "execute", "insert", "modify", "patch", "put",
+    "replace", "save", "set", "update", "write",
+];
+
+/// Denies a call that would write one of tenter's markers into a file, by any tool.
+///
+/// A model that has read a masked file tends to write it back, marker and all. The denial tells
+/// it how to finish the edit. Searching for a marker passes.
+///
+/// Every [`Policy`](crate::Policy) includes this. Add it yourself when you mask without one:
+///
+/// ```
+/// # use {tenter_hooks::Hooks, tenter_mask::Masker, tenter_policy::MarkerGuard};
+/// let masker = Masker::new();
+/// let hooks = Hooks::new().with(MarkerGuard::new(masker.clone())).mask(masker);
+/// ```
+#[derive(Clone, Debug)]
+pub struct MarkerGuard {
+    masker: Masker,
+    kept_results: Option<PathBuf>,
+}
+
+impl MarkerGuard {
+    /// Guards against the markers that were issued under `masker`'s key.
+    pub fn new(masker: Masker) -> Self {
+        Self::in_data(masker, Home::discover().ok().as_ref().map(Home::data))
+    }
+
+    pub(crate) fn in_data(masker: Masker, data: Option<&Path>) -> Self {
+        Self { masker, kept_results: data.map(|data| data.join(results::FOLDER)) }
+    }
+
+    fn marker_in<'t>(&self, text: &'t str) -> Option<&'t str> {
+        self.masker.issued_markers(text).next()
+    }
+
+    fn marker_in_json<'v>(&self, value: &'v Value) -> Option<&'v str> {
+        match value {
+            Value::String(text) => self.marker_in(text),
+            Value::Array(items) => items.iter().find_map(|item| self.marker_in_json(item)),
+            Value::Object(fields) => fields.values().find_map(|field| self.marker_in_json(field)),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn judge(&self, tool: &ToolUse, args: &Value, cwd: &Path) -> Option<Ground> {
+        Some(Ground::built_in(RULE, &format!("{}. {ADVICE}", self.offence(tool, args, cwd)?)))
+    }
+
+    /// What the call would do with a marker.
+    fn offence(&self, tool: &ToolUse, args: &Value, cwd: &Path) -> Option<String> {
+        let by_unknown_tool =
+            || Some(format!("The tool may write {} into a file", self.marker_in_json(args)?));
+        if tool.actions.is_empty() {
+            return by_unknown_tool().filter(|_| !only_looks_or_talks(&tool.names));
+        }
+        tool.actions.iter().find_map(|action| match action {
+            Action::Write { path, text } => {
+                Some(format!("It would write {} into {}", self.marker_in(text)?, path.display()))
+            }
+            Action::Run { command, shell, cwd: folder } => {
+                let folder =
+                    folder.as_ref().map_or_else(|| cwd.to_owned(), |folder| cwd.join(folder));
+                let marker = self.written_by_command(command, *shell, &folder)?;
+                Some(format!("The command may write {marker} into a file"))
+            }
+            Action::Unreadable { .. } => by_unknown_tool(),
+            _ => None,
+        })
+    }
+}
+
+impl Hook for MarkerGuard {
+    fn name(&self) -> &str {
+        RULE
+    }
+
+    fn pre_tool_use(&self, call: &PreToolUse) -> Result<PreToolUseReply, HookError> {
+        let ground = self.judge(&call.tool_use(), &call.tool_args, &call.origin.cwd);
+        Ok(Verdict::new(Vec::from_iter(ground), false).reply())
+    }
+}
+
+fn only_looks_or_talks(names: &[String]) -> bool {
+    let words = names.first().map(|name| words_of(name)).unwrap_or_default();
+    let has = |verbs: &[&str]| words.split(' ').any(|word| verbs.contains(&word));
+    names.iter().any(|name| MESSENGERS.contains(&name.as_str()))
+        || has(&LOOKING_VERBS) && !has(&CHANGING_VERBS)
+}
+
+/// `files-searchAndReplace` gives `files search and replace`.
+fn words_of(name: &str) -> String {
+    let mut words = String::new();
+    for character in name.chars() {
+        if !character.is_lowercase() {
+            words.push(' ');
+        }
+        words.extend(character.is_alphabetic().then(|| character.to_ascii_lowercase()));
+    }
+    words
+}

@@ -1,0 +1,107 @@
+//! The built-in guard, as the layers set it.
+
+use tenter_hooks::Decision;
+use tenter_rules::guard::{self, Rule};
+
+use super::Ground;
+use crate::format::{GuardLevel, GuardMode, nearest};
+use crate::{Layer, Layers, Note};
+
+/// What reasons and the log give as the file of the guard's rules.
+pub(crate) const SOURCE: &str = "built-in guard";
+
+/// One of the guard's rules, as a policy sets it.
+#[derive(Clone, Copy, Debug)]
+pub struct GuardRule {
+    /// Its name.
+    pub name: &'static str,
+    /// `deny`, `ask`, `observe` or `off`.
+    pub level: &'static str,
+    /// What is at stake.
+    pub reason: &'static str,
+}
+
+impl Layers {
+    /// Every rule of the guard.
+    pub fn guard_rules(&self) -> Vec<GuardRule> {
+        let describe = |rule: &Rule| {
+            let level = match self.guard_level(rule) {
+                GuardLevel::Off => "off",
+                GuardLevel::Observe => "observe",
+                GuardLevel::Ask => "ask",
+                GuardLevel::Deny => "deny",
+            };
+            GuardRule { name: rule.name, level, reason: rule.reason }
+        };
+        guard::rules().iter().map(describe).collect()
+    }
+
+    fn guard_level(&self, rule: &Rule) -> GuardLevel {
+        let written = self.enforced().filter_map(|layer| layer.guard_level(rule));
+        written.max().unwrap_or(built_in(rule))
+    }
+
+    pub(super) fn guard_grounds(&self, call: &tenter_rules::Call<'_>) -> Vec<Ground> {
+        let ground = |guard::Finding { rule, part }| {
+            let (decision, observed) = match self.guard_level(rule) {
+                GuardLevel::Off => return None,
+                GuardLevel::Observe => (rule.decision, true),
+                GuardLevel::Ask => (Decision::Ask, false),
+                GuardLevel::Deny => (Decision::Deny, false),
+            };
+            let advice = format!("{} {}", rule.reason, rule.instead);
+            Some(Ground {
+                observed,
+                ..Ground::of_rule(rule.name, SOURCE, decision, &part, &advice)
+            })
+        };
+        guard::judge(call).into_iter().filter_map(ground).collect()
+    }
+}
+
+impl Layer {
+    /// What this file says of the rule, and the keys that say it. The narrowest word counts.
+    pub(crate) fn guard_entry(&self, rule: &Rule) -> Option<(Vec<&str>, GuardLevel)> {
+        let entries = self.file.guard.entries();
+        let named = |name| {
+            entries.iter().filter(|(keys, _)| keys.join(".") == name).max_by_key(|entry| entry.1)
+        };
+        if let Some((keys, level)) = named(rule.name).or_else(|| named(family(rule))) {
+            return Some(([&["guard", "rules"], &keys[..]].concat(), *level));
+        }
+        let level = match self.file.guard.mode? {
+            GuardMode::Off => GuardLevel::Off,
+            GuardMode::Observe => GuardLevel::Observe,
+            GuardMode::Enforce => built_in(rule),
+        };
+        Some((vec!["guard", "mode"], level))
+    }
+
+    pub(crate) fn guard_level(&self, rule: &Rule) -> Option<GuardLevel> {
+        self.guard_entry(rule).map(|(_, level)| level)
+    }
+
+    pub(crate) fn validate_guard(&self) -> Result<(), Note> {
+        let known = || guard::rules().iter().flat_map(|rule| [rule.name, family(rule)]);
+        for (keys, _) in self.file.guard.entries() {
+            let name = keys.join(".");
+            if !known().any(|known| known == name) {
+                let help = match nearest(&name, known()) {
+                    Some(near) => format!("did you mean `{near}`?"),
+                    None => "`tenter check --guard` lists the names".to_owned(),
+                };
+                let path = [&["guard", "rules"], &keys[..]].concat();
+                return Err(self.note(&path, format!("the guard has no rule `{name}`")).help(help));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn family(rule: &Rule) -> &'static str {
+    rule.name.split_once('.').map_or(rule.name, |(family, _)| family)
+}
+
+fn built_in(rule: &Rule) -> GuardLevel {
+    if rule.decision == Decision::Deny { GuardLevel::Deny } else { GuardLevel::Ask }
+}

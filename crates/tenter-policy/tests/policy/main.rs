@@ -1,0 +1,14 @@
+//! The policy through the whole chain, with real files and each host's own tool descriptions.
+
+mod check;
+mod context;
+mod docs;
+mod file;
+mod layers;
+mod limits;
+mod markers;
+mod permissions;
+mod prompts;
+mod recovery;
+mod results;
+mod world;
