@@ -1,0 +1,181 @@
+//! `tenter explain`
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::anyhow;
+use clap::{ArgGroup, Args};
+use serde_json::{Value, json};
+use tenter_hooks::{Decision, ToolUse, UserPromptSubmittedReply};
+use tenter_hosts::{Adapter, COPILOT};
+use tenter_policy::{Call, Explanation, Ground, Layers, Trust, Verdict};
+
+use super::{host_parser, load, printable, say};
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("call").required(true))]
+pub(crate) struct Explain {
+    /// A command line, best in quotes
+    #[arg(group = "call", trailing_var_arg = true)]
+    command: Vec<String>,
+    /// The command line is PowerShell
+    #[arg(long, requires = "command")]
+    powershell: bool,
+    /// A file tool reads this path
+    #[arg(long, group = "call", value_name = "PATH")]
+    read: Option<String>,
+    /// A file tool writes this path
+    #[arg(long, group = "call", value_name = "PATH")]
+    write: Option<String>,
+    /// A call of this tool
+    #[arg(long, group = "call", value_name = "NAME")]
+    tool: Option<String>,
+    /// The tool's arguments
+    #[arg(long, requires = "tool", value_name = "JSON", value_parser = |text: &str| text.parse::<Value>())]
+    args: Option<Value>,
+    /// The host whose tool it is [default: copilot]
+    #[arg(long, requires = "tool", value_parser = host_parser())]
+    host: Option<&'static Adapter>,
+    /// A prompt
+    #[arg(long, group = "call", value_name = "TEXT")]
+    prompt: Option<String>,
+    /// A subagent of this type acts
+    #[arg(long, value_name = "TYPE")]
+    agent: Option<String>,
+    /// Use this file, as if it were the project's and trusted
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+impl Explain {
+    pub(super) fn run(self) -> anyhow::Result<ExitCode> {
+        let cwd = std::env::current_dir()?;
+        let unreadable = |error| anyhow!(printable(error));
+        let layers = load(self.policy.as_deref(), &cwd).map_err(unreadable)?;
+        if let Some(prompt) = &self.prompt {
+            let reply = layers.judge_prompt(prompt, self.agent.is_some())?;
+            if self.json { print_json(&prompt_json(&reply)) } else { print_prompt(&reply) }?;
+        } else {
+            let (tool, args) = self.tool_use();
+            let call = Call { tool: &tool, agent_type: self.agent.as_deref(), cwd: &cwd };
+            let explanation = layers.explain(&call, &args).map_err(unreadable)?;
+            if self.json {
+                print_json(&call_json(&explanation))
+            } else {
+                print_call(&explanation)
+            }?;
+        }
+        if !self.json {
+            note_distrust(&layers)?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn tool_use(&self) -> (ToolUse, Value) {
+        let shell = if self.powershell { "powershell" } else { "bash" };
+        let (tool, args) = match (&self.tool, &self.read, &self.write) {
+            (Some(tool), ..) => (tool.as_str(), self.args.clone().unwrap_or(json!({}))),
+            (_, Some(path), _) => ("view", json!({"path": path})),
+            (.., Some(path)) => ("edit", json!({"path": path})),
+            _ => (shell, json!({"command": command_line(&self.command)})),
+        };
+        let host = self.host.map_or(COPILOT, |adapter| adapter.host);
+        ((host.describe)(tool, &args), args)
+    }
+}
+
+/// One argument is a whole line. Several are one command's words, which the user's shell has split.
+fn command_line(words: &[String]) -> String {
+    if let [line] = words {
+        return line.clone();
+    }
+    let is_plain = |word: &str| {
+        !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_=./:,@+%".contains(c))
+    };
+    let quoted = |word: &String| match is_plain(word) {
+        true => word.clone(),
+        false => format!("'{}'", word.replace('\'', r"'\''")),
+    };
+    words.iter().map(quoted).collect::<Vec<_>>().join(" ")
+}
+
+fn print_call(Explanation { commands, reads, writes, verdict }: &Explanation) -> io::Result<()> {
+    let ground = |ground: &Ground| {
+        let observed = if ground.observed { ", observed" } else { "" };
+        format!("{}{observed}: {} ({})", ground.decision, ground.rule, ground.source)
+    };
+    let grounds = verdict.grounds.iter().map(ground).collect();
+    for (title, lines) in
+        [("Runs", commands), ("Reads", reads), ("Changes", writes), ("Rules", &grounds)]
+    {
+        if !lines.is_empty() {
+            say(format_args!("{title}:\n  {}", lines.join("\n  ")))?;
+        }
+    }
+    say(format_args!("Decision: {}", decision_text(verdict)))?;
+    verdict.reason().iter().try_for_each(say)
+}
+
+fn decision_text(verdict: &Verdict) -> String {
+    let asks = verdict.deciding().any(|ground| ground.decision == Decision::Ask);
+    match verdict.decision() {
+        None => "none; the host's own approval applies".to_owned(),
+        Some(Decision::Deny) if asks => "deny, since `unattended` leaves nobody to ask".to_owned(),
+        Some(decision) => decision.to_string(),
+    }
+}
+
+fn print_prompt(reply: &UserPromptSubmittedReply) -> io::Result<()> {
+    for finding in reply.findings.iter().filter(|finding| finding.observed) {
+        say(format_args!("Observed: {} ({}) would block it.", finding.rule, finding.source))?;
+    }
+    match (&reply.reason, &reply.modified_prompt) {
+        (Some(reason), _) => say(format_args!("Decision: block\n{reason}")),
+        (_, Some(prompt)) => say(format_args!("Decision: none; the model reads:\n{prompt}")),
+        _ => say("Decision: none; no block or shortcut applies"),
+    }
+}
+
+fn note_distrust(layers: &Layers) -> io::Result<()> {
+    let mut untrusted = layers.iter().filter(|layer| layer.trust != Trust::Trusted);
+    match untrusted.find(|layer| !layer.parts_that_need_trust().is_empty()) {
+        Some(layer) => {
+            say(format_args!("note: parts of {} are ignored until `tenter trust`", layer.name))
+        }
+        None => Ok(()),
+    }
+}
+
+fn call_json(Explanation { commands, reads, writes, verdict }: &Explanation) -> Value {
+    let rules = verdict.grounds.iter().map(|Ground { decision, observed, rule, source, .. }| {
+        json!({"rule": rule, "source": source, "decision": decision, "observed": observed})
+    });
+    json!({
+        "decision": verdict.decision(),
+        "reason": verdict.reason(),
+        "rules": rules.collect::<Vec<_>>(),
+        "commands": commands,
+        "reads": reads,
+        "writes": writes,
+    })
+}
+
+fn prompt_json(reply: &UserPromptSubmittedReply) -> Value {
+    let rules = reply.findings.iter().map(|finding| {
+        json!({"rule": finding.rule, "source": finding.source, "decision": "block", "observed": finding.observed})
+    });
+    json!({
+        "decision": reply.decision,
+        "reason": reply.reason,
+        "rules": rules.collect::<Vec<_>>(),
+        "expanded": reply.modified_prompt,
+    })
+}
+
+fn print_json(answer: &Value) -> io::Result<()> {
+    writeln!(io::stdout(), "{answer}")
+}

@@ -1,0 +1,71 @@
+use serde_json::Value;
+
+use crate::{ALLOW_TESTS, NO_COMMIT, Project};
+
+#[test]
+fn the_transcript_in_the_reference_is_real() {
+    let reference = include_str!("../../../../docs/policy.md");
+    let transcript =
+        reference.split_once("$ tenter explain '").unwrap().1.split_once("```").unwrap().0;
+    let (command, output) = transcript.split_once("'\n").unwrap();
+    assert_eq!(Project::with(NO_COMMIT).run(&["explain", command]), (0, output.to_owned()));
+}
+
+#[test]
+fn it_runs_nothing_and_leaves_no_trace() {
+    let project = Project::with("");
+    project.expect(&["explain", "touch made"], 0, &["/app/made", "Decision: none"]);
+    assert!(!project.0.project().join("made").exists() && !project.0.tenter_home().exists());
+}
+
+#[test]
+fn loose_words_are_one_command_and_keep_their_quoting() {
+    let project = Project::with("");
+    project.expect(&["explain", "git", "reset", "--hard"], 0, &["Decision: deny"]);
+    project.expect(&["explain", "echo", "it's; git reset --hard"], 0, &["Decision: none"]);
+}
+
+#[test]
+fn any_kind_of_call_can_be_explained() {
+    let project = Project::with(
+        "rule = [
+            { name = 'db', decision = 'deny', write = 'db/**' },
+            { name = 'notes', decision = 'ask', read = '*.md', agent = 'explore' },
+            { name = 'merges', decision = 'ask', tool = 'github-merge*', mode = 'observe' },
+        ]
+        prompt.block = [{ name = 'prod', pattern = 'prod' }]",
+    );
+    project.write("new.toml", &format!("prompt.shortcuts.fix = 'Mend it.'\n{ALLOW_TESTS}"));
+    let claude = ["--host", "claude", "--tool", "Write", "--args", r#"{"file_path": "db/a"}"#];
+    let cases: [(&[&str], &str); 10] = [
+        (&["--write", "db/a"], "Decision: deny"),
+        (&["--read", "a.md"], "Decision: none"),
+        (&["--read", "a.md", "--agent", "explore"], "Decision: ask"),
+        (&claude, "Decision: deny"),
+        (&["--tool", "github-merge_pr"], "observed"),
+        (&["--powershell", "Remove-Item db/a"], "Decision: deny"),
+        (&["--policy", "new.toml", "make test"], "Decision: allow"),
+        (&["--prompt", "deploy to prod"], "Decision: block"),
+        (&["--policy", "new.toml", "--prompt", "/fix"], "Mend it."),
+        (&["--tool", "view"], "`path` is missing"),
+    ];
+    for (args, part) in cases {
+        project.expect(&[&["explain"], args].concat(), 0, &[part]);
+    }
+}
+
+#[test]
+fn json_is_one_object() {
+    let (_, text) = Project::with(NO_COMMIT).run(&["explain", "--json", "ls && git commit"]);
+    let answer: Value = serde_json::from_str(&text).unwrap();
+    assert_eq!(answer["decision"], "deny");
+    assert_eq!(answer["rules"][0]["rule"], "no-commit");
+    assert_eq!(answer["commands"], serde_json::json!(["ls", "git commit"]));
+}
+
+#[test]
+fn bad_input_is_trouble() {
+    Project::with("[audit").expect(&["explain", "ls"], 2, &["/app/tenter.toml:1:7"]);
+    Project::with("").expect(&["explain"], 2, &["required"]);
+    Project::with("").expect(&["explain", "--tool", "view", "--args", "{"], 2, &["--args"]);
+}

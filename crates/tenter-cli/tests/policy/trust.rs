@@ -1,0 +1,38 @@
+use crate::{ALLOW_TESTS, Project};
+
+#[test]
+fn trust_lasts_until_the_file_changes_or_it_is_revoked() {
+    let project = Project::with(&format!("audit.enabled = false\n{ALLOW_TESTS}"));
+    let decides = |decision: &str| project.expect(&["explain", "make test"], 0, &[decision]);
+    decides("Decision: none");
+    project.expect(&["trust"], 0, &["Trusted /app/tenter.toml", "`tests`", "`audit.enabled`"]);
+    decides("Decision: allow");
+
+    project.write("tenter.toml", ALLOW_TESTS);
+    decides("Decision: none");
+    project.expect(&["check"], 0, &["changed since it was trusted"]);
+    project.expect(&["trust", "tenter.toml"], 0, &[]);
+    decides("Decision: allow");
+
+    project.expect(&["trust", "--revoke"], 0, &["no longer trusted"]);
+    decides("Decision: none");
+}
+
+#[test]
+fn a_broken_file_or_a_wrong_path_trusts_nothing() {
+    let project = Project::with("[audit");
+    project.expect(&["trust"], 2, &["/app/tenter.toml:1:7"]);
+    project.write("tenter.toml", ALLOW_TESTS);
+    project.write("other.toml", "");
+    for path in ["other.toml", "gone", "gone/tenter.toml"] {
+        project.expect(&["trust", path], 2, &["neither a folder nor"]);
+    }
+    project.expect(&["check"], 0, &["not trusted"]);
+}
+
+#[test]
+fn a_home_that_cannot_be_written_is_named() {
+    let project = Project::with(ALLOW_TESTS);
+    std::fs::write(project.0.tenter_home(), "a file where the folder should be").unwrap();
+    project.expect(&["trust"], 2, &["trust cannot be recorded", "TENTER_HOME"]);
+}
