@@ -19,7 +19,7 @@ pub(crate) enum Command {
     /// Validate the policy, run its examples, and warn of what can have no effect
     Check(check::Check),
     /// Show how the policy decides a call or a prompt, and why. Nothing is run
-    Explain(explain::Explain),
+    Explain(Box<explain::Explain>),
     /// Let this project's tenter.toml count in full, as it is now
     Trust(trust::Trust),
 }
