@@ -4,9 +4,6 @@ use memchr::memmem;
 
 use crate::find::{self, Finding};
 
-/// A shorter value would also match by chance.
-const SHORTEST: usize = 8;
-
 /// The values to mask wherever they appear.
 #[derive(Clone)]
 pub(crate) struct Environment(Vec<Vec<u8>>);
@@ -21,11 +18,15 @@ impl Environment {
     pub(crate) fn of(
         variables: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
     ) -> Self {
-        let secrets = variables.into_iter().filter_map(|(name, value)| {
-            let value = value.as_ref().as_bytes();
-            find::in_field(name.as_ref().as_bytes(), value).map(|found| value[found.span].to_vec())
-        });
-        Self(secrets.filter(|secret| secret.len() >= SHORTEST).collect())
+        let mut secrets = Vec::new();
+        for (name, value) in variables {
+            for line in value.as_ref().lines().map(|line| line.trim().as_bytes()) {
+                let found = find::in_field(name.as_ref().as_bytes(), line);
+                let secret = found.map(|found| &line[found.span]);
+                secrets.extend(secret.filter(|secret| is_distinctive(secret)).map(<[u8]>::to_vec));
+            }
+        }
+        Self(secrets)
     }
 
     pub(crate) fn find(&self, text: &[u8], found: &mut Vec<Finding<'_>>) {
@@ -34,4 +35,9 @@ impl Environment {
             found.extend(places.map(|start| Finding::by_context(start..start + value.len())));
         }
     }
+}
+
+/// A short value, or a short word such as `postgres`, would also match where it is no secret.
+fn is_distinctive(value: &[u8]) -> bool {
+    value.len() >= if value.iter().all(u8::is_ascii_lowercase) { 9 } else { 6 }
 }

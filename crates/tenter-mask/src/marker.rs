@@ -14,6 +14,7 @@ const PREFIX: &str = "MASKED_";
 const HALF: usize = 8;
 const DIGITS: usize = 2 * HALF;
 const LONGEST_KIND: usize = 40;
+pub(crate) const LONGEST: usize = PREFIX.len() + LONGEST_KIND + 1 + DIGITS;
 
 const NAMES_A_SECRET: u8 = 1;
 const SEALS_A_NAME: u8 = 2;

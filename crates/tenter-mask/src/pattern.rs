@@ -1,6 +1,7 @@
 //! The user's own regular expressions: what else to mask, and what to leave.
 
 use regex::bytes::Regex;
+use regex_syntax::hir::{Hir, HirKind};
 
 use crate::find::{Finding, lines};
 
@@ -28,6 +29,9 @@ pub(crate) struct Pattern {
 impl Pattern {
     pub(crate) fn new(kind: &str, source: &str) -> Result<Self, PatternError> {
         let regex = compile(source)?;
+        if regex_syntax::parse(source).is_ok_and(|syntax| needs_line_break(&syntax)) {
+            return Err(PatternError::SpansLines);
+        }
         let group = regex.capture_names().position(|name| name == Some("secret"));
         Ok(Self { kind: kind.to_owned(), regex, group })
     }
@@ -76,4 +80,14 @@ impl Exception {
 
 fn compile(source: &str) -> Result<Regex, PatternError> {
     Regex::new(source).map_err(|error| PatternError::Invalid(error.to_string()))
+}
+
+fn needs_line_break(syntax: &Hir) -> bool {
+    match syntax.kind() {
+        HirKind::Literal(text) => text.0.contains(&b'\n'),
+        HirKind::Concat(parts) => parts.iter().any(needs_line_break),
+        HirKind::Capture(group) => needs_line_break(&group.sub),
+        HirKind::Repetition(repeated) => repeated.min > 0 && needs_line_break(&repeated.sub),
+        _ => false,
+    }
 }

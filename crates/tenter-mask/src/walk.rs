@@ -6,7 +6,7 @@
 use memchr::memrchr2;
 
 use crate::Masker;
-use crate::find::{Carry, Finding, char_start};
+use crate::find::{Carry, Finding, char_start, possible_tail};
 
 /// The most that is searched at once, and so the most that a stream holds back.
 pub(crate) const WINDOW: usize = 64 * 1024;
@@ -34,15 +34,7 @@ impl Walk {
         let mut secrets = Vec::new();
         loop {
             let rest = &text[self.start..];
-            let (searched, decided) = match memrchr2(b'\n', b'\r', &rest[..rest.len().min(WINDOW)])
-            {
-                Some(end) => (end + 1, end + 1),
-                None if rest.len() > WINDOW => {
-                    (char_start(rest, WINDOW), char_start(rest, WINDOW - REACH))
-                }
-                None if ended && !rest.is_empty() => (rest.len(), rest.len()),
-                None => return secrets,
-            };
+            let Some((searched, decided)) = next_piece(rest, ended) else { return secrets };
             let found = masker.find(&rest[..searched], &mut self.carry, None);
             self.settle(found, decided, &mut secrets);
             if decided < searched {
@@ -76,4 +68,22 @@ impl Walk {
         }
         self.settled = self.settled.max(self.start + decided);
     }
+}
+
+/// How much of `rest` to search now, and how much of it that search decides.
+fn next_piece(rest: &[u8], ended: bool) -> Option<(usize, usize)> {
+    let overflows = rest.len() > WINDOW;
+    let length = match memrchr2(b'\n', b'\r', &rest[..rest.len().min(WINDOW)]) {
+        _ if ended && !overflows => rest.len(),
+        // Lines that may be the end of a key wait for the line that would say so.
+        Some(end) => match possible_tail(&rest[..=end]) {
+            0 if overflows => end + 1,
+            tail => tail,
+        },
+        None if overflows => {
+            return Some((char_start(rest, WINDOW), char_start(rest, WINDOW - REACH)));
+        }
+        None => 0,
+    };
+    (length > 0).then_some((length, length))
 }

@@ -1,0 +1,28 @@
+// Times secretlint on the chunks in a JSON file, without its start-up or any I/O.
+// Arguments: the package folders of its core and of its rules, then the file. Prints seconds.
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+
+/** @param {string} modules @param {string} name */
+const load = (modules, name) =>
+  import(pathToFileURL(createRequire(join(modules, "x.js")).resolve(name)).href);
+
+const [coreModules, presetModules, file] = process.argv.slice(2);
+const preset = "@secretlint/secretlint-rule-preset-recommend";
+const { lintSource } = await load(coreModules, "@secretlint/core");
+const { creator } = await load(presetModules, preset);
+const options = { config: { rules: [{ id: preset, rule: creator }] } };
+/** @type {string[]} */
+const chunks = JSON.parse(readFileSync(file, "utf8"));
+
+let best = Infinity;
+for (let round = 0; round < 3; round++) {
+  const start = performance.now();
+  for (const content of chunks) {
+    await lintSource({ source: { content, filePath: "a.txt", ext: ".txt", contentType: "text" }, options });
+  }
+  best = Math.min(best, performance.now() - start);
+}
+console.log(best / 1000);

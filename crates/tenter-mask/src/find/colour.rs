@@ -1,0 +1,50 @@
+//! Text without its terminal colour codes, which may stand even inside a name or a token.
+
+use std::ops::Range;
+
+const ESCAPE: u8 = 0x1B;
+
+/// A text with its codes taken out, and the way back to offsets in the original.
+pub(super) struct Uncoloured {
+    pub(super) text: Vec<u8>,
+    /// For each code: its offset in `text`, and the length of all codes up to its end.
+    removed: Vec<(usize, usize)>,
+}
+
+impl Uncoloured {
+    /// `None` if `coloured` has no codes.
+    pub(super) fn of(coloured: &[u8]) -> Option<Self> {
+        let (mut text, mut removed, mut copied) = (Vec::new(), Vec::new(), 0);
+        for start in memchr::memchr_iter(ESCAPE, coloured) {
+            if let Some(length) = code_length(&coloured[start..]) {
+                text.extend_from_slice(&coloured[copied..start]);
+                copied = start + length;
+                removed.push((text.len(), copied - text.len()));
+            }
+        }
+        (copied > 0).then(|| {
+            text.extend_from_slice(&coloured[copied..]);
+            Self { text, removed }
+        })
+    }
+
+    /// Where `span` is in the original. Codes at its edges stay outside it.
+    pub(super) fn original(&self, span: &Range<usize>) -> Range<usize> {
+        let original = |at: usize| {
+            let codes = self.removed.partition_point(|&(place, _)| place <= at);
+            at + self.removed[..codes].last().map_or(0, |&(_, length)| length)
+        };
+        original(span.start)..original(span.end - 1) + 1
+    }
+}
+
+fn code_length(code: &[u8]) -> Option<usize> {
+    match code {
+        [_, b'[', rest @ ..] => {
+            let parameters = rest.iter().take_while(|byte| matches!(byte, b'0'..=b'?')).count();
+            rest.get(parameters).filter(|last| last.is_ascii_alphabetic()).map(|_| parameters + 3)
+        }
+        [_, b'(', b'B', ..] => Some(3),
+        _ => None,
+    }
+}

@@ -1,0 +1,159 @@
+//! Passwords that only their place in a command or a call gives away.
+
+use std::ops::Range;
+
+use super::bytes::{
+    Class, contains, line_before, line_end, skip, skip_blanks, skip_quote, starts_word,
+};
+use super::value::{LONGEST, Value, is_plain};
+use super::{Opened, Scan};
+
+/// How a program takes a password.
+#[derive(Clone, Copy)]
+pub(crate) enum Form {
+    /// `-p password` or `-ppassword`
+    Flag(&'static str),
+    /// `-ppassword` only, since `-p name` asks for the password.
+    Attached(&'static str),
+    /// One of these flags, then `user`, the byte, and `password`.
+    Pair(&'static [&'static str], u8),
+    /// The next word.
+    Next,
+    /// The next word, if it is quoted.
+    NextQuoted,
+    /// The same, in a statement about a user.
+    Sql,
+    /// `"user", "password"`
+    SecondArgument,
+}
+
+/// What starts a command or a call, in either letter case, and where its password is.
+pub(super) const COMMANDS: [(&str, Form); 36] = [
+    ("curl ", Form::Pair(&["-u", "--user", "-U", "--proxy-user"], b':')),
+    ("curl.exe ", Form::Pair(&["-u", "--user"], b':')),
+    ("http -", Form::Pair(&["-a", "--auth"], b':')),
+    ("smbclient ", Form::Pair(&["-U", "--user"], b'%')),
+    ("lftp ", Form::Pair(&["-u"], b',')),
+    ("mysql", Form::Attached("-p")),
+    ("mariadb", Form::Attached("-p")),
+    ("7z a", Form::Attached("-p")),
+    ("7z x", Form::Attached("-p")),
+    ("sshpass ", Form::Flag("-p")),
+    ("login -", Form::Flag("-p")),
+    ("docker login ", Form::Flag("-p")),
+    ("podman login ", Form::Flag("-p")),
+    ("mongo ", Form::Flag("-p")),
+    ("mongosh ", Form::Flag("-p")),
+    ("mongodump ", Form::Flag("-p")),
+    ("mongorestore ", Form::Flag("-p")),
+    ("redis-cli ", Form::Flag("-a")),
+    ("sqlcmd ", Form::Flag("-P")),
+    ("ipmitool ", Form::Flag("-P")),
+    ("mosquitto_", Form::Flag("-P")),
+    ("unzip ", Form::Flag("-P")),
+    ("ldapsearch ", Form::Flag("-w")),
+    ("ldapmodify ", Form::Flag("-w")),
+    ("ldapadd ", Form::Flag("-w")),
+    ("openssl ", Form::Attached("pass:")),
+    ("vault login ", Form::Next),
+    ("identified by ", Form::Sql),
+    ("ConvertTo-SecureString ", Form::NextQuoted),
+    ("SecureString -String ", Form::NextQuoted),
+    ("NetworkCredential(", Form::SecondArgument),
+    ("PasswordCredentials(", Form::SecondArgument),
+    ("PasswordAuthentication(", Form::SecondArgument),
+    ("BasicAuth(", Form::SecondArgument),
+    ("auth=(", Form::SecondArgument),
+    ("login(", Form::SecondArgument),
+];
+
+impl Scan<'_, '_, '_> {
+    /// Looks at the command whose entry in [`COMMANDS`] matched `opening`.
+    pub(super) fn command(&mut self, opening: Range<usize>, form: Form) -> usize {
+        let text = self.text;
+        match form {
+            Form::Flag(_) | Form::Attached(_) | Form::Pair(..)
+                if starts_word(text, opening.start) =>
+            {
+                return self.arguments(form, opening.start..line_end(text, opening.start, LONGEST));
+            }
+            Form::Flag(_) | Form::Attached(_) | Form::Pair(..) => {}
+            Form::Sql if !is_statement(text, opening.start) => {}
+            Form::Next | Form::NextQuoted | Form::Sql => {
+                let Value { span, quoted } = Value::read(text, opening.end);
+                let word = &text[span.clone()];
+                if quoted || matches!(form, Form::Next) && Class::NAME.all(word) && !is_plain(word)
+                {
+                    self.password(span.start, span.end);
+                }
+                return span.end;
+            }
+            Form::SecondArgument => {
+                let user = Value::read(text, opening.end);
+                let comma = skip(text, skip_quote(text, user.span.end), ",");
+                let password = comma.map(|comma| Value::read(text, skip_blanks(text, comma)));
+                if let Some(Value { span, quoted: true }) = password {
+                    self.password(span.start, span.end);
+                }
+                return user.span.end;
+            }
+        }
+        opening.end
+    }
+
+    /// Looks through a command's words, up to its end or that of `line`, and returns that end.
+    pub(super) fn arguments(&mut self, form: Form, line: Range<usize>) -> usize {
+        let text = &self.text[..line.end];
+        for at in line.clone().filter(|&at| at == line.start || Class::BLANK.has(text[at - 1])) {
+            if matches!(text[at], b'|' | b'&' | b';') {
+                return at;
+            }
+            if let Some(span) = password_at(text, at, form) {
+                self.password(span.start, span.end);
+                return span.end;
+            }
+        }
+        if text.ends_with(b"\\") {
+            self.open(line.end - 1, Opened::Command(form));
+        }
+        line.end
+    }
+}
+
+fn password_at(text: &[u8], at: usize, form: Form) -> Option<Range<usize>> {
+    let after = |flag: &str| text[at..].starts_with(flag.as_bytes()).then_some(at + flag.len());
+    let word = |at| {
+        Some(Value::read(text, at).span).filter(|span| !span.is_empty() && text[span.start] != b'-')
+    };
+    match form {
+        Form::Flag(flag) => word(skip_blanks(text, after(flag)?)),
+        // `docker run mysql -p3306:3306` publishes a port.
+        Form::Attached(flag) => word(after(flag)?).filter(|span| !is_ports(&text[span.clone()])),
+        Form::Pair(flags, separator) => {
+            let end = flags.iter().find_map(|flag| after(flag))?;
+            let start = skip_quote(text, skip_blanks(text, skip(text, end, "=").unwrap_or(end)));
+            let in_word =
+                |byte: &&u8| !Class::BLANK.or(Class::QUOTE).has(**byte) && **byte != b'\\';
+            let end = start + text[start..].iter().take(512).take_while(in_word).count();
+            let split = (start..end).find(|&at| text[at] == separator)?;
+            // A key may be given as the user, with no password.
+            Some(if end - split <= 2 && split - start >= 16 {
+                start..split
+            } else {
+                split + 1..end
+            })
+        }
+        Form::Next | Form::NextQuoted | Form::Sql | Form::SecondArgument => None,
+    }
+}
+
+/// Tells SQL's `IDENTIFIED BY` from the same words in prose.
+fn is_statement(text: &[u8], at: usize) -> bool {
+    let before = line_before(text, at, 120);
+    text[at..].starts_with(b"IDENTIFIED")
+        || ["create user", "alter user", "grant "].iter().any(|verb| contains(before, verb))
+}
+
+fn is_ports(word: &[u8]) -> bool {
+    word.contains(&b':') && !Class::LETTER.any(word)
+}

@@ -1,0 +1,129 @@
+//! Tokens that their shape gives away.
+
+use std::ops::Range;
+
+use super::bytes::{Class, starts_word};
+use super::shape::{self, SHAPES, Shape};
+use super::texture::{is_filler, is_random, is_wordy};
+use super::{Finding, Opened, Scan, private_key};
+
+/// A prefix this short also starts ordinary names.
+const SHORT_PREFIX: usize = 4;
+/// After an attempt that read further than this, what it read is not tried again.
+const LONG_ATTEMPT: usize = 128;
+/// A token does not start after this much base64.
+const BLOB: usize = 40;
+
+/// The shapes with no anchor are the last in the table.
+const FIRST_BARE: usize = {
+    let mut first = shape::COUNT;
+    while SHAPES[first - 1].anchor().is_none() {
+        first -= 1;
+    }
+    first
+};
+
+impl Scan<'_, '_, '_> {
+    /// Tries the shape whose anchor is at `at`. Returns where the next attempt may start.
+    pub(super) fn token(&mut self, shape: &Shape, at: usize) -> usize {
+        let text = self.text;
+        let start = shape.start(text, at);
+        if Class::ALNUM.is_at(text, start) && !starts_word(text, start) {
+            return at;
+        }
+        let reached = match shape.read(text, start) {
+            Ok(span) if is_credible(shape, text, start, &span) => return self.accept(shape, span),
+            Ok(span) => span.end,
+            Err(reached) => reached,
+        };
+        if reached > at + LONG_ATTEMPT { reached } else { at }
+    }
+
+    /// Tries the shapes with no anchor on the word at `at`.
+    pub(super) fn bare_token(&mut self, at: usize) {
+        for shape in &SHAPES[FIRST_BARE..] {
+            if let Ok(span) = shape.read(self.text, at)
+                && is_credible(shape, self.text, at, &span)
+            {
+                self.accept(shape, span);
+            }
+        }
+    }
+
+    fn accept(&mut self, shape: &Shape, span: Range<usize>) -> usize {
+        let end = span.end;
+        self.found.push(Finding::of_kind(shape.kind(), span));
+        if shape.kind() == private_key::KIND {
+            self.open(end, Opened::PrivateKey(private_key::Body::UNDER_WAY));
+        } else {
+            self.companion(end);
+        }
+        end
+    }
+
+    /// The secret that follows a key's id, as in the CSV file that AWS hands out.
+    fn companion(&mut self, after: usize) {
+        let gap = self.text[after..].iter().take(4).take_while(|byte| b",:; \t\"'".contains(byte));
+        let start = after + gap.count();
+        let end = Class::ANY_BASE64.end_within(self.text, start, BLOB * 2);
+        let word = &self.text[start..end];
+        let mixed = Class::CAPITAL.any(word) && Class::SMALL.any(word);
+        if start > after && (24..BLOB * 2).contains(&word.len()) && mixed && is_random(word) {
+            self.secret(start..end);
+        }
+    }
+}
+
+/// Tells a token from a placeholder, a name or a piece of a blob that has the same shape.
+fn is_credible(shape: &Shape, text: &[u8], start: usize, span: &Range<usize>) -> bool {
+    let anchor = shape.anchor().unwrap_or_default();
+    let token = &text[span.clone()];
+    let body = token.strip_prefix(anchor.as_bytes()).unwrap_or(token);
+    if is_filler(body) || is_inside_blob(text, start) {
+        return false;
+    }
+    let named = Class::JOINER.any(body) || body.contains(&b'.');
+    if anchor.len() <= SHORT_PREFIX && named {
+        return is_random(body);
+    }
+    let telling = anchor.len() > SHORT_PREFIX || anchor.len() == SHORT_PREFIX && !named;
+    !is_wordy(body) || telling && Class::DIGIT.any(body)
+}
+
+fn is_inside_blob(text: &[u8], start: usize) -> bool {
+    start >= BLOB && matches!(text[start - 1], b'+' | b'/') && {
+        let before = &text[start - BLOB..start];
+        Class::ANY_BASE64.all(before) && !Class::JOINER.any(before) && !is_wordy(before)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::find::{Carry, built_in, reconcile};
+
+    #[test]
+    fn every_shape_is_masked_whole_with_no_word_to_help() {
+        let mut chance = blake3::Hasher::new().finalize_xof();
+        let mut pick = |allowed: &[u8]| {
+            let mut byte = [0];
+            chance.fill(&mut byte);
+            allowed[usize::from(byte[0]) % allowed.len()]
+        };
+        let mut missed = Vec::new();
+        for shape in &SHAPES {
+            let (example, masked_from) = shape.example(&mut pick);
+            let text = format!("see {example} now");
+            let mut found = Vec::new();
+            built_in(text.as_bytes(), &mut Carry::default(), &mut found);
+            let whole = |finding: &Finding<'_>| {
+                finding.span == (4 + masked_from..4 + example.len())
+                    && finding.kind() == shape.kind()
+            };
+            if !reconcile(text.as_bytes(), found).iter().any(whole) {
+                missed.push(example);
+            }
+        }
+        assert!(missed.is_empty(), "{missed:#?}");
+    }
+}

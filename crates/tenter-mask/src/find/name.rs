@@ -1,0 +1,108 @@
+//! How strongly a name says that its value is a secret.
+
+use super::bytes::Class;
+use super::texture::words_backward;
+use super::vocabulary::{Role, role, role_of_pair};
+use crate::marker;
+
+/// What a name claims about its value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Claim {
+    /// Any value that is not a placeholder: `DB_PASSWORD`.
+    Password,
+    /// The same, if it is not very short: `client_secret`, `apiKey`.
+    Secret,
+    /// Only a value that does not read as words: `token`, which parsers have too.
+    Perhaps,
+}
+
+/// What `name` claims, if anything.
+pub(super) fn claim(name: &[u8]) -> Option<Claim> {
+    let mut words = words_backward(name).map(|word| (word, role(word)));
+    let (last, last_role) = words.find(|&(_, role)| role != Role::Neutral)?;
+    let (before, before_role) = words.next().unwrap_or((b"", Role::Other));
+    let is_variable = !before.is_empty() && !Class::SMALL.any(name);
+    let is_pass = last.eq_ignore_ascii_case(b"pass") || last.eq_ignore_ascii_case(b"pw");
+    match (before_role, last_role) {
+        _ if marker::shapes(name).next().is_some() => None,
+        (_, Role::Password) => Some(Claim::Password),
+        (_, Role::Secret) => Some(Claim::Secret),
+        (Role::Public, _) => None,
+        (Role::Secret | Role::Hint | Role::Private, Role::Key | Role::Token) => Some(Claim::Secret),
+        (Role::Provider, Role::Token) => Some(Claim::Secret),
+        (Role::Provider, Role::Key) => Some(Claim::Perhaps),
+        (_, Role::Token | Role::Hint) if is_pass && is_service(before) => Some(Claim::Password),
+        (_, Role::Token | Role::Hint) => Some(Claim::Perhaps),
+        (_, Role::Key) if is_variable => Some(Claim::Perhaps),
+        _ => (role_of_pair(before, last) == Role::Password).then_some(Claim::Password),
+    }
+}
+
+/// Whether `pass` after this word is a password, not a round or a result.
+fn is_service(word: &[u8]) -> bool {
+    const SERVICES: &str = "db database mysql postgres pg mongo redis rabbitmq smtp mail email ftp \
+        sftp ssh ldap proxy admin root user auth login default";
+    SERVICES.split(' ').any(|service| word.eq_ignore_ascii_case(service.as_bytes()))
+}
+
+/// What the words before a random-looking value say about it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Cue {
+    /// The nearest word names a secret.
+    Direct,
+    /// A word further back names a secret or a provider.
+    Distant,
+    /// The nearest word is `key`, and nothing says of which sort.
+    BareKey,
+}
+
+/// How many words back a cue may be.
+const CUE_WORDS: usize = 5;
+
+/// The cue in the text that leads up to a value, if there is one.
+pub(super) fn cue(lead: &[u8]) -> Option<Cue> {
+    let mut words =
+        words_backward(lead).take(CUE_WORDS + 1).map(|word| (word, role(word))).peekable();
+    let (mut nearest, mut bare_key) = (true, false);
+    while let Some((word, role)) = words.next() {
+        let (before, before_role) = words.peek().copied().unwrap_or((b"", Role::Other));
+        let cue = if nearest { Cue::Direct } else { Cue::Distant };
+        match role {
+            Role::Key | Role::Token if before_role == Role::Public => return None,
+            Role::Key if nearest && !is_joined(lead, before, word) => bare_key = true,
+            Role::Password
+            | Role::Secret
+            | Role::Key
+            | Role::Token
+            | Role::Hint
+            | Role::Provider => {
+                return Some(cue);
+            }
+            _ if role_of_pair(before, word) == Role::Provider => return Some(cue),
+            Role::Neutral => continue,
+            Role::Private if nearest && word.eq_ignore_ascii_case(b"api") => {
+                return Some(Cue::Distant);
+            }
+            // The id that goes with a secret is half of a credential.
+            Role::Descriptor
+                if word.eq_ignore_ascii_case(b"id") && before_role == Role::Private =>
+            {
+                if before.eq_ignore_ascii_case(b"session")
+                    || before.eq_ignore_ascii_case(b"account")
+                {
+                    break;
+                }
+            }
+            Role::Descriptor | Role::Public => break,
+            Role::Private | Role::Other => {}
+        }
+        nearest = false;
+    }
+    bare_key.then_some(Cue::BareKey)
+}
+
+/// Whether two words of `text` are parts of one name.
+fn is_joined(text: &[u8], first: &[u8], second: &[u8]) -> bool {
+    let offset = |word: &[u8]| word.first().and_then(|letter| text.element_offset(letter));
+    offset(first).zip(offset(second)).is_some_and(|(start, end)| Class::WORD.all(&text[start..end]))
+}

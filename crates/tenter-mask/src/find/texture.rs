@@ -1,0 +1,125 @@
+//! Whether a string reads like words or like chance.
+
+use super::bytes::Class;
+
+pub(super) const UUID_LENGTH: usize = 36;
+
+/// For each letter, those that commonly follow it in English and in names from source code.
+const FOLLOWERS: [&str; 26] = [
+    "bcdfgiklmnprstuvwxy",
+    "aceijlorsuy",
+    "acefhiklmorstu",
+    "adeilorstuy",
+    "abcdefgiklmnopqrstvwxy",
+    "aefilorstu",
+    "aeghilnorsu",
+    "aeiortu",
+    "abcdefglmnoprstvxz",
+    "eos",
+    "eils",
+    "acdefilnopstuy",
+    "abdeilmopstuy",
+    "acdefgiklnopstuvy",
+    "abcdfgiklmnoprstuvw",
+    "adehiloprstuy",
+    "u",
+    "acdefgiklmnoprstuvy",
+    "aceghiklmnoprstuwy",
+    "acdefhilmoprstuwy",
+    "abcdefgilmnoprst",
+    "aeio",
+    "aehinors",
+    "aceipt",
+    "einopst",
+    "ei",
+];
+
+static FOLLOWS: [u32; 26] = {
+    let mut sets = [0; 26];
+    let mut letter = 0;
+    while letter < 26 {
+        let mut followers = FOLLOWERS[letter].as_bytes();
+        while let [next, rest @ ..] = followers {
+            sets[letter] |= 1 << (*next - b'a');
+            followers = rest;
+        }
+        letter += 1;
+    }
+    sets
+};
+
+/// The start of a string is enough to judge it by.
+const SAMPLE: usize = 128;
+
+/// The words of a name or a phrase, last first. Case, digits and punctuation part them.
+pub(super) fn words_backward(mut text: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
+    std::iter::from_fn(move || {
+        let end = text.iter().rposition(u8::is_ascii_alphabetic)? + 1;
+        let small = Class::SMALL.start_within(text, end, usize::MAX);
+        let start =
+            Class::CAPITAL.start_within(text, small, if small < end { 1 } else { usize::MAX });
+        let word = &text[start..end];
+        text = &text[..start];
+        Some(word)
+    })
+}
+
+/// Whether `text` is mostly pronounceable words, as names and prose are.
+pub(super) fn is_wordy(text: &[u8]) -> bool {
+    let text = &text[..text.len().min(SAMPLE)];
+    let (mut letters, mut in_words) = (0, 0);
+    for word in words_backward(text) {
+        letters += word.len();
+        in_words += if is_pronounceable(word) { word.len() } else { 0 };
+    }
+    let digits = text.iter().filter(|byte| byte.is_ascii_digit()).count();
+    in_words * 100 >= (letters + digits / 2).max(1) * 55 && !(digits > 0 && Class::HEX.all(text))
+}
+
+/// Whether `text` looks generated: varied, not words, and not chopped into short parts.
+pub(super) fn is_random(text: &[u8]) -> bool {
+    let text = &text[..text.len().min(SAMPLE)];
+    let seen = text.iter().fold(0u128, |seen, byte| seen | 1 << (byte & 127));
+    let has_stretch = || {
+        Class::ALNUM.runs(text, 0..text.len()).any(|run| run.len() >= 10 && !is_wordy(&text[run]))
+    };
+    seen.count_ones() >= 7
+        && Class::LETTER.any(text)
+        && (is_uuid(text) || has_stretch() && !is_wordy(text))
+}
+
+/// Whether `text` is mostly `x`, `*` or the like, put where a secret would go.
+pub(super) fn is_filler(text: &[u8]) -> bool {
+    let text = &text[..text.len().min(SAMPLE)];
+    let fillers = text.iter().filter(|byte| b"xX*#.".contains(byte)).count();
+    let zeros = || text.iter().all(|&byte| byte == b'0' || !byte.is_ascii_alphanumeric());
+    fillers * 5 > text.len() * 3 || zeros()
+}
+
+/// Whether `text` is a number as source code writes one: `-12`, `0x1F`, `4096u32`.
+pub(super) fn is_number(text: &[u8]) -> bool {
+    let (class, digits) = match text {
+        [b'0', b'x', digits @ ..] => (Class::HEX, digits),
+        [b'-', digits @ ..] | digits => (Class::DIGIT, digits),
+    };
+    let (number, suffix) = digits.split_at(class.or(Class::JOINER).end_within(digits, 0, 20));
+    Class::HEX.is_at(number, 0)
+        && matches!(suffix, [] | [b'u' | b'i' | b'U' | b'L', ..])
+        && suffix.len() <= 5
+        && (class == Class::DIGIT || number.len() <= 16)
+}
+
+pub(super) fn is_uuid(text: &[u8]) -> bool {
+    let fits = |(at, byte): (usize, &u8)| match at {
+        8 | 13 | 18 | 23 => *byte == b'-',
+        _ => byte.is_ascii_hexdigit(),
+    };
+    text.len() == UUID_LENGTH && text.iter().enumerate().all(fits)
+}
+
+fn is_pronounceable(word: &[u8]) -> bool {
+    let index = |letter: u8| (letter | 0x20) - b'a';
+    let is_rare = |pair: &&[u8]| FOLLOWS[usize::from(index(pair[0]))] >> index(pair[1]) & 1 == 0;
+    let allowed = if word.len() > 7 { word.len() / 4 } else { word.len() / 5 };
+    word.len() >= 3 && word.windows(2).filter(is_rare).count() <= allowed
+}

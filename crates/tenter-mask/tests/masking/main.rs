@@ -1,0 +1,8 @@
+//! The masker, through its public interface.
+
+mod cases;
+mod fake;
+mod keys;
+mod markers;
+mod settings;
+mod streams;
