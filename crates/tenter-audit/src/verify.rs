@@ -166,7 +166,7 @@ impl Walk<'_> {
         let seq = self.verdict.head.seq + 1;
         for row in rest {
             let row = row?;
-            if self.follows(&row, seq) {
+            if row.seq != seq && self.follows(&row, seq) {
                 return Ok(Some(Fault::Reordered { seq, now_at: row.seq }));
             }
         }

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use tenter_audit::{Entry, Record, printable, ranked, thousands};
 use tenter_hooks::{Decision, HookKind};
 use tenter_policy::{Call, Layers, Policy};
@@ -16,9 +16,9 @@ use tenter_policy::{Call, Layers, Policy};
 use super::output::{self, BOLD, DIM, counted, decision_style, json_line, local_time, short_id};
 use super::select::{Database, Sessions};
 
-/// Settings that decide by what surrounds a call, which the log cannot bring back.
-const NOT_REPLAYED: [&str; 4] =
-    ["max_calls_per_prompt", "max_calls_per_session", "max_repeated_failures", "require_decision"];
+/// These decide by what surrounds a call or by its unmasked text, which the log cannot bring back.
+const NOT_REPLAYED: [&str; 5] =
+    ["masked-write", "max_calls_per_prompt", "max_calls_per_session", "max_repeated_failures", "require_decision"];
 
 #[derive(Args)]
 pub(crate) struct Replay {
@@ -107,7 +107,8 @@ struct Judge {
 impl Judge {
     /// `None` for a record that has no decision to make, or no longer holds what was judged.
     fn rule_on(&mut self, record: &Record) -> anyhow::Result<Option<Ruling>> {
-        let ruling = match (record.hook, &record.tool_use, record.prompt()) {
+        let whole_prompt = record.input.get("prompt").and_then(Value::as_str);
+        let ruling = match (record.hook, &record.tool_use, whole_prompt) {
             (HookKind::PreToolUse, Some(tool), _) => {
                 let agent_type =
                     record.agent_type.as_deref().or(record.agent_id.as_ref().map(|_| ""));
@@ -116,7 +117,7 @@ impl Judge {
                 let rule = verdict.deciding().next().map(|ground| ground.rule.clone());
                 Ruling { decision: verdict.decision(), rule, reason: verdict.reason() }
             }
-            (_, _, Some(prompt)) => {
+            (HookKind::UserPromptSubmitted, _, Some(prompt)) => {
                 let reply = self.layers(record)?.judge_prompt(prompt, record.agent_id.is_some())?;
                 let block = reply.findings.into_iter().find(|finding| !finding.observed);
                 let (decision, rule) = block.map(|block| (block.decision, block.rule)).unzip();

@@ -1,0 +1,8 @@
+//! The local log, written through a real chain of hooks and read as the commands read it.
+
+mod capture;
+mod chain;
+mod contention;
+mod figures;
+mod pruning;
+mod support;

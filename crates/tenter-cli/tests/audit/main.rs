@@ -1,0 +1,11 @@
+//! The audit log through the real binary, a real PostgreSQL and a real Chromium.
+#![cfg(unix)]
+
+mod fixture;
+mod otlp;
+mod page;
+mod reading;
+mod recording;
+mod replay;
+mod support;
+mod team;

@@ -1,0 +1,72 @@
+//! `replay` says what another policy would have decided.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::support::{Machine, POLICY};
+
+const CANDIDATE: &str = r#"
+[[rule]]
+name = "subagents-ask"
+decision = "ask"
+agent = "explore"
+command = "ls src"
+
+[[rule]]
+name = "no-touch"
+decision = "deny"
+write = "marker"
+
+[[prompt.block]]
+name = "no-lighthouses"
+pattern = "lighthouse"
+reason = "Not those."
+"#;
+
+#[test]
+fn replay_lists_the_decisions_that_would_change_and_runs_nothing() {
+    let machine = Machine::new();
+    let project = machine.sandbox.project();
+    fs::write(project.join("tenter.toml"), POLICY).unwrap();
+    machine.record_session("s");
+    machine.shell("s", "touch marker");
+    assert_eq!(machine.text(&["replay", "--exit-code"]), "0 of 7 decisions would change.\n");
+
+    fs::write(project.join("candidate.toml"), CANDIDATE).unwrap();
+    let changes = machine.json(&["replay", "candidate.toml"]).into_iter();
+    let changes = changes.map(|change| {
+        json!([change["subject"], change["before"]["decision"], change["after"]["rule"]])
+    });
+    let expected = [
+        json!(["mend the lighthouse", null, "no-lighthouses"]),
+        json!(["ls src", null, "subagents-ask"]),
+        json!(["git commit -m done", "deny", null]),
+        json!(["touch marker", null, "no-touch"]),
+    ];
+    assert_eq!(Vec::from_iter(changes), expected);
+    let text = machine.complaint(&["replay", "candidate.toml", "--exit-code"], 1);
+    assert!(text.contains("deny by no-commit → no decision") && text.contains("4 of 7"), "{text}");
+    assert!(!project.join("marker").exists());
+    assert_eq!(machine.json(&["verify"])[0]["records"], 11);
+}
+
+#[test]
+fn the_policy_in_force_changes_nothing() {
+    let machine = Machine::with_policy("recovery.max_calls_per_session = 3");
+    let token = format!("ghp_{}", "Zq7Lm2Xv9Rt4Bn8Kc1Wd5Yh3Js6Pf0Ge4Ua2");
+    assert_eq!(machine.shell("s", &format!("echo {token} > notes.txt")), json!({}));
+    let stored = machine.json(&["log", "--session", "s"]).remove(0);
+    let with_marker = stored["input"]["toolArgs"]["command"].as_str().unwrap();
+    assert_eq!(machine.shell("s", with_marker)["permissionDecision"], "deny");
+    machine.shell("s", "ls");
+    assert_eq!(machine.shell("s", "ls")["permissionDecision"], "deny");
+    assert_eq!(machine.text(&["replay"]), "0 of 4 decisions would change.\n");
+}
+
+#[test]
+fn a_candidate_that_cannot_be_read_is_named() {
+    let machine = Machine::new();
+    fs::write(machine.sandbox.project().join("bad.toml"), "\n[permisions]").unwrap();
+    assert!(machine.complaint(&["replay", "bad.toml"], 2).contains("bad.toml:2"));
+}

@@ -1,0 +1,196 @@
+//! Exports to a real PostgreSQL, and reading it back.
+
+use std::{fs, thread};
+
+use postgres::Client;
+
+use crate::support::postgres::{PASSWORD, Postgres};
+use crate::support::{Machine, POLICY, Running, printed, wait_until};
+
+fn recorded(session: &str) -> Machine {
+    let machine = Machine::with_policy(POLICY);
+    machine.record_session(session);
+    machine
+}
+
+/// The database holds exactly what `machine` does.
+fn assert_same_chain(machine: &Machine, url: &str) {
+    let (here, there) = (machine.json(&["verify"]), machine.json(&["verify", "--postgres", url]));
+    assert_eq!([&there[0]["records"], &there[0]["head"]], [&here[0]["records"], &here[0]["head"]]);
+}
+
+#[test]
+fn many_machines_share_one_database_that_every_reader_can_use() {
+    let postgres = Postgres::start();
+    let (url, reader) = (&postgres.url(), Machine::new());
+    assert!(reader.complaint(&["log", "--postgres", url], 2).contains("nothing was exported"));
+    let (open, discreet) = (recorded("open"), recorded("discreet"));
+    open.shell("open", "echo \0 \\u0000 '); DROP TABLE tenter.records; --");
+    thread::scope(|scope| {
+        scope.spawn(|| open.text(&["export", "--postgres", url, "--with-prompts"]));
+        scope.spawn(|| open.text(&["export", "--postgres", url, "--with-prompts"]));
+        scope.spawn(|| discreet.text(&["export", "--postgres", url]));
+    });
+    assert_eq!(discreet.text(&["export", "--postgres", url]), "Sent 0 records, without prompts.\n");
+
+    for command in ["log", "stats"] {
+        let shared = reader.json(&[command, "--session", "op", "--postgres", url]);
+        assert_eq!(shared, open.json(&[command, "--session", "open"]));
+    }
+    assert_eq!(reader.json(&["log", "--postgres", url]).len(), 2);
+    assert_eq!(reader.json(&["log", "--session", "discreet-inner", "--postgres", url]).len(), 1);
+    assert_eq!(postgres.count("tenter.calls WHERE record NOTNULL"), 21);
+    assert_eq!(
+        postgres.count("tenter.records r WHERE session = 'discreet' AND r::text ~ 'lighthouse'"),
+        0
+    );
+    assert!(reader.text(&["verify", "--postgres", url]).contains("without prompts: 3 records"));
+    for query in include_str!("../../../../docs/teams.md").split("```sql").skip(1) {
+        postgres.client().batch_execute(query.split("```").next().unwrap()).unwrap();
+    }
+
+    let server =
+        Running::start(reader.command(&["ui", "--postgres"]).env("TENTER_POSTGRES_URL", url));
+    assert!(crate::page::get(&server.line(), None).contains("mend the lighthouse"));
+}
+
+#[test]
+fn verify_finds_tampering_in_the_database() {
+    let (postgres, machine) = (Postgres::start(), recorded("s"));
+    let url = &postgres.url();
+    machine.text(&["export", "--postgres", url, "--with-prompts"]);
+    let edits = [
+        ("DELETE FROM tenter.records WHERE seq = 10", "record 10 was removed"),
+        (
+            "UPDATE tenter.records SET body = replace(body, 'commit', 'status')",
+            "record 8 was edited",
+        ),
+        ("DELETE FROM tenter.records WHERE seq = 6", "record 6 was removed"),
+        ("UPDATE tenter.records SET prompts = '{}' WHERE seq = 2", "record 2 was edited"),
+        ("DELETE FROM tenter.logs", "record 2 was edited"),
+    ];
+    for (edit, fault) in edits {
+        postgres.client().batch_execute(edit).unwrap();
+        assert!(machine.complaint(&["verify", "--postgres", url], 1).contains(fault), "{edit}");
+    }
+}
+
+/// Makes an export stop for as long as the returned connection lives, just before it would commit
+/// the piece with record 1,500.
+fn hold_up(postgres: &Postgres) -> Client {
+    let mut holder = postgres.client();
+    let sql = "SELECT pg_advisory_lock(5);
+        CREATE OR REPLACE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS
+            'BEGIN PERFORM pg_advisory_xact_lock(5); RETURN NEW; END';
+        CREATE OR REPLACE TRIGGER hold AFTER UPDATE ON tenter.logs
+            FOR EACH ROW WHEN (NEW.sent >= 1500) EXECUTE FUNCTION hold()";
+    holder.batch_execute(sql).unwrap();
+    holder
+}
+
+#[test]
+fn an_export_interrupted_from_either_side_resumes_with_no_loss_and_no_duplicate() {
+    let (mut postgres, machine) = (Postgres::start(), Machine::new());
+    let url = &postgres.url();
+    let export = ["export", "--postgres", url];
+    let until_held = |postgres: &Postgres, exports| {
+        wait_until("the export is held up", || {
+            postgres.count("pg_locks WHERE NOT granted") == exports
+        });
+    };
+    machine.text(&export);
+    machine.fill(50, 6);
+
+    let holder = hold_up(&postgres);
+    let killed = Running::start(&mut machine.command(&export));
+    until_held(&postgres, 1);
+    drop((killed, holder));
+    assert_eq!(postgres.count("tenter.records"), 1000);
+
+    let holder = hold_up(&postgres);
+    let cut_off = Running::start(&mut machine.command(&export));
+    until_held(&postgres, 1);
+    postgres.crash();
+    assert_eq!(cut_off.exit_code(), Some(2));
+    drop(holder);
+    postgres.resume();
+
+    assert_eq!(machine.text(&export), "Sent 1,500 records, without prompts.\n");
+    assert_eq!(postgres.count("tenter.records"), 2500);
+    assert_same_chain(&machine, url);
+}
+
+#[test]
+fn a_following_export_waits_out_the_server_and_hooks_do_not() {
+    let (mut postgres, machine) = (Postgres::start(), recorded("s"));
+    let url = &postgres.url();
+    machine.text(&["export", "--postgres", url]);
+    let _follower =
+        Running::start(&mut machine.command(&["export", "--postgres", url, "--follow"]));
+    machine.shell("s", "echo before");
+    wait_until("the call has arrived", || postgres.count("tenter.records") == 11);
+
+    postgres.crash();
+    machine.shell("s", "echo meanwhile");
+    postgres.resume();
+    wait_until("the export has caught up", || postgres.count("tenter.records") == 12);
+    assert_same_chain(&machine, url);
+}
+
+#[test]
+fn the_database_keeps_what_is_pruned_after_export_and_explains_what_was_pruned_before() {
+    let (postgres, machine) = (Postgres::start(), Machine::new());
+    let url = &postgres.url();
+    let steps = [("abab", "a"), ("bcbc", "b"), ("cd", "c"), ("e", "d")];
+    for (sessions, pruned) in steps {
+        sessions.chars().for_each(|session| _ = machine.shell(&session.to_string(), "ls"));
+        machine.text(&["prune", "--session", pruned]);
+        machine.text(&["export", "--postgres", url]);
+        let head = machine.json(&["verify"]).remove(0)["head"].take();
+        machine.text(&["verify", "--postgres", url, "--head", head.as_str().unwrap()]);
+    }
+    assert_eq!((machine.json(&["log"]).len(), postgres.count("tenter.calls")), (1, 6));
+
+    postgres.client().batch_execute("DELETE FROM tenter.records WHERE seq = 4").unwrap();
+    assert!(machine.complaint(&["verify", "--postgres", url], 1).contains("record 4 was removed"));
+}
+
+#[test]
+fn a_log_that_was_restored_from_a_backup_is_refused() {
+    let (postgres, machine) = (Postgres::start(), recorded("s"));
+    let export = ["export", "--postgres", &postgres.url()];
+    machine.text(&["verify"]);
+    let backup = fs::read(machine.database()).unwrap();
+    machine.shell("s", "echo first life");
+    machine.text(&export);
+
+    fs::write(machine.database(), backup).unwrap();
+    assert!(machine.complaint(&export, 2).contains("differs from what was exported"));
+    machine.shell("s", "echo second life");
+    assert!(machine.complaint(&export, 2).contains("differs from what was exported"));
+}
+
+#[test]
+fn tls_checks_the_authority_and_the_name() {
+    let (postgres, machine) = (Postgres::start(), recorded("s"));
+    let untrusted = format!("{}?sslmode=require", postgres.url());
+    let trusted = format!(
+        "{}?sslmode=verify-full&sslrootcert={}",
+        postgres.url(),
+        postgres.authority().display()
+    );
+    let misnamed = trusted.replace("127.0.0.1", "localhost") + "&hostaddr=127.0.0.1";
+    for (url, cause) in [(&untrusted, "certificate"), (&misnamed, "not valid for name")] {
+        let complaint = machine.complaint(&["export", "--postgres", url], 2);
+        assert!(complaint.contains(cause) && !complaint.contains(PASSWORD), "{complaint}");
+    }
+    assert_eq!(postgres.count("pg_namespace WHERE nspname = 'tenter'"), 0);
+
+    let mut export = machine.command(&["export", "--postgres"]);
+    export
+        .env("TENTER_POSTGRES_URL", trusted.replace(&format!(":{PASSWORD}"), ""))
+        .env("PGPASSWORD", PASSWORD);
+    assert_eq!(printed(export.output().unwrap(), 0), "Sent 10 records, without prompts.\n");
+    let _follower = Running::start(export.arg("--follow"));
+    wait_until("the connection is encrypted", || postgres.count("pg_stat_ssl WHERE ssl") == 1);
+}
