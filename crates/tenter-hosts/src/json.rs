@@ -61,7 +61,8 @@ pub(crate) fn parse(text: &str) -> Result<Value, Unreadable> {
 fn count_parts(mut text: &str) -> usize {
     let mut parts = 0;
     while parts <= MAX_PAYLOAD_PARTS
-        && let Some(at) = text.find(['"', '{', '[', ',', ':'])
+        && let Some(at) =
+            text.bytes().position(|byte| matches!(byte, b'"' | b'{' | b'[' | b',' | b':'))
     {
         let (mark, rest) = text[at..].split_at(1);
         parts += usize::from(mark != "\"");

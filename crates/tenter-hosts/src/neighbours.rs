@@ -90,6 +90,9 @@ impl Hook for Fitted {
         if reply.permission_decision == Some(Decision::Ask) && self.lacks(Capability::Ask) {
             let reason = reply.permission_decision_reason.take().unwrap_or_default();
             reply.permission_decision = Some(Decision::Deny);
+            for asked in reply.findings.iter_mut().filter(|finding| !finding.observed) {
+                asked.decision = Decision::Deny;
+            }
             reply.permission_decision_reason = Some(format!(
                 "{reason}\n\nThis needs a person's approval, which a hook of {} cannot safely ask \
                  for, so it is denied. Ask the user to do it.",

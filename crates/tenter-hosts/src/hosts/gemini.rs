@@ -167,19 +167,16 @@ fn mirror(site: &Site, stage: &mut Stage) -> Result<(), SettingsError> {
     Ok(())
 }
 
-/// The system's settings outrank a project's, which might name another way to sign in.
-fn launch(home: &Path, origin: &str, prompt: &str) -> Launch {
+fn launch(_: &Path, origin: &str, prompt: &str) -> Launch {
     let settings = json!({
         "security": {"auth": {"selectedType": "gemini-api-key"}},
         "privacy": {"usageStatisticsEnabled": false},
         "telemetry": {"enabled": false},
         "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
     });
-    let file = home.join("offline-settings.json");
     Launch::new(&["-m", "gemini-2.5-flash", "--approval-mode", "yolo", "-p", prompt])
         .env("GOOGLE_GEMINI_BASE_URL", origin)
         .env("GEMINI_API_KEY", "made-up")
         .env("GEMINI_CLI_NO_RELAUNCH", "true")
-        .env("GEMINI_CLI_SYSTEM_SETTINGS_PATH", &file)
-        .file(file, settings.to_string())
+        .user_settings(settings)
 }

@@ -1,6 +1,6 @@
 //! What a file hook answers, and records, when it cannot judge a call.
 
-use serde_json::{Value, json};
+use serde_json::json;
 use tenter_hooks::{
     ErrorOccurred, Event, Hook, HookError, Hooks, PostToolUse, PreToolUse, SessionEnd,
     SessionStart, UserPromptSubmitted,
@@ -18,11 +18,10 @@ impl Request {
 
     /// The same call with only its origin, for [`Request::refuse`].
     pub fn outline(&self) -> Self {
-        let kept = ["sessionId", "parentAgentId", "agentId", "cwd", "timestamp", "toolName"];
-        let text_or_time = |value: &&Value| value.is_string() || value.is_u64();
-        let field =
-            |key| Some((String::from(key), self.payload.get(key).filter(text_or_time)?.clone()));
-        let payload = kept.into_iter().filter_map(field).collect();
+        let texts = ["sessionId", "parentAgentId", "agentId", "agentType", "cwd", "toolName"];
+        let field = |key: &str| Some((key.to_owned(), self.text(key)?.into()));
+        let mut payload: Payload = texts.into_iter().filter_map(field).collect();
+        payload.insert("timestamp".to_owned(), self.payload["timestamp"].clone());
         Self { payload, folder: self.folder.clone(), ..*self }
     }
 

@@ -11,6 +11,20 @@ use serde_json::Value;
 
 use super::{Change, Setup};
 
+/// JSON, and nothing beyond it but comments.
+const WITH_COMMENTS: ParseOptions = ParseOptions {
+    allow_comments: true,
+    allow_loose_object_property_names: false,
+    allow_trailing_commas: false,
+    allow_missing_commas: false,
+    allow_single_quoted_strings: false,
+    allow_hexadecimal_numbers: false,
+    allow_unary_plus_numbers: false,
+    allow_bare_decimal_point_numbers: false,
+    allow_non_finite_numbers: false,
+    allow_extended_string_escapes: false,
+};
+
 /// A settings file that cannot be read, understood or written. It is left as it was.
 #[derive(Debug, thiserror::Error)]
 #[error("{}: {cause}", file.display())]
@@ -39,10 +53,14 @@ impl SettingsFile {
     pub(super) fn open(path: &Path, setup: &Setup) -> Result<Self, SettingsError> {
         let original = read_text(path)?;
         let text = Some(without_bom(&original)).filter(|text| !text.trim().is_empty());
-        let root = CstRootNode::parse(text.unwrap_or(setup.blank), &json(setup.allows_comments))
-            .map_err(|error| {
-                SettingsError::new(path, format!("its host cannot read it: {error}"))
-            })?;
+        let text = text.unwrap_or(setup.blank);
+        let invalid = |error: &dyn Display| {
+            SettingsError::new(path, format!("it is not JSON that its host can read: {error}"))
+        };
+        if !setup.allows_comments {
+            serde_json::from_str::<Value>(text).map_err(|error| invalid(&error))?;
+        }
+        let root = CstRootNode::parse(text, &WITH_COMMENTS).map_err(|error| invalid(&error))?;
         let object = root.object_value_or_create();
         let object = object.ok_or_else(|| SettingsError::new(path, "it holds no JSON object"))?;
         Ok(Self { object, root, path: path.to_owned(), original, blank: setup.blank })
@@ -74,8 +92,8 @@ pub(crate) fn read_settings(path: &Path) -> Result<Value, SettingsError> {
     if path.extension().is_some_and(|extension| extension == "toml") {
         return toml::from_str(text).map_err(|error| SettingsError::new(path, error.message()));
     }
-    let root =
-        CstRootNode::parse(text, &json(true)).map_err(|error| SettingsError::new(path, error))?;
+    let root = CstRootNode::parse(text, &WITH_COMMENTS)
+        .map_err(|error| SettingsError::new(path, error))?;
     Ok(root.to_serde_value().unwrap_or_else(|| serde_json::Map::new().into()))
 }
 
@@ -110,19 +128,4 @@ fn read_text(path: &Path) -> Result<String, SettingsError> {
 
 fn without_bom(text: &str) -> &str {
     text.strip_prefix('\u{feff}').unwrap_or(text)
-}
-
-fn json(allow_comments: bool) -> ParseOptions {
-    ParseOptions {
-        allow_comments,
-        allow_loose_object_property_names: false,
-        allow_trailing_commas: false,
-        allow_missing_commas: false,
-        allow_single_quoted_strings: false,
-        allow_hexadecimal_numbers: false,
-        allow_unary_plus_numbers: false,
-        allow_bare_decimal_point_numbers: false,
-        allow_non_finite_numbers: false,
-        allow_extended_string_escapes: false,
-    }
 }

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::{SettingsError, Site, entries, files, read_settings, write_file};
+use super::{Scope, SettingsError, Site, entries, files, read_settings, write_file};
 use crate::Adapter;
 
 /// A host in a throwaway home.
@@ -18,11 +18,11 @@ pub struct Stage {
     passed_on: Vec<(&'static str, OsString)>,
 }
 
-/// The arguments, variables and files under which a host talks to a scripted model alone.
+/// The arguments, variables and settings under which a host talks to a scripted model alone.
 pub(crate) struct Launch {
     args: Vec<String>,
     env: Vec<(&'static str, OsString)>,
-    files: Vec<(PathBuf, String)>,
+    user_settings: Option<Value>,
 }
 
 impl Stage {
@@ -51,7 +51,12 @@ impl Stage {
     ) -> Result<(), SettingsError> {
         let origin = model_url.trim_end_matches("/v1");
         let launch = (self.site.adapter.setup.launch)(&self.home, origin, prompt);
-        launch.files.iter().try_for_each(|(file, text)| write_file(file, text))?;
+        if let Some(more) = launch.user_settings {
+            let file = self.site.file(Scope::User);
+            let mut settings = read_settings(&file)?;
+            merge(&mut settings, more);
+            write_file(&file, &settings.to_string())?;
+        }
         std::fs::create_dir_all(&self.site.root)
             .map_err(|error| SettingsError::new(&self.site.root, error))?;
         command.args(launch.args).envs(launch.env).envs(self.passed_on.iter().cloned());
@@ -77,7 +82,7 @@ impl Stage {
 impl Launch {
     pub(crate) fn new(args: &[&str]) -> Self {
         let args = args.iter().map(|&arg| arg.to_owned()).collect();
-        Self { args, env: Vec::new(), files: Vec::new() }
+        Self { args, env: Vec::new(), user_settings: None }
     }
 
     pub(crate) fn env(mut self, name: &'static str, value: impl Into<OsString>) -> Self {
@@ -85,9 +90,9 @@ impl Launch {
         self
     }
 
-    pub(crate) fn file(mut self, file: PathBuf, text: String) -> Self {
-        self.files.push((file, text));
-        self
+    /// What must be in the user's file beside the hooks.
+    pub(crate) fn user_settings(self, settings: Value) -> Self {
+        Self { user_settings: Some(settings), ..self }
     }
 }
 
@@ -110,6 +115,17 @@ impl Site {
 /// Copies these keys from one JSON file to another.
 pub(crate) fn copy_keys(from: &Path, to: &Path, keys: &[&str]) -> Result<(), SettingsError> {
     write_file(to, &picked(&read_settings(from)?, keys).to_string())
+}
+
+fn merge(settings: &mut Value, more: Value) {
+    match (settings, more) {
+        (Value::Object(table), Value::Object(more)) => {
+            for (key, value) in more {
+                merge(table.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (setting, value) => *setting = value,
+    }
 }
 
 fn picked(settings: &Value, keys: &[&str]) -> Value {

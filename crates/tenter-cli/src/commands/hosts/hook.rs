@@ -19,7 +19,7 @@ use tenter_policy::Policy;
 /// The time for a call, its payload's arrival included.
 const DEADLINE: Duration = Duration::from_millis(2500);
 
-/// More time for each whole MiB of a payload that could be read.
+/// More time for each MiB of a payload that could be read.
 const TIME_PER_MIB: Duration = Duration::from_secs(1);
 
 /// Well within the timeout that `tenter init` gives the hosts.
@@ -85,7 +85,8 @@ fn judge(event: HostEvent, payload: Vec<u8>) -> Answer {
         Ok(request) => request,
         Err(cause) => return Request::blank(event).refuse(hooks(event), &cause.to_string()),
     };
-    let deadline = (DEADLINE + TIME_PER_MIB * (payload.len() >> 20) as u32).min(LONGEST_DEADLINE);
+    let allowance = TIME_PER_MIB * (payload.len() >> 10) as u32 / 1024;
+    let deadline = (DEADLINE + allowance).min(LONGEST_DEADLINE);
     *watched() = Watched { deadline, outline: Some(request.outline()) };
     drop(payload);
 
@@ -118,7 +119,7 @@ fn watch(event: Option<HostEvent>) {
     // From here on the main thread cannot answer.
     let _stdout = io::stdout().lock();
     let what = if watched().outline.is_some() { "it had no answer" } else { "it had no payload" };
-    finish(event, refuse_unfinished(event, &format!("{what} after {deadline:?}")));
+    finish(event, refuse_unfinished(event, &format!("{what} after {deadline:.1?}")));
 }
 
 /// Records the refusal if that is quick, and without the policy, which may be the trouble.

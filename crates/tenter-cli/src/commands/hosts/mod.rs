@@ -1,5 +1,6 @@
 //! The commands that serve, install and probe file hooks.
 
+mod doctor;
 mod hook;
 mod init;
 
@@ -17,6 +18,11 @@ pub(crate) use hook::serve_file_hook_if_asked;
 pub(crate) enum Command {
     /// Install the file hooks and a starter policy
     Init(init::Init),
+    /// Prove that the hooks run, with a probe through the real host
+    ///
+    /// The host runs offline, in a throwaway home, against a scripted model. It needs no account,
+    /// and your settings and your log stay as they are. Exits 1 if there is a problem.
+    Doctor(doctor::Doctor),
     /// Answer one file hook call; a host runs this
     ///
     /// It reads the host's JSON on stdin, prints one JSON object and always exits 0. What it
@@ -34,6 +40,7 @@ impl Command {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Init(init) => init.run(),
+            Self::Doctor(doctor) => doctor.run(),
             Self::Hook { host, event } => hook::serve(host.host.name, &event),
         }
     }

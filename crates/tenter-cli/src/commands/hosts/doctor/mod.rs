@@ -1,0 +1,101 @@
+//! `tenter doctor`: proves that the hooks run, or says why they do not.
+
+mod file_hooks;
+mod probe;
+mod relay;
+mod report;
+
+use std::env;
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Context;
+use clap::Args;
+use tenter_home::Home;
+use tenter_hosts::{ADAPTERS, Adapter, COPILOT};
+use tenter_policy::{Policy, ProblemKind};
+
+use report::{Report, Status};
+
+#[derive(Args)]
+pub(crate) struct Doctor {
+    /// Probe this agent; give it again for another [default: each that has the hooks]
+    #[arg(long = "host", value_name = "HOST", value_parser = super::host())]
+    hosts: Vec<&'static Adapter>,
+    /// Probe the relay, and print the variables that put an application behind it
+    #[arg(long)]
+    relay: bool,
+    /// Print the findings as one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+impl Doctor {
+    pub(super) fn run(self) -> anyhow::Result<ExitCode> {
+        let mut report = Report::default();
+        check_policy(&env::current_dir().context("cannot tell the current folder")?, &mut report);
+        check_data_folder(&mut report);
+        if self.relay {
+            relay::check(&mut report)?;
+        }
+        for adapter in &self.hosts {
+            file_hooks::check(&super::site_here(adapter)?, Status::Problem, &mut report)?;
+        }
+        if !self.relay && self.hosts.is_empty() {
+            check_every_host(&mut report)?;
+        }
+        report.print(self.json)?;
+        Ok(if report.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+}
+
+/// A team may install for hosts that this user does not have, but one at least must be probed.
+fn check_every_host(report: &mut Report) -> anyhow::Result<()> {
+    let sites = ADAPTERS.into_iter().map(super::site_here).collect::<anyhow::Result<Vec<_>>>()?;
+    let sites: Vec<_> = sites.into_iter().filter(file_hooks::may_be_installed).collect();
+    if sites.is_empty() {
+        let advice = "No host has tenter's hooks here. Run `tenter init`, or for an application on \
+                      an SDK, `tenter doctor --relay`.";
+        report.about("hooks").problem("installed", advice);
+    }
+    let has_one = sites.iter().any(|site| file_hooks::find_host(site.adapter).is_ok());
+    let if_absent = if has_one { Status::Warning } else { Status::Problem };
+    sites.iter().try_for_each(|site| file_hooks::check(site, if_absent, report))
+}
+
+fn check_policy(folder: &Path, report: &mut Report) {
+    let mut about = report.about("policy");
+    let layers = match Policy::discover().load(folder) {
+        Ok(layers) => layers,
+        Err(error) => return about.problem("loads", format!("Every call is denied: {error}")),
+    };
+    let files: Vec<_> = layers.iter().map(|layer| layer.name.as_str()).collect();
+    match &files[..] {
+        [] => about.ok("loads", "There is no policy file, so the defaults apply."),
+        files => about.ok("loads", format!("Read {}", files.join(", "))),
+    }
+    for problem in layers.check(COPILOT).problems {
+        match problem.kind {
+            ProblemKind::Error => about.problem("content", problem.note),
+            ProblemKind::Untrusted => about.add(Status::Warning, "trust", problem.note),
+            ProblemKind::Warning => about.add(Status::Warning, "content", problem.note),
+        }
+    }
+}
+
+fn check_data_folder(report: &mut Report) {
+    let mut about = report.about("log");
+    let home = match Home::discover() {
+        Ok(home) => home,
+        Err(error) => return about.problem("writable", error),
+    };
+    let folder = home.data();
+    let nearest = folder.ancestors().find(|above| above.exists()).unwrap_or(folder);
+    match tempfile::tempfile_in(nearest) {
+        Ok(_) => about.ok("writable", format!("Calls are recorded in {}", folder.display())),
+        Err(error) => about.problem(
+            "writable",
+            format!("Nothing can be recorded in {}: {error}. Set TENTER_HOME.", folder.display()),
+        ),
+    }
+}
