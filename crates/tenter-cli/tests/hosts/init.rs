@@ -1,0 +1,172 @@
+//! `tenter init` on settings as users really keep them.
+
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::Path;
+
+use serde_json::{Value, json};
+use tenter_hosts::{ADAPTERS, Scope};
+use tenter_policy::STARTER;
+
+use crate::rig::{Rig, TENTER, answer, text};
+
+const CLAUDE: &str = ".claude/settings.json";
+
+const THEIRS: &str = r#"{
+	"zebra": 1.50,
+	"hooks": {
+		"PreToolUse": [
+			{ "matcher": "Bash", "hooks": [{ "type": "command", "command": "other hook claude PreToolUse" }] }
+		]
+	},
+	"apple": ["\u00e9"]
+}
+"#;
+
+fn settings(rig: &Rig, scope: Scope) -> Value {
+    serde_json::from_str(&rig.read(rig.site().file(scope))).unwrap()
+}
+
+#[test]
+fn it_can_be_run_twice_and_undone_for_every_host_and_scope() {
+    for (adapter, scope) in ADAPTERS.into_iter().flat_map(|it| Scope::ALL.map(|scope| (it, scope)))
+    {
+        let rig = Rig::new(adapter.host.name);
+        let mut init = vec!["init", "--host", adapter.host.name];
+        init.extend((scope == Scope::User).then_some("--user"));
+        let file = rig.site().file(scope);
+
+        rig.succeed(&init);
+        let first = rig.read(&file);
+        assert!(rig.site().installed(scope).unwrap().unwrap().missing_events.is_empty());
+        assert!(rig.succeed(&init).contains("already"));
+        assert_eq!(rig.read(&file), first);
+        assert_eq!(rig.has("tenter.toml"), scope == Scope::Project);
+
+        init.push("--remove");
+        rig.succeed(&init);
+        assert!(!file.exists());
+        assert!(rig.succeed(&init).contains("no hooks"));
+    }
+}
+
+#[test]
+fn the_users_own_settings_stay_byte_for_byte() {
+    for theirs in [THEIRS.to_owned(), THEIRS.replace('\n', "\r\n")] {
+        let rig = Rig::new("claude");
+        rig.write(CLAUDE, &theirs);
+        rig.succeed(&["init", "--host", "claude"]);
+
+        let merged = rig.read(CLAUDE);
+        assert_eq!(merged.lines().count() == merged.matches("\r\n").count(), theirs.contains('\r'));
+        let groups = &settings(&rig, Scope::Project)["hooks"]["PreToolUse"];
+        assert_eq!(groups[0]["matcher"], "Bash");
+        assert_eq!(groups[1]["hooks"][0]["onFailure"], "block");
+
+        rig.succeed(&["init", "--host", "claude", "--remove"]);
+        assert_eq!(rig.read(CLAUDE), theirs);
+    }
+}
+
+#[test]
+fn a_byte_order_mark_an_empty_file_and_geminis_comments_are_no_obstacle() {
+    for content in ["\u{feff}{\"model\": \"x\"}", "", " \r\n"] {
+        let rig = Rig::new("codex");
+        rig.write(".codex/hooks.json", content);
+        rig.succeed(&["init", "--host", "codex"]);
+        let hooks = &settings(&rig, Scope::Project)["hooks"];
+        assert_eq!(hooks["PreToolUse"][0]["hooks"][0]["onFailure"], "block");
+        // Codex drops a hook for this event that has the option.
+        assert_eq!(hooks["SessionEnd"][0]["hooks"][0].get("onFailure"), None);
+    }
+    let (rig, theirs) =
+        (Rig::new("gemini"), "// Ours\n{\n  /* dark */\n  \"theme\": \"a//b\"\n}\n");
+    rig.write(".gemini/settings.json", theirs);
+    rig.succeed(&["init", "--host", "gemini"]);
+    assert!(rig.read(".gemini/settings.json").contains("/* dark */"));
+    rig.succeed(&["init", "--host", "gemini", "--remove"]);
+    assert_eq!(rig.read(".gemini/settings.json"), theirs);
+}
+
+#[test]
+fn a_file_that_cannot_be_understood_is_left_alone() {
+    let deep = "[".repeat(100_000);
+    let contents: [&[u8]; 8] = [
+        b"{\"model\": ",
+        b"// a comment\n{}",
+        b"[]",
+        b"{\"hooks\": []}",
+        b"{\"hooks\": {\"SessionEnd\": {}}}",
+        b"{\"hooks\": {}, \"hooks\": {}}",
+        b"\xff\xfe{\0}\0",
+        deep.as_bytes(),
+    ];
+    for content in contents {
+        let rig = Rig::new("claude");
+        rig.write(CLAUDE, content);
+        let output = rig.tenter(&["init", "--host", "claude"]);
+        assert_eq!(output.status.code(), Some(2), "{output:?}");
+        assert!(text(&output.stderr).contains(CLAUDE));
+        assert_eq!(fs::read(rig.root.join(CLAUDE)).unwrap(), content);
+    }
+}
+
+#[test]
+fn a_linked_file_stays_linked_and_private() {
+    let rig = Rig::new("claude");
+    rig.write("dotfiles/claude.json", THEIRS);
+    let real = rig.root.join("dotfiles/claude.json");
+    fs::set_permissions(&real, fs::Permissions::from_mode(0o640)).unwrap();
+    fs::create_dir(rig.root.join(".claude")).unwrap();
+    symlink(&real, rig.root.join(CLAUDE)).unwrap();
+
+    rig.succeed(&["init", "--host", "claude"]);
+    assert!(rig.root.join(CLAUDE).is_symlink() && rig.read(&real).contains("SessionEnd"));
+    assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+}
+
+#[test]
+fn a_binary_that_has_moved_replaces_its_old_hooks_and_may_have_an_awkward_path() {
+    let rig = Rig::installed("claude");
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let moved = folder.path().join("it's my $tools/tenter");
+    fs::create_dir(moved.parent().unwrap()).unwrap();
+    fs::hard_link(TENTER, &moved).unwrap();
+    assert!(
+        rig.command(&moved).args(["init", "--host", "claude"]).output().unwrap().status.success()
+    );
+
+    let groups = &settings(&rig, Scope::Project)["hooks"]["PreToolUse"];
+    assert_eq!(groups.as_array().unwrap().len(), 1);
+    let command = groups[0]["hooks"][0]["command"].as_str().unwrap();
+    assert!(command.contains("tools"), "{command}");
+    let reply = answer(rig.command("sh").args(["-c", command]), "");
+    assert_eq!(reply["hookSpecificOutput"]["permissionDecision"], "deny");
+}
+
+#[test]
+fn a_projects_hooks_name_no_path_of_this_machine_if_they_need_not() {
+    let rig = Rig::new("copilot");
+    rig.write("sub/keep", "");
+    let mut init = rig.command(TENTER);
+    init.env("PATH", Path::new(TENTER).parent().unwrap()).current_dir(rig.root.join("sub"));
+    assert!(init.arg("init").output().unwrap().status.success());
+    assert_eq!(settings(&rig, Scope::Project)["hooks"]["preToolUse"][0]["exec"], "tenter");
+}
+
+#[test]
+fn it_trusts_only_a_policy_that_it_creates_and_grants_the_host_no_trust() {
+    let rig = Rig::new("copilot");
+    assert!(rig.succeed(&["init"]).contains("untrusted folder"));
+    assert_eq!(rig.read("tenter.toml"), STARTER);
+    assert!(!rig.site().user_folder().exists());
+    let reply = rig.hook("userPromptSubmitted", &json!({"prompt": "/fix it"}));
+    assert!(reply["modifiedPrompt"].is_string(), "{reply}");
+
+    let (rig, theirs) = (Rig::new("copilot"), "permissions.default = 'allow'");
+    rig.write("tenter.toml", theirs);
+    rig.succeed(&["init"]);
+    assert_eq!(rig.read("tenter.toml"), theirs);
+    let reply = rig.hook("preToolUse", &json!({"toolName": "bash", "toolArgs": {"command": "ls"}}));
+    assert_ne!(reply["permissionDecision"], "allow");
+}

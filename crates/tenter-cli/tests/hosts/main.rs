@@ -1,0 +1,10 @@
+//! `hook`, `init` and `doctor`: the real binary, on the real hosts.
+#![cfg(unix)]
+
+mod copilot;
+mod doctor;
+mod every_host;
+mod init;
+mod limits;
+mod replies;
+mod rig;
