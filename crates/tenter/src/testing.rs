@@ -19,3 +19,7 @@
 //! ```
 
 pub use tenter_testkit::{InstallError, Sandbox, ScriptedModel, Step, install_copilot};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/testing.md")]
+struct Guide;
