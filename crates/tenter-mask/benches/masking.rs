@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 
 use tenter_hooks::Redact;
 use tenter_mask::Masker;
-use tenter_testkit::npm;
+use tenter_testkit::install;
 
 const SECRETLINT: &str = "12.3.1";
 const CHUNK: usize = 1_000_000;
@@ -52,8 +52,8 @@ fn time_tenter(masker: &Masker, chunks: &[String]) -> Duration {
 }
 
 fn time_secretlint(chunks: &[String], folder: &Path) -> Result<Duration, Box<dyn Error>> {
-    let core = npm::install("@secretlint/core", SECRETLINT)?;
-    let rules = npm::install("@secretlint/secretlint-rule-preset-recommend", SECRETLINT)?;
+    let core = install("@secretlint/core", SECRETLINT)?;
+    let rules = install("@secretlint/secretlint-rule-preset-recommend", SECRETLINT)?;
     let file = folder.join("chunks.json");
     fs::write(&file, serde_json::to_vec(chunks)?)?;
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/secretlint.mjs");

@@ -14,14 +14,20 @@ const preset = "@secretlint/secretlint-rule-preset-recommend";
 const { lintSource } = await load(coreModules, "@secretlint/core");
 const { creator } = await load(presetModules, preset);
 const options = { config: { rules: [{ id: preset, rule: creator }] } };
+/** @param {string} content */
+const lint = (content) =>
+  lintSource({ source: { content, filePath: "a.txt", ext: ".txt", contentType: "text" }, options });
 /** @type {string[]} */
 const chunks = JSON.parse(readFileSync(file, "utf8"));
+
+const probe = await lint("https://ada:hunter2x9@db.internal/app");
+if (probe.messages.length === 0) throw new Error("secretlint's rules did not run");
 
 let best = Infinity;
 for (let round = 0; round < 3; round++) {
   const start = performance.now();
   for (const content of chunks) {
-    await lintSource({ source: { content, filePath: "a.txt", ext: ".txt", contentType: "text" }, options });
+    await lint(content);
   }
   best = Math.min(best, performance.now() - start);
 }

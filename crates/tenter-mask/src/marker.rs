@@ -5,8 +5,9 @@
 //! escaping in any format, quoted or not.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
-use memchr::memmem;
+use memchr::memmem::Finder;
 
 use crate::key::Key;
 
@@ -35,7 +36,8 @@ pub(crate) fn write(out: &mut Vec<u8>, key: &Key, kind: &str, secret: &[u8]) {
 
 /// Everything in `text` that has a marker's shape, in order.
 pub(crate) fn shapes(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
-    memmem::find_iter(text, PREFIX).filter_map(|start| {
+    static FINDER: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(PREFIX));
+    FINDER.find_iter(text).filter_map(|start| {
         let kind = start + PREFIX.len();
         let digits = (kind..text.len())
             .take(LONGEST_KIND + 1)

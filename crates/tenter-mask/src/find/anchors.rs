@@ -66,16 +66,16 @@ const KEYWORDS: [(&str, Look); 36] = [
 ];
 
 const MOST: usize = shape::COUNT + COMMANDS.len() + KEYWORDS.len();
-const FILTER_BITS: u32 = 14;
+const FILTER_BITS: u32 = 16;
 const BUCKET_BITS: u32 = 10;
 const NONE: u16 = u16::MAX;
 /// Setting this bit makes a capital small, and does no harm to the rest.
 const FOLD: u32 = 0x2020_2020;
 
 struct Index {
-    /// By the hash of three bytes: a bit for each class of fourth byte that may follow them.
-    filter: [u8; 1 << FILTER_BITS],
-    /// By the same hash: the first of a chain of entries.
+    /// By [`filter_slot`]: whether an anchor may start with these bytes.
+    filter: [bool; 1 << FILTER_BITS],
+    /// By [`bucket`]: the first of a chain of entries.
     buckets: [u16; 1 << BUCKET_BITS],
     entries: [Entry; MOST],
 }
@@ -92,7 +92,7 @@ struct Entry {
 
 static INDEX: Index = {
     let mut index = Index {
-        filter: [0; _],
+        filter: [false; _],
         buckets: [NONE; _],
         entries: [Entry { head: 0, known: 0, anchor: 0, next: NONE }; _],
     };
@@ -106,9 +106,13 @@ static INDEX: Index = {
             [a, b, c, d, ..] => (u32::from_le_bytes([a, b, c, d]) | FOLD, u32::MAX),
             _ => panic!("an anchor needs three bytes"),
         };
-        index.filter[slot(head, FILTER_BITS)] |=
-            if known == u32::MAX { fourth(head) } else { u8::MAX };
-        let bucket = &mut index.buckets[slot(head, BUCKET_BITS)];
+        // Any byte may follow an anchor of three.
+        let mut fourth = 0;
+        while fourth < 8 {
+            index.filter[filter_slot(head & known | fourth << 24 & !known)] = true;
+            fourth += 1;
+        }
+        let bucket = &mut index.buckets[bucket(head)];
         index.entries[number] =
             Entry { head: head & known, known, anchor: number as u16, next: *bucket };
         *bucket = number as u16;
@@ -118,17 +122,33 @@ static INDEX: Index = {
 
 /// Calls `visit` with the start, the end and the purpose of each anchor in `text`, in order.
 pub(super) fn each(text: &[u8], mut visit: impl FnMut(usize, usize, Look)) {
-    for (at, head) in text.array_windows().enumerate() {
-        let head = u32::from_le_bytes(*head) | FOLD;
-        if INDEX.filter[slot(head, FILTER_BITS)] & fourth(head) != 0 {
-            confirm(text, at, head, &mut visit);
+    /// Places for each bounds check. The compiler unrolls the loop over them.
+    const STRIDE: usize = 16;
+    let mut check = |at, head: [u8; 4]| {
+        let head = u32::from_le_bytes(head);
+        if INDEX.filter[filter_slot(head)] {
+            confirm(text, at, &mut visit);
         }
+    };
+    let mut at = 0;
+    while let Some(block) = text[at..].first_chunk::<{ STRIDE + 3 }>() {
+        for offset in 0..STRIDE {
+            check(at + offset, head_at(block, offset));
+        }
+        at += STRIDE;
     }
+    (at..text.len().saturating_sub(3)).for_each(|at| check(at, head_at(text, at)));
 }
 
+fn head_at(text: &[u8], at: usize) -> [u8; 4] {
+    text[at..].first_chunk().copied().unwrap_or_default()
+}
+
+#[cold]
 #[inline(never)]
-fn confirm(text: &[u8], at: usize, head: u32, visit: &mut impl FnMut(usize, usize, Look)) {
-    let mut next = INDEX.buckets[slot(head, BUCKET_BITS)];
+fn confirm(text: &[u8], at: usize, visit: &mut impl FnMut(usize, usize, Look)) {
+    let head = u32::from_le_bytes(head_at(text, at)) | FOLD;
+    let mut next = INDEX.buckets[bucket(head)];
     while let Some(entry) = INDEX.entries.get(usize::from(next)) {
         next = entry.next;
         if head & entry.known == entry.head
@@ -157,11 +177,16 @@ const fn anchor(number: usize) -> Option<(&'static str, Look)> {
     })
 }
 
-/// Hashes the first three bytes of `head` to a number of `bits` bits.
-const fn slot(head: u32, bits: u32) -> usize {
-    (head.wrapping_mul(0x9E37_79B1 << 8) >> (u32::BITS - bits)) as usize
+/// Hashes three bytes, in either case, and the low three bits of a fourth.
+const fn filter_slot(head: u32) -> usize {
+    hash(head & 0x07DF_DFDF, FILTER_BITS)
 }
 
-const fn fourth(head: u32) -> u8 {
-    1 << (head >> 24 & 7)
+/// Hashes the first three bytes of a folded `head`.
+const fn bucket(head: u32) -> usize {
+    hash(head << 8, BUCKET_BITS)
+}
+
+const fn hash(bytes: u32, bits: u32) -> usize {
+    (bytes.wrapping_mul(0x9E37_79B1) >> (u32::BITS - bits)) as usize
 }

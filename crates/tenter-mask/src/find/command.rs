@@ -77,7 +77,7 @@ impl Scan<'_, '_, '_> {
             {
                 return self.arguments(form, opening.start..line_end(text, opening.start, LONGEST));
             }
-            Form::Flag(_) | Form::Attached(_) | Form::Pair(..) => {}
+            Form::Flag(_) | Form::Attached(_) | Form::Pair(..) => return opening.start,
             Form::Sql if !is_statement(text, opening.start) => {}
             Form::Next | Form::NextQuoted | Form::Sql => {
                 let Value { span, quoted } = Value::read(text, opening.end);

@@ -23,6 +23,16 @@ const FIRST_BARE: usize = {
     first
 };
 
+const BARE_LENGTHS: [usize; shape::COUNT - FIRST_BARE] = {
+    let mut lengths = [0; _];
+    let mut index = 0;
+    while index < lengths.len() {
+        lengths[index] = SHAPES[FIRST_BARE + index].shortest();
+        index += 1;
+    }
+    lengths
+};
+
 impl Scan<'_, '_, '_> {
     /// Tries the shape whose anchor is at `at`. Returns where the next attempt may start.
     pub(super) fn token(&mut self, shape: &Shape, at: usize) -> usize {
@@ -39,9 +49,15 @@ impl Scan<'_, '_, '_> {
         if reached > at + LONG_ATTEMPT { reached } else { at }
     }
 
-    /// Tries the shapes with no anchor on the word at `at`.
-    pub(super) fn bare_token(&mut self, at: usize) {
-        for shape in &SHAPES[FIRST_BARE..] {
+    /// Tries the shapes with no anchor on a long word.
+    pub(super) fn bare_token(&mut self, word: Range<usize>) {
+        let at = word.start;
+        // One with no dot in it is the whole word.
+        let dotted = self.text.get(word.end) == Some(&b'.');
+        for (shape, length) in SHAPES[FIRST_BARE..].iter().zip(BARE_LENGTHS) {
+            if !dotted && length != word.len() {
+                continue;
+            }
             if let Ok(span) = shape.read(self.text, at)
                 && is_credible(shape, self.text, at, &span)
             {

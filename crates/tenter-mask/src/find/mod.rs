@@ -31,7 +31,11 @@ pub(crate) use private_key::possible_tail;
 
 /// What the last line that was searched says about the next.
 #[derive(Default)]
-pub(crate) struct Carry(Option<Opened>);
+pub(crate) struct Carry {
+    key: Option<Opened>,
+    /// Kept apart, since a line of a key may by chance end like a name.
+    other: Option<Opened>,
+}
 
 /// Something that goes on in the next line.
 #[derive(Clone, Copy)]
@@ -92,7 +96,10 @@ impl<'t, 'f, 'k> Scan<'t, 'f, 'k> {
     fn everything(mut self, carry: &mut Carry, wanted: impl Fn(Look) -> bool) {
         self.anchors(wanted);
         self.random_words();
-        self.follow(carry);
+        let (keys, others) =
+            self.opened.drain(..).partition(|(_, open)| matches!(open, Opened::PrivateKey(_)));
+        self.follow(&mut carry.key, keys);
+        self.follow(&mut carry.other, others);
     }
 
     fn anchors(&mut self, wanted: impl Fn(Look) -> bool) {
@@ -129,14 +136,13 @@ impl<'t, 'f, 'k> Scan<'t, 'f, 'k> {
     }
 
     /// Takes each line that an earlier one left something open for.
-    fn follow(&mut self, carry: &mut Carry) {
+    fn follow(&mut self, carry: &mut Option<Opened>, mut opened: Vec<(usize, Opened)>) {
         let text = self.text;
-        let mut opened = std::mem::take(&mut self.opened);
         opened.sort_by_key(|&(at, _)| at);
         let mut opened = opened.into_iter().peekable();
         let mut at = 0;
         loop {
-            at = match (carry.0, opened.peek()) {
+            at = match (*carry, opened.peek()) {
                 (Some(_), _) => Class::LINE_END.end(text, at),
                 (None, Some(&(next, _))) => next,
                 (None, None) => return,
@@ -146,12 +152,9 @@ impl<'t, 'f, 'k> Scan<'t, 'f, 'k> {
             }
             let line = at..line_end(text, at, usize::MAX);
             at = line.end;
-            carry.0 = carry.0.and_then(|open| self.continue_in(open, line));
+            *carry = carry.and_then(|open| self.continue_in(open, line));
             while let Some((_, open)) = opened.next_if(|&(place, _)| place <= at) {
-                // A line of a key may end in what looks like a name.
-                if !matches!((carry.0, open), (Some(Opened::PrivateKey(_)), Opened::Value(_))) {
-                    carry.0 = Some(open);
-                }
+                *carry = Some(open);
             }
         }
     }

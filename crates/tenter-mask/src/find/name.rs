@@ -78,7 +78,11 @@ pub(super) fn cue(lead: &[u8]) -> Option<Cue> {
             | Role::Provider => {
                 return Some(cue);
             }
-            _ if role_of_pair(before, word) == Role::Provider => return Some(cue),
+            Role::Other | Role::Private | Role::Neutral
+                if role_of_pair(before, word) == Role::Provider =>
+            {
+                return Some(cue);
+            }
             Role::Neutral => continue,
             Role::Private if nearest && word.eq_ignore_ascii_case(b"api") => {
                 return Some(Cue::Distant);

@@ -20,6 +20,9 @@ const FULL_LINE: usize = 64;
 /// How much of a key is masked when its closing line is there and its opening line is not.
 const LONGEST_TAIL: usize = 8 * 1024;
 
+/// A line of such a tail is shorter than this, with its margin.
+const LONGEST_LINE: usize = 200;
+
 /// Progress through the lines of a key.
 #[derive(Clone, Copy)]
 pub(crate) struct Body {
@@ -65,21 +68,23 @@ impl Scan<'_, '_, '_> {
         }
         let closing = memmem::find(&text[line.clone()], b"--END ").map(|at| line.start + at);
         let content = line.start..closing.unwrap_or(line.end);
-        let piece =
-            long_piece(text, content.clone()).or_else(|| short_piece(text, content.clone()));
-        let next = match piece {
-            Some(span) if is_header(&text[line.start..span.start]) && !body.started => Some(body),
-            Some(mut span) => {
+        let mut pieces: Vec<_> = long_pieces(text, content.clone()).collect();
+        if pieces.is_empty() {
+            pieces.extend(short_piece(text, content));
+        }
+        let next = match &mut pieces[..] {
+            [] => body.patience.checked_sub(1).map(|patience| Body { patience, ..body }),
+            [first, ..] if !body.started && is_header(&text[line.start..first.start]) => Some(body),
+            [first, ..] => {
                 // A diff puts its sign before a line, whose own length is even.
-                span.start += usize::from(
-                    span.start == line.start && text[span.start] == b'+' && span.len() % 2 == 1,
-                );
-                // PGP has a short line and then a checksum.
-                let goes_on = span.len() >= PIECE || text[span.start] != b'=';
-                self.found.push(Finding::of_kind(KIND, span));
+                if first.start == line.start && text[first.start] == b'+' && first.len() % 2 == 1 {
+                    first.start += 1;
+                }
+                // PGP ends with a checksum.
+                let goes_on = text[first.start] != b'=';
+                self.found.extend(pieces.into_iter().map(|span| Finding::of_kind(KIND, span)));
                 goes_on.then_some(Body::UNDER_WAY)
             }
-            None => body.patience.checked_sub(1).map(|patience| Body { patience, ..body }),
         };
         next.filter(|_| closing.is_none())
     }
@@ -87,8 +92,12 @@ impl Scan<'_, '_, '_> {
     /// Masks the lines before a closing line, whose opening line `tail` may have cut off.
     pub(super) fn key_closing(&mut self, label: usize) {
         let text = self.text;
-        let margin = line_before(text, label, 200).len();
-        if margin < 200 && private_label_end(text, label).is_some() {
+        let before = line_before(text, label, LONGEST_LINE);
+        let margin = before.len();
+        if margin < LONGEST_LINE
+            && !contains(before, "MASKED_")
+            && private_label_end(text, label).is_some()
+        {
             let start = possible_tail(&text[..label - margin]);
             for line in lines(&text[start..label - margin]) {
                 self.key_line(Body::UNDER_WAY, start + line.start..start + line.end);
@@ -104,9 +113,9 @@ pub(crate) fn possible_tail(text: &[u8]) -> usize {
     let mut short_lines = 0;
     loop {
         end = Class::LINE_END.start_within(text, end, 2);
-        let nearby = end.saturating_sub(200);
+        let nearby = end.saturating_sub(LONGEST_LINE);
         let start = memrchr2(b'\n', b'\r', &text[nearby..end]).map_or(nearby, |at| nearby + at + 1);
-        if start == end || start < floor || end - start == 200 {
+        if start == end || start < floor || end - start == LONGEST_LINE {
             return tail;
         }
         let piece = &text[Class::BASE64.start_within(text, end, end - start)..end];
@@ -189,13 +198,12 @@ fn skip_line_break(text: &[u8], at: usize) -> Option<usize> {
     }
 }
 
-/// The longest piece of a key in a line, whatever surrounds it.
-fn long_piece(text: &[u8], line: Range<usize>) -> Option<Range<usize>> {
-    let is_piece = |run: &Range<usize>| {
-        run.len() >= PIECE && (run.len() >= FULL_LINE || !is_wordy(&text[run.clone()]))
-    };
-    let run = Class::BASE64.runs(text, line).filter(is_piece).max_by_key(Range::len)?;
-    Some(run).filter(|run| !is_filler(&text[run.clone()]))
+/// The pieces of a key in a line, whatever surrounds them.
+fn long_pieces(text: &[u8], line: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    Class::BASE64.runs(text, line).filter(|run| {
+        let run = &text[run.clone()];
+        run.len() >= PIECE && (run.len() >= FULL_LINE || !is_wordy(run)) && !is_filler(run)
+    })
 }
 
 /// The base64 that a line holds when it has nothing else but a margin and quotes.

@@ -2,13 +2,15 @@
 
 use std::ops::Range;
 
+use super::Scan;
 use super::bytes::{Class, line_before, skip, skip_any, starts_word};
 use super::name::{self, Cue};
 use super::texture::{is_filler, is_number, is_random, is_uuid, is_wordy};
-use super::{Finding, Scan};
 use crate::marker;
 
 const SHORTEST: usize = 16;
+/// A random word has this many letters and digits in a row somewhere.
+const STRETCH: usize = 8;
 /// How far back the words that lead up to a value are read.
 const LEAD: usize = 64;
 
@@ -52,11 +54,9 @@ impl Scan<'_, '_, '_> {
                 .unwrap_or(span.start);
         }
         let word = &text[span.clone()];
-        if !is_uuid(word) {
-            self.bare_token(span.start);
-            if is_tagged(word) && !is_filler(word) {
-                self.found.push(Finding::by_context(span.clone()));
-            }
+        self.bare_token(span.clone());
+        if is_tagged(word) && !is_filler(word) {
+            self.secret(span.clone());
         }
         let start = value_start(text, span.start);
         let Some(cue) = name::cue(lead(text, start)) else { return span.end };
@@ -79,7 +79,15 @@ pub(super) fn is_cued_field(name: &[u8], value: &[u8]) -> bool {
 
 /// A quick test that most names fail.
 fn may_be_random(word: &[u8]) -> bool {
-    Class::DIGIT.any(word) || word.len() >= 20 && Class::LETTER.all(word) && !is_wordy(word)
+    let mut from = 0;
+    while let Some(offset) = word[from..].iter().position(u8::is_ascii_digit) {
+        let start = Class::ALNUM.start_within(word, from + offset, STRETCH);
+        from = Class::ALNUM.end_within(word, from + offset, STRETCH);
+        if from - start >= STRETCH {
+            return true;
+        }
+    }
+    word.len() >= 20 && Class::LETTER.all(word) && !is_wordy(word)
 }
 
 fn is_cued(text: &[u8], value: Range<usize>, word: &[u8], cue: Cue) -> bool {

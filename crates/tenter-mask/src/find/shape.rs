@@ -74,6 +74,21 @@ impl Shape {
         }
     }
 
+    /// The length of the shortest token of this shape.
+    pub(super) const fn shortest(&self) -> usize {
+        let (mut length, mut steps) = (0, self.steps.as_slice());
+        while let [step, rest @ ..] = steps {
+            length += match *step {
+                Step::Text(text) => text.length as usize,
+                Step::Run { least, .. } => least as usize,
+                Step::Uuid => UUID_LENGTH,
+                Step::MaskFromHere | Step::End => 0,
+            };
+            steps = rest;
+        }
+        length
+    }
+
     /// Where a token would start whose anchor is at `at`.
     pub(super) fn start(&self, text: &[u8], at: usize) -> usize {
         match self.steps[0] {
@@ -85,7 +100,7 @@ impl Shape {
     /// What to mask if a token of this shape is at `at`, or else how far the attempt got.
     pub(super) fn read(&self, text: &[u8], mut at: usize) -> Result<Range<usize>, usize> {
         let mut start = at;
-        for step in self.steps {
+        for &step in &self.steps {
             match step {
                 Step::Text(fixed) if text[at..].starts_with(fixed.text().as_bytes()) => {
                     at += usize::from(fixed.length);

@@ -124,3 +124,15 @@ fn bytes_that_are_not_text_pass_unchanged() {
     masker().copy(&around(&token)[..], &mut output).unwrap();
     assert!(output == around(&masker().redact(&token).text));
 }
+
+#[test]
+fn a_text_cut_off_anywhere_keeps_its_lines() {
+    let masker = masker();
+    for case in [cases::secrets(), keys::cases()].concat().iter().map(|case| text(case)) {
+        for (head, tail) in case.char_indices().map(|(at, _)| case.split_at(at)) {
+            for part in [head, tail] {
+                assert_eq!(masker.redact(part).text.lines().count(), part.lines().count());
+            }
+        }
+    }
+}
