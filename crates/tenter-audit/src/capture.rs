@@ -1,5 +1,6 @@
 //! Turns a report, in which nothing is masked, into a record that is safe to keep.
 
+use std::collections::HashSet;
 use std::env;
 use std::path::{Path, PathBuf};
 
@@ -45,13 +46,13 @@ impl Identity {
 pub(crate) fn capture(report: Report, redactor: &dyn Redact, who: &Identity) -> (String, Record) {
     let Report { origin, kind, mut tool_use, mut findings, mut failures, .. } = report;
     let (mut input, mut changes) = (into_fields(report.input), into_fields(report.reply));
-    let scribe = Scribe { redactor, tool_use: tool_use.as_ref() };
+    let scribe = Scribe::new(redactor, tool_use.as_ref().map_or(&[], |tool| &tool.actions));
 
     let tool = input.get("toolName").and_then(Value::as_str).map(|name| scribe.text(name));
     input.retain(|name, _| !ORIGIN.contains(&name.as_str()));
     let (decision, reason) = take_decision(kind, &mut changes);
     let (input, changes) = (scribe.message(input), scribe.message(changes));
-    let scribe = Scribe { redactor, tool_use: None };
+    let scribe = Scribe::new(redactor, &[]);
     tool_use.iter_mut().for_each(|tool_use| scribe.mask_tool_use(tool_use));
     findings.iter_mut().for_each(|finding| scribe.mask_finding(finding));
     for failure in &mut failures {
@@ -92,10 +93,25 @@ pub(crate) fn capture(report: Report, redactor: &dyn Redact, who: &Identity) -> 
 /// Masks the parts of one call, and shortens those that are not kept whole.
 struct Scribe<'a> {
     redactor: &'a dyn Redact,
-    tool_use: Option<&'a ToolUse>,
+    /// The call's commands, paths and addresses.
+    subjects: HashSet<&'a str>,
+    /// The texts that it puts into files.
+    written: HashSet<&'a str>,
 }
 
-impl Scribe<'_> {
+impl<'a> Scribe<'a> {
+    fn new(redactor: &'a dyn Redact, actions: &'a [Action]) -> Self {
+        let written = actions.iter().filter_map(|action| match action {
+            Action::Write { text, .. } => Some(text.as_str()),
+            _ => None,
+        });
+        Self {
+            redactor,
+            subjects: actions.iter().filter_map(subject).collect(),
+            written: written.collect(),
+        }
+    }
+
     fn text(&self, text: &str) -> String {
         self.redactor.redact(text).text.into_owned()
     }
@@ -184,25 +200,18 @@ impl Scribe<'_> {
         }
     }
 
+    fn keeps_whole(&self, name: &str, text: &str, limit: usize) -> bool {
+        // The command that a hook rewrote is no subject, and one host calls a patch its command.
+        let is_command = name == "command" && self.written.is_empty();
+        let limit = if CONVERSATION.contains(&name) { PROMPT_BYTES } else { limit };
+        is_command
+            || self.subjects.contains(text)
+            || (text.len() <= limit && !self.written.contains(text))
+    }
+
     /// In a call that writes, any longer argument is taken for a file's contents.
     fn argument_limit(&self) -> usize {
-        let writes = self.actions().any(|action| matches!(action, Action::Write { .. }));
-        if writes { EXCERPT_BYTES } else { ARGUMENT_BYTES }
-    }
-
-    fn keeps_whole(&self, name: &str, text: &str, limit: usize) -> bool {
-        if self.actions().any(|action| subject(action) == Some(text)) {
-            return true;
-        }
-        let is_written = |action: &Action| matches!(action, Action::Write { text: written, .. } if written == text);
-        let limit = if CONVERSATION.contains(&name) { PROMPT_BYTES } else { limit };
-        // A host whose tools are known by name only still calls its command this.
-        let is_command = name == "command" && self.actions().next().is_none();
-        is_command || (text.len() <= limit && !self.actions().any(is_written))
-    }
-
-    fn actions(&self) -> impl Iterator<Item = &Action> {
-        self.tool_use.iter().flat_map(|tool_use| &tool_use.actions)
+        if self.written.is_empty() { ARGUMENT_BYTES } else { EXCERPT_BYTES }
     }
 
     fn digest_text(&self, name: &str, text: &str) -> Value {

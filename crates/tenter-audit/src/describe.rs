@@ -97,7 +97,7 @@ impl Record {
     }
 
     fn change(&self, name: &str, value: &Value) -> Option<String> {
-        let said = || excerpt(value).map_or_else(|| value.to_string(), str::to_owned);
+        let said = || plain(value);
         Some(match name {
             "modifiedPrompt" => "prompt changed".to_owned(),
             "modifiedArgs" => "arguments changed".to_owned(),
@@ -125,8 +125,7 @@ impl Record {
             |action: &Action| matches!(action, Action::Search { .. } | Action::List { .. });
         let pattern = args["pattern"].as_str().filter(|_| actions.clone().any(searches));
         match (&subjects[..], pattern) {
-            ([], _) if args.is_null() => "".into(),
-            ([], _) => excerpt(args).map_or_else(|| args.to_string().into(), Cow::from),
+            ([], _) => arguments(args).into(),
             ([one], None) => (*one).into(),
             (several, None) => several.join(", ").into(),
             (places, Some(pattern)) => format!("{pattern} in {}", places.join(", ")).into(),
@@ -137,6 +136,24 @@ impl Record {
         let result = self.input.get("toolResult")?;
         result.get("textResultForLlm").or(result.get("resultForAssistant"))
     }
+}
+
+/// The arguments of a tool whose effects are unknown, less those that an export left out.
+fn arguments(args: &Value) -> String {
+    match args {
+        Value::Null => String::new(),
+        Value::Object(fields) if excerpt(args).is_none() => {
+            let given = fields.iter().filter(|(_, value)| !value.is_null());
+            let pairs: Vec<_> =
+                given.map(|(name, value)| format!("{name}: {}", plain(value))).collect();
+            pairs.join(", ")
+        }
+        _ => plain(args),
+    }
+}
+
+fn plain(value: &Value) -> String {
+    excerpt(value).map_or_else(|| value.to_string(), str::to_owned)
 }
 
 fn text<'f>(fields: &'f Map<String, Value>, name: &str) -> Option<&'f str> {

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, TryLockError};
 use std::time::Duration;
 
@@ -25,6 +26,7 @@ pub struct AuditLog(Arc<Shared>);
 struct Shared {
     data: Option<PathBuf>,
     store: Mutex<Option<Store>>,
+    has_recorded: AtomicBool,
     identity: OnceLock<Identity>,
     /// Masks the records of sessions that mask nothing themselves.
     masker: OnceLock<Masker>,
@@ -43,8 +45,8 @@ impl AuditLog {
     }
 
     fn new(data: Option<PathBuf>) -> Self {
-        let (store, identity, masker) = Default::default();
-        Self(Arc::new(Shared { data, store, identity, masker }))
+        let (store, has_recorded, identity, masker) = Default::default();
+        Self(Arc::new(Shared { data, store, has_recorded, identity, masker }))
     }
 
     fn pending(&self, mut report: Report, data: &Path) -> Pending {
@@ -83,6 +85,11 @@ impl AuditLog {
     }
 
     fn write(&self, files: &Files, pending: &Pending, terms: &AuditTerms) -> Result<(), HookError> {
+        // Most processes record one call and end, so the log is kept open from the second on.
+        let is_first = !self.0.has_recorded.swap(true, Ordering::Relaxed);
+        if is_first && Store::append_alone(files, pending).is_ok() {
+            return Ok(());
+        }
         let append = || self.with_store(files, |store| store.append(std::slice::from_ref(pending)));
         let error = match retry_while_locked(PATIENCE, append) {
             Ok(()) => return Ok(()),

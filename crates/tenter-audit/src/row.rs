@@ -121,9 +121,21 @@ fn take_prompts(fields: &mut Map<String, Value>, at: &str, texts: &mut BTreeMap<
         let pointer = || format!("{at}/{}", name.replace('~', "~0").replace('/', "~1"));
         if CONVERSATION.contains(&name.as_str()) {
             texts.insert(pointer(), value.take());
-        } else if let Value::Object(inner) = value {
-            take_prompts(inner, &pointer(), texts);
+        } else if value.is_object() || value.is_array() {
+            take_prompts_within(value, &pointer(), texts);
         }
+    }
+}
+
+fn take_prompts_within(value: &mut Value, at: &str, texts: &mut BTreeMap<String, Value>) {
+    match value {
+        Value::Object(fields) => take_prompts(fields, at, texts),
+        Value::Array(items) => {
+            for (index, item) in items.iter_mut().enumerate() {
+                take_prompts_within(item, &format!("{at}/{index}"), texts);
+            }
+        }
+        _ => {}
     }
 }
 

@@ -109,6 +109,18 @@ impl Store {
 
     /// Opens the database without waiting for any lock.
     pub(crate) fn connect(files: &Files) -> Result<Self, Error> {
+        Self::connect_with(files, "PRAGMA synchronous=NORMAL")
+    }
+
+    /// Appends one record and closes the database. It fails while anybody else has that open.
+    ///
+    /// A connection that is alone needs no shared memory, which is a good part of opening's cost.
+    pub(crate) fn append_alone(files: &Files, pending: &Pending) -> Result<(), Error> {
+        let settings = "PRAGMA locking_mode=EXCLUSIVE; PRAGMA synchronous=NORMAL";
+        Self::connect_with(files, settings)?.append(std::slice::from_ref(pending))
+    }
+
+    fn connect_with(files: &Files, settings: &str) -> Result<Self, Error> {
         let path = files.database();
         let mut flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let found = file_id(&path);
@@ -119,7 +131,7 @@ impl Store {
         let connection = Connection::open_with_flags(&path, flags)?;
         connection.busy_timeout(Duration::ZERO)?;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-        connection.execute_batch("PRAGMA synchronous=NORMAL")?;
+        connection.execute_batch(settings)?;
         let file_id = found.or_else(|| file_id(&path));
         let mut store = Self { connection, files: files.clone(), file_id };
         match format_of(&store.connection)? {

@@ -136,12 +136,23 @@ fn nested_subagents_belong_to_the_root_session_whichever_id_opened_the_chain() {
     assert_eq!(sessions, ["root"; 4]);
 }
 
+#[test]
+fn prompts_lie_apart_from_the_body_and_their_hash_confirms_no_guess() {
+    let log = TestLog::new();
+    let call = json!({"toolName": "tasks", "toolArgs": {"jobs": [{"prompt": "lighthouse"}]}});
+    (0..2).for_each(|_| log.run::<PreToolUse>("s", call.clone()));
+    let sql = "SELECT count(DISTINCT prompts_hash) FROM records WHERE body NOT LIKE '%lighthouse%'";
+    assert_eq!(log.sql().query_row(sql, [], |row| row.get(0)), Ok(2));
+    assert_eq!(log.entries()[0].record.input["toolArgs"], call["toolArgs"]);
+}
+
 #[cfg(unix)]
 #[test]
 fn the_files_are_private() {
     use std::os::unix::fs::PermissionsExt;
 
     let log = TestLog::new();
+    log.shell("s", "ls");
     log.shell("s", "ls");
     for name in ["", "log.db", "log.db-wal", "log.db-shm"] {
         assert_eq!(log.file(name).metadata().unwrap().permissions().mode() & 0o077, 0, "{name}");
