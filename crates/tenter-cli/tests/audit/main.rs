@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 mod fixture;
+mod library;
 mod otlp;
 mod page;
 mod reading;

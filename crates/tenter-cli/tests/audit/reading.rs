@@ -25,7 +25,7 @@ fn a_session_reads_as_a_timeline() {
         "00:00:02  bash     make test",
         "                   would ask by trial",
         "00:00:03  result   9 bytes",
-        r#"00:00:04  task     {"prompt":"look at the lighthouse"}"#,
+        "00:00:04  task     prompt",
         "          │ subagent explore one-outer",
         "00:00:05  │ bash     ls docs",
         "          │ │ subagent explore one-inner",

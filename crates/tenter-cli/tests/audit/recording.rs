@@ -8,7 +8,7 @@ use std::{fs, thread};
 use serde_json::json;
 use tenter_testkit::{ScriptedModel, Step, install_copilot};
 
-use crate::support::{Machine, POLICY, printed, shell};
+use crate::support::{Machine, POLICY, examples, printed, shell};
 
 #[test]
 fn a_thousand_hooks_with_one_in_five_killed_leave_each_answered_call_once() {
@@ -59,7 +59,9 @@ fn a_thousand_hooks_with_one_in_five_killed_leave_each_answered_call_once() {
 #[test]
 fn changing_one_byte_of_a_stored_command_fails_verify() {
     let machine = Machine::new();
-    for command in ["ls", "make release", "pwd"] { machine.shell("s", command); }
+    for command in ["ls", "make release", "pwd"] {
+        machine.shell("s", command);
+    }
     assert!(machine.text(&["verify"]).starts_with("Intact: 3 records."));
     let bytes = fs::read(machine.database()).unwrap();
     let at = bytes.windows(12).position(|window| window == b"make release").unwrap();
@@ -103,6 +105,15 @@ fn a_log_that_cannot_be_written_warns_or_denies_as_the_policy_says() {
         let output = machine.start_hook("preToolUse", "s", shell("ls")).wait_with_output().unwrap();
         assert!(String::from_utf8_lossy(&output.stderr).contains("NOT on record"), "{output:?}");
         assert_eq!(printed(output, 0).contains("deny"), denies);
+    }
+}
+
+#[test]
+fn the_manuals_settings_are_understood() {
+    let policies = examples("audit.md", "toml");
+    assert_eq!(policies.len(), 2);
+    for policy in policies {
+        assert_eq!(Machine::with_policy(&policy).shell("s", "ls"), json!({}), "{policy}");
     }
 }
 

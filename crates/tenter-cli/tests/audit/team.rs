@@ -5,7 +5,7 @@ use std::{fs, thread};
 use postgres::Client;
 
 use crate::support::postgres::{PASSWORD, Postgres};
-use crate::support::{Machine, POLICY, Running, printed, wait_until};
+use crate::support::{Machine, POLICY, Running, examples, printed, wait_until};
 
 fn recorded(session: &str) -> Machine {
     let machine = Machine::with_policy(POLICY);
@@ -45,9 +45,6 @@ fn many_machines_share_one_database_that_every_reader_can_use() {
         0
     );
     assert!(reader.text(&["verify", "--postgres", url]).contains("without prompts: 3 records"));
-    for query in include_str!("../../../../docs/teams.md").split("```sql").skip(1) {
-        postgres.client().batch_execute(query.split("```").next().unwrap()).unwrap();
-    }
 
     let server =
         Running::start(reader.command(&["ui", "--postgres"]).env("TENTER_POSTGRES_URL", url));
@@ -193,4 +190,25 @@ fn tls_checks_the_authority_and_the_name() {
     assert_eq!(printed(export.output().unwrap(), 0), "Sent 10 records, without prompts.\n");
     let _follower = Running::start(export.arg("--follow"));
     wait_until("the connection is encrypted", || postgres.count("pg_stat_ssl WHERE ssl") == 1);
+}
+
+#[test]
+fn the_manuals_roles_can_do_their_jobs_and_no_more() {
+    let postgres = Postgres::start();
+    Machine::new().text(&["export", "--postgres", &postgres.url()]);
+    for sql in examples("teams.md", "sql") {
+        postgres.client().batch_execute(&sql).unwrap();
+    }
+    let [exporter, auditor] = ["exporter", "auditor"].map(|role| {
+        postgres
+            .client()
+            .batch_execute(&format!("ALTER ROLE {role} PASSWORD '{PASSWORD}'"))
+            .unwrap();
+        postgres.url().replace("//tenter", &format!("//{role}"))
+    });
+
+    let machine = recorded("s");
+    machine.text(&["export", "--postgres", &exporter]);
+    assert_same_chain(&machine, &auditor);
+    assert!(machine.complaint(&["log", "--postgres", &exporter], 2).contains("permission denied"));
 }

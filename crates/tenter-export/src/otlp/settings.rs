@@ -100,7 +100,7 @@ mod tests {
     fn only_the_general_endpoint_gets_the_path_of_traces() {
         let general = ("EXPORTER_OTLP_ENDPOINT", "https://example.com/otel/");
         let traces = ("EXPORTER_OTLP_TRACES_ENDPOINT", "https://example.com/in");
-        let endpoint = |variables| read(variables).unwrap().endpoint.to_string();
+        let endpoint = |variables: &[_]| read(variables).unwrap().endpoint.to_string();
         assert_eq!(endpoint(&[]), "http://localhost:4318/v1/traces");
         assert_eq!(endpoint(&[general]), "https://example.com/otel/v1/traces");
         assert_eq!(endpoint(&[general, traces]), "https://example.com/in");

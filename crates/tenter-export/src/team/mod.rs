@@ -6,7 +6,7 @@ mod send;
 
 use postgres::error::SqlState;
 use postgres::{Client, Config, GenericClient};
-use tenter_audit::FORMAT;
+use tenter_audit::{FORMAT, Log};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::{Error, variable, with_causes};
@@ -20,6 +20,8 @@ pub struct Team {
     config: Config,
     tls: MakeRustlsConnect,
     client: Option<Client>,
+    /// The log as it stood when all of it had been sent.
+    complete: Option<Log>,
 }
 
 /// What to do where tenter's tables are missing.
@@ -33,7 +35,12 @@ impl Team {
     /// The database at a `postgres://` URL, which `PGPASSWORD` and the `PGSSL…` variables complete.
     pub fn at(url: &str) -> Result<Self, Error> {
         let (config, files) = address::parse(url, variable)?;
-        Ok(Self { config, tls: MakeRustlsConnect::new(files.config()?), client: None })
+        Ok(Self {
+            config,
+            tls: MakeRustlsConnect::new(files.config()?),
+            client: None,
+            complete: None,
+        })
     }
 
     fn with_client<T>(

@@ -11,6 +11,23 @@ use crate::{Destination, Error, Progress, Prompts, check_continues};
 
 impl Destination for Team {
     fn send(&mut self, store: &mut Store, log: &Log, prompts: Prompts) -> Result<Progress, Error> {
+        // An export that follows a quiet log leaves the server in peace.
+        if self.complete.as_ref() == Some(log) {
+            return Ok(Progress { position: log.last, records: 0, is_complete: true });
+        }
+        let progress = self.send_piece(store, log, prompts)?;
+        self.complete = progress.is_complete.then(|| log.clone());
+        Ok(progress)
+    }
+}
+
+impl Team {
+    fn send_piece(
+        &mut self,
+        store: &mut Store,
+        log: &Log,
+        prompts: Prompts,
+    ) -> Result<Progress, Error> {
         self.with_client(Tables::Create, |client| {
             let mut transaction = client.transaction()?;
             let (sent, head) = take_turn(&mut transaction, log)?;

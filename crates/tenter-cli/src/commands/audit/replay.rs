@@ -17,8 +17,13 @@ use super::output::{self, BOLD, DIM, counted, decision_style, json_line, local_t
 use super::select::{Database, Sessions};
 
 /// These decide by what surrounds a call or by its unmasked text, which the log cannot bring back.
-const NOT_REPLAYED: [&str; 5] =
-    ["masked-write", "max_calls_per_prompt", "max_calls_per_session", "max_repeated_failures", "require_decision"];
+const NOT_REPLAYED: [&str; 5] = [
+    "masked-write",
+    "max_calls_per_prompt",
+    "max_calls_per_session",
+    "max_repeated_failures",
+    "require_decision",
+];
 
 #[derive(Args)]
 pub(crate) struct Replay {

@@ -6,7 +6,7 @@ pub(crate) mod postgres;
 pub(crate) mod sample;
 
 use std::io::{BufRead, BufReader, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
@@ -128,6 +128,14 @@ impl Machine {
 
 pub(crate) fn shell(command: &str) -> Value {
     json!({"toolName": "bash", "toolArgs": {"command": command}})
+}
+
+/// The blocks of code in `language` on a page of the manual.
+pub(crate) fn examples(page: &str, language: &str) -> Vec<String> {
+    let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs");
+    let text = fs::read_to_string(docs.join(page)).unwrap();
+    let blocks = text.split("```").filter_map(|block| block.strip_prefix(language));
+    blocks.map(str::to_owned).collect()
 }
 
 pub(crate) fn printed(output: Output, code: i32) -> String {

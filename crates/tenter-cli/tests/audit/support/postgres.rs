@@ -138,8 +138,8 @@ fn programs() -> PathBuf {
     let find = || {
         let debian = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
         let on_path = which::which("initdb").ok().and_then(|initdb| initdb.canonicalize().ok());
-        (debian.map(|version| version.path().join("bin")))
-            .chain(on_path.as_deref().and_then(Path::parent).map(Path::to_owned))
+        (on_path.as_deref().and_then(Path::parent).map(Path::to_owned).into_iter())
+            .chain(debian.map(|version| version.path().join("bin")))
             .chain([conda.join("bin")])
             .find(|folder| folder.join("postgres").is_file())
     };
