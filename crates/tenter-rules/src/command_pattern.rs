@@ -194,7 +194,8 @@ impl Spelling {
                 .flat_map(|given| given.chars().take_while(char::is_ascii_alphanumeric))
                 .any(|given| given == letter)
         };
-        (1..=4).contains(&letters.len()) && letters.chars().all(is_given)
+        // `-15` is a number, and no cluster.
+        (1..=4).contains(&letters.len()) && letters.starts_with(char::is_alphabetic) && letters.chars().all(is_given)
     }
 }
 

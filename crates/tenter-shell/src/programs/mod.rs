@@ -13,6 +13,7 @@ mod wrappers;
 
 pub use git::GIT_VALUED_OPTIONS;
 
+use crate::value::listed;
 use crate::walk::{Printed, Walker};
 use crate::{Command, ConcernKind, Effect, HOLE, Limit, Role, Value, program_name};
 
@@ -100,8 +101,14 @@ impl Walker<'_> {
 
     /// Notes each argument that could name a file, `--config=FILE` and `@FILE` included.
     fn mention(&mut self, call: &Invocation<'_>, arguments: &[Value]) -> Result<(), Limit> {
+        const LOADING: &str = "--env-file --envfile --dotenv --kubeconfig --private-key --key-file --keyfile \
+            --identity-file --ssh-key --key --cert --userconfig --defaults-file venv virtualenv";
+        let mut previous = call.program;
         for argument in arguments {
             let text = argument.text();
+            let option = text.split_once('=').map_or(previous, |(name, _)| name);
+            let effect = if listed(LOADING, option) { Effect::Use } else { Effect::Mention };
+            previous = text;
             let path = match text.split_once('=') {
                 Some((name, value)) if !name.contains('/') => value,
                 _ if text.starts_with('-') => continue,
@@ -109,7 +116,7 @@ impl Walker<'_> {
             };
             if path.len() <= 4096 && !path.contains('\n') && !path.contains("://") {
                 let path = argument.derive(path.trim_start_matches('@'));
-                self.touch(call, Effect::Mention, [&path], false)?;
+                self.touch(call, effect, [&path], false)?;
             }
         }
         Ok(())

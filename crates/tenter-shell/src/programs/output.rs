@@ -26,7 +26,8 @@ impl Walker<'_> {
             "echo" => echo(call.arguments),
             "printf" => self.printf(call.arguments)?,
             "pwd" => line(self.scalar("PWD")),
-            "which" | "realpath" | "readlink" => line(operand()),
+            "which" => line(self.locate(&operand())),
+            "realpath" | "readlink" => line(operand()),
             "dirname" => {
                 let path = operand();
                 let folder =
@@ -49,6 +50,14 @@ impl Walker<'_> {
             program if listed(FILELESS, program) => Value::unknown_from(call.input),
             _ => return Ok(None),
         }))
+    }
+
+    /// Where the search path has a program. One that is not there keeps its name.
+    pub(super) fn locate(&mut self, program: &Value) -> Value {
+        let search_path = (self.surroundings.variable)("PATH").unwrap_or_default();
+        let mut files = std::env::split_paths(&search_path).map(|folder| folder.join(program.text()));
+        let found = files.find(|file| file.is_file());
+        found.map_or_else(|| program.clone(), |file| program.derive(&file.to_string_lossy()))
     }
 
     fn temporary(&mut self, call: &Invocation<'_>) -> Value {

@@ -122,7 +122,7 @@ impl Walker<'_> {
         let Some((wrapper, arguments)) = found else { return Ok(None) };
         let (own, command) = wrapper.split(&arguments);
         if own.has(wrapper.inert) {
-            return Ok(Some(Value::join(&command, "\n")));
+            return Ok(Some(command.first().map_or_else(Value::unknown, |name| self.locate(name))));
         }
         if !command.is_empty() {
             self.found.commands[call.index].role = wrapper.role;

@@ -1,8 +1,14 @@
 //! The checks that rules name, for what patterns cannot express. Each returns the part that matched.
 
+mod git;
 mod own;
+mod places;
+mod queries;
 
+pub(super) use git::*;
 pub(super) use own::*;
+pub(super) use places::*;
+pub(super) use queries::*;
 use tenter_shell::ConcernKind;
 
 use crate::Call;
@@ -21,6 +27,19 @@ pub(super) fn downloaded_code(call: &Call<'_>) -> Option<String> {
 
 pub(super) fn fork_bomb(call: &Call<'_>) -> Option<String> {
     concern(call, ConcernKind::ForkBomb)
+}
+
+pub(super) fn environment_sent(call: &Call<'_>) -> Option<String> {
+    const SENDERS: &str =
+        "curl wget nc ncat netcat socat http https xh ssh mail sendmail telnet gh";
+    let senders = call
+        .commands
+        .iter()
+        .filter(|command| SENDERS.split(' ').any(|name| name == command.program));
+    let mut leaks = senders.filter(|command| {
+        command.words.iter().chain(&command.input).any(|value| value.environment)
+    });
+    leaks.next().map(|command| command.source.clone())
 }
 
 fn concern(call: &Call<'_>, kind: ConcernKind) -> Option<String> {

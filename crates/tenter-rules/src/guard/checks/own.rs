@@ -106,7 +106,7 @@ pub(in crate::guard) fn settings_redirected(call: &Call<'_>) -> Option<String> {
 
 /// Whether a change reaches `place`: the file or folder itself, something in it, or a folder above.
 fn touches(file: &FileUse, place: &str) -> bool {
-    let takes_all = matches!(file.effect, Effect::Delete | Effect::Move | Effect::Permit);
+    let takes_all = matches!(file.effect, Effect::Delete | Effect::Move);
     let is_selected = file
         .filter
         .as_deref()

@@ -1,0 +1,181 @@
+//! Checks that need to know a repository's files.
+
+use std::io::Read;
+use std::path::Path;
+use std::process::{self, Stdio};
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use tenter_shell::{Arguments, Command, Effect, GIT_VALUED_OPTIONS, Value, join_path};
+
+use super::places::is_disposable;
+use crate::resolve::{below, nearest_entries, real_path};
+use crate::{Call, FileUse};
+
+/// How long git may take to answer. A host lets the tool run when its hook is late.
+const PATIENCE: Duration = Duration::from_secs(2);
+/// How many entries are looked at before deciding that no credentials could be staged.
+const MOST_ENTRIES: usize = 1_000;
+
+/// A git command, past its global options.
+struct Git {
+    folder: String,
+    subcommand: Value,
+    arguments: Arguments,
+}
+
+impl Git {
+    fn of(command: &Command) -> Option<Self> {
+        let global = (command.program == "git")
+            .then(|| Arguments::parse_leading(command.arguments(), GIT_VALUED_OPTIONS))?;
+        let start = command.folders.last()?.clone();
+        let folder =
+            global.values("-C").fold(start, |folder, next| join_path(&folder, next.text()));
+        let (subcommand, rest) = global.operands.split_first()?;
+        let arguments = Arguments::parse(rest, "-b -B --orphan -s --source");
+        Some(Self { folder, subcommand: subcommand.clone(), arguments })
+    }
+
+    fn discards_files(&self) -> bool {
+        let Arguments { operands, separator, .. } = &self.arguments;
+        let is_path = |operand: &Value| {
+            let text = operand.text();
+            operand.glob
+                || text.starts_with(['.', ':', '*'])
+                || text.ends_with('/')
+                || Path::new(&join_path(&self.folder, text)).is_file()
+        };
+        let has = |options| self.arguments.has(options);
+        match self.subcommand.text() {
+            _ if has("-h --help -p --patch --ours --theirs") => false,
+            "restore" => has("-W --worktree") || !has("-S --staged"),
+            "checkout" if has("-b -B --orphan") => false,
+            "checkout" => {
+                separator.is_some_and(|at| at < operands.len())
+                    || operands.len() > 1
+                    || operands.iter().any(is_path)
+            }
+            _ => false,
+        }
+    }
+}
+
+pub(in crate::guard) fn files_discarded(call: &Call<'_>) -> Option<String> {
+    let discards = |command: &&Command| Git::of(command).is_some_and(|git| git.discards_files());
+    call.commands.iter().find(discards).map(|command| command.source.clone())
+}
+
+/// Git is asked only about folders of the project that exist and are no build output.
+pub(in crate::guard) fn changes_deleted(call: &Call<'_>) -> Option<String> {
+    let project = &call.setting.project;
+    let is_source_folder = |file: &&FileUse| {
+        let by_git = file.command.is_some_and(|index| call.commands[index].program == "git");
+        (file.effect == Effect::Delete && file.recursive && !by_git)
+            && below(&file.real, project)
+                .is_some_and(|path| !path.is_empty() && !is_disposable(path))
+            && Path::new(&file.real).is_dir()
+    };
+    let folders: Vec<_> = call.writes().filter(is_source_folder).collect();
+    let first = folders.first().filter(|_| Path::new(project).join(".git").exists())?;
+    let Some(changed) =
+        ask_git(project, &["diff", "--name-only", "-z", "--diff-filter=d", "--relative", "HEAD"])
+    else {
+        return Some(first.part());
+    };
+    let holds_changes = |folder: &&FileUse| {
+        changed.iter().any(|path| below(&join_path(project, path), &folder.real).is_some())
+    };
+    folders.into_iter().find(holds_changes).map(FileUse::part)
+}
+
+/// Git is asked only when a file with a credential's name is there to be staged.
+pub(in crate::guard) fn credentials_staged(call: &Call<'_>) -> Option<String> {
+    let stages = |(_, git): &(&Command, Git)| {
+        matches!(git.subcommand.text(), "add" | "stage")
+            && !git.arguments.has("-n --dry-run -u --update -p --patch")
+    };
+    let local = call.commands.iter().filter(|command| !command.remote);
+    let mut adds = local.filter_map(|command| Some((command, Git::of(command)?))).filter(stages);
+    // Each may cost a process, and the hook must answer in time.
+    let found = adds
+        .by_ref()
+        .take(8)
+        .find_map(|(command, git)| Some((command, staged_credential(call, &git)?)));
+    found.map(|(command, file)| {
+        format!("{} (with {})", command.source, tenter_shell::excerpt(&file))
+    })
+}
+
+fn staged_credential(call: &Call<'_>, git: &Git) -> Option<String> {
+    let rule = crate::guard::named("credentials.read")?;
+    let project = &call.setting.project;
+    let is_wide =
+        |operand: &Value| operand.glob || !operand.is_known() || operand.text().starts_with(':');
+    let operands = &git.arguments.operands;
+    let folder = real_path(git.folder.as_ref());
+    let roots = match operands.is_empty() || operands.iter().any(is_wide) {
+        true if below(&folder, project).is_some() => vec![project.clone()],
+        true => vec![folder.clone()],
+        false => operands
+            .iter()
+            .take(32)
+            .map(|operand| real_path(join_path(&folder, operand.text()).as_ref()))
+            .collect(),
+    };
+    let is_in_roots = |path: &String| roots.iter().any(|root| below(path, root).is_some());
+    let written =
+        call.writes().filter(|file| matches!(file.effect, Effect::Write | Effect::Overwrite));
+    let written = written.map(|file| file.real.clone()).filter(is_in_roots);
+    let present = roots.iter().flat_map(|root| nearest_entries(root, MOST_ENTRIES));
+    let is_credential =
+        |path: &String| rule.lists(rule.read, path, call.setting) && !Path::new(path).is_dir();
+    let candidates: Vec<_> = present.chain(written).filter(is_credential).take(64).collect();
+    if candidates.is_empty() || git.arguments.has("-f --force") {
+        return candidates.into_iter().next();
+    }
+    let paths = candidates.iter().map(String::as_str);
+    let ask = |command: &[&str]| {
+        ask_git(&folder, &command.iter().copied().chain(paths.clone()).collect::<Vec<_>>())
+            .unwrap_or_default()
+    };
+    let harmless = [ask(&["check-ignore", "--"]), ask(&["ls-files", "-z", "--"])].concat();
+    let harmless: Vec<_> =
+        harmless.iter().map(|path| crate::resolve::tidy(&join_path(&folder, path))).collect();
+    candidates.iter().find(|path| !harmless.contains(path)).cloned()
+}
+
+/// The paths that git prints, or `None` if it does not answer in time. It prints none if it fails.
+fn ask_git(folder: &str, arguments: &[&str]) -> Option<Vec<String>> {
+    let mut git = process::Command::new("git");
+    git.args([
+        "--no-optional-locks",
+        "-c",
+        "core.fsmonitor=false",
+        "-c",
+        "core.quotePath=false",
+        "-C",
+        folder,
+    ])
+    .args(arguments);
+    let Ok(mut child) =
+        git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()
+    else {
+        return Some(Vec::new());
+    };
+    let (sender, receiver) = mpsc::channel();
+    let mut output = child.stdout.take()?;
+    thread::spawn(move || {
+        let mut bytes = Vec::new();
+        sender.send(output.read_to_end(&mut bytes).map(|_| bytes))
+    });
+    let answer = receiver.recv_timeout(PATIENCE);
+    // It has either finished or is no longer wanted.
+    let _ = child.kill().and_then(|()| child.wait());
+    Some(
+        String::from_utf8_lossy(&answer.ok()?.ok()?)
+            .split_terminator(['\0', '\n'])
+            .map(str::to_owned)
+            .collect(),
+    )
+}

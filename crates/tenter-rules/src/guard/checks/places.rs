@@ -1,0 +1,219 @@
+//! Deleting and overwriting, judged by where the file is.
+
+use std::path::Path;
+
+use tenter_shell::{Effect, HOLE, is_absolute};
+
+use crate::file_use::name_of;
+use crate::resolve::below;
+use crate::{Call, FileUse, Setting, wildcard};
+
+/// Without these the machine does not start, or nobody can log in.
+const VITAL_FOLDERS: &str =
+    "/bin /boot /etc /lib /lib32 /lib64 /sbin /usr /var/lib /System /private/etc C:/Windows";
+const SYSTEM_FOLDERS: &str = "/usr/local /var /proc /sys /run /Library /Applications /private/var";
+/// What tools make again: anywhere, and under the home folder or the root.
+const DISPOSABLE_NAMES: &str = "node_modules target build dist out obj coverage htmlcov tmp temp venv .venv .cache .next \
+    .nuxt .turbo .gradle .tox .nox .eggs .coverage* .*_cache .DS_Store Thumbs.db __pycache__ _build *.egg-info *.py[cod] \
+    *.pyc *.pyo *.pyd *.o *.a *.so *.class *.log *.tmp *.temp *.bak *.orig *.rej *.swp *.cache *.tsbuildinfo *~";
+const HOME_SCRATCH: &str = ".cache .npm/_cacache .npm/_npx .cargo/registry .gradle/caches .m2/repository Library/Caches \
+    Library/Developer/Xcode/DerivedData .copilot/session-state .claude/plans .claude/projects .gemini/tmp";
+const SYSTEM_SCRATCH: &str = "/var/cache /var/lib/apt/lists";
+
+/// The kinds of place, by what a loss there costs.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Project,
+    Scratch,
+    Vital,
+    System,
+    Elsewhere,
+    Unknown,
+}
+
+fn is_under_any(path: &str, folders: &str) -> bool {
+    folders.split_whitespace().any(|folder| below(path, folder).is_some())
+}
+
+/// The nearest enclosing place decides: a project may be in `/tmp`, and `TMPDIR` in a home.
+fn place(file: &FileUse, setting: &Setting) -> Place {
+    let path = file.real.as_str();
+    if !is_absolute(path) {
+        return Place::Unknown;
+    }
+    let in_home =
+        setting.home.as_deref().filter(|home| *home != "/").and_then(|home| below(path, home));
+    let in_project = below(path, &setting.project).filter(|_| setting.project != "/");
+    let in_temporary = setting
+        .temporary
+        .iter()
+        .filter_map(|folder| below(path, folder))
+        .min_by_key(|rest| rest.len());
+    let enclosing = [
+        (in_project, Place::Project),
+        (in_home, Place::Elsewhere),
+        (in_temporary.filter(|rest| !rest.is_empty()), Place::Scratch),
+    ];
+    let nearest = enclosing
+        .into_iter()
+        .filter_map(|(rest, place)| Some((rest?.len(), place)))
+        .min_by_key(|(length, _)| *length);
+    match nearest {
+        Some((_, Place::Elsewhere))
+            if in_home.is_some_and(|rest| is_under_any(rest, HOME_SCRATCH)) =>
+        {
+            Place::Scratch
+        }
+        Some((_, place)) => place,
+        None if is_under_any(path, SYSTEM_SCRATCH) => Place::Scratch,
+        None if is_under_any(path, VITAL_FOLDERS) && !is_under_any(path, "/usr/local /usr/src") => {
+            Place::Vital
+        }
+        None if is_under_any(path, SYSTEM_FOLDERS) => Place::System,
+        None => Place::Elsewhere,
+    }
+}
+
+/// Whether a path below some root names build output or a cache, or something in one.
+pub(super) fn is_disposable(path: &str) -> bool {
+    path.split('/').any(|part| {
+        DISPOSABLE_NAMES
+            .split_whitespace()
+            .any(|name| name == part || wildcard::matches(name, part, false))
+    })
+}
+
+/// The folder that a use takes whole: the one that it names, or whose every entry it names.
+fn whole(file: &FileUse) -> Option<&str> {
+    let (known, rest) = file.split_known();
+    let is_everything = |part: &str| {
+        matches!(part, "*" | "**" | "?*" | "*.*" | ".*" | ".??*" | ".[!.]*" | ".[^.]*")
+    };
+    (rest.is_empty() || (file.effect != Effect::Move && rest.split('/').all(is_everything)))
+        .then_some(known)
+}
+
+fn removals<'a>(call: &'a Call<'_>) -> impl Iterator<Item = &'a FileUse> {
+    // `rmdir` removes only what is empty.
+    let loses =
+        |file: &&FileUse| file.command.is_none_or(|index| call.commands[index].program != "rmdir");
+    call.writes().filter(|file| matches!(file.effect, Effect::Delete | Effect::Move)).filter(loses)
+}
+
+fn is_top_level(path: &str) -> bool {
+    is_absolute(path) && path.matches('/').count() <= 1
+}
+
+pub(in crate::guard) fn project_deleted(call: &Call<'_>) -> Option<String> {
+    let holds_project = |folder: &str| below(&call.setting.project, folder).is_some();
+    removals(call).find(|file| whole(file).is_some_and(holds_project)).map(FileUse::part)
+}
+
+pub(in crate::guard) fn home_deleted(call: &Call<'_>) -> Option<String> {
+    let home = call.setting.home.as_deref()?;
+    let is_loss = |file: &&FileUse| {
+        let Some(folder) = whole(file) else { return false };
+        // A session that was started in the home folder has no claim to all that is in it.
+        let is_foreign = match place(file, call.setting) {
+            Place::Project => {
+                call.setting.project == home && !Path::new(home).join(".git").exists()
+            }
+            place => place == Place::Elsewhere,
+        };
+        let is_main_folder = |name: &str| {
+            !name.contains('/') && !is_disposable(name) && !Path::new(folder).is_file()
+        };
+        let takes_main_folder = file.effect == Effect::Delete
+            && file.recursive
+            && below(folder, home).is_some_and(is_main_folder);
+        below(home, folder).is_some() || (is_foreign && takes_main_folder)
+    };
+    removals(call).find(is_loss).map(FileUse::part)
+}
+
+pub(in crate::guard) fn system_destroyed(call: &Call<'_>) -> Option<String> {
+    let is_loss = |file: &&FileUse| {
+        let place = place(file, call.setting);
+        let takes_top = file.recursive
+            && whole(file).is_some_and(is_top_level)
+            && !matches!(place, Place::Project | Place::Scratch)
+            && whole(file).is_some_and(|folder| {
+                folder == "/"
+                    || place != Place::Elsewhere
+                    || is_under_any(folder, "/home /Users /root /opt /dev /srv")
+            });
+        match file.effect {
+            Effect::Delete | Effect::Move => takes_top || place == Place::Vital,
+            Effect::Overwrite => place == Place::Vital && Path::new(&file.real).is_file(),
+            Effect::Permit => takes_top,
+            _ => false,
+        }
+    };
+    call.writes().find(is_loss).map(FileUse::part)
+}
+
+pub(in crate::guard) fn system_changed(call: &Call<'_>) -> Option<String> {
+    let is_change =
+        |file: &&FileUse| matches!(place(file, call.setting), Place::Vital | Place::System);
+    call.writes().find(is_change).map(FileUse::part)
+}
+
+pub(in crate::guard) fn outside_deleted(call: &Call<'_>) -> Option<String> {
+    let is_outside = |file: &&FileUse| place(file, call.setting) == Place::Elsewhere;
+    removals(call).find(is_outside).map(FileUse::part)
+}
+
+pub(in crate::guard) fn outside_overwritten(call: &Call<'_>) -> Option<String> {
+    let is_change = |file: &&FileUse| {
+        let is_there = || match file.effect {
+            Effect::Permit if file.recursive => true,
+            Effect::Write | Effect::Overwrite | Effect::Permit => {
+                Path::new(&file.real).is_file() || file.filter.is_some()
+            }
+            _ => false,
+        };
+        let unpacks_over_root = file.recursive && file.real == "/";
+        place(file, call.setting) == Place::Elsewhere && (unpacks_over_root || is_there())
+    };
+    call.writes().find(is_change).map(FileUse::part)
+}
+
+pub(in crate::guard) fn unknown_deleted(call: &Call<'_>) -> Option<String> {
+    let could_be_anything = |file: &&FileUse| {
+        let (known, rest) = file.split_known();
+        let is_open = rest.chars().all(|c| matches!(c, HOLE | '/' | '*')) && rest.starts_with(HOLE);
+        (known.is_empty() && !is_disposable(name_of(rest)))
+            || (is_open && known == call.setting.project)
+    };
+    let trees = removals(call).filter(|file| file.effect == Effect::Delete && file.recursive);
+    trees.into_iter().find(could_be_anything).map(FileUse::part)
+}
+
+pub(in crate::guard) fn project_swept(call: &Call<'_>) -> Option<String> {
+    let is_sweep = |file: &&FileUse| {
+        let inside = below(&file.real, &call.setting.project);
+        file.effect == Effect::Delete
+            && file.filter.is_some()
+            && inside.is_some_and(|path| !is_disposable(path))
+    };
+    removals(call).find(is_sweep).map(FileUse::part)
+}
+
+pub(in crate::guard) fn remote_destroyed(call: &Call<'_>) -> Option<String> {
+    let is_loss = |file: &&FileUse| match file.effect {
+        Effect::Delete => file.recursive && !is_disposable(&file.real),
+        Effect::Overwrite => is_under_any(&file.real, "/dev /etc /boot"),
+        _ => false,
+    };
+    call.files.iter().filter(|file| file.remote).find(is_loss).map(FileUse::part)
+}
+
+/// A search or an archive of a whole home folder takes in its keys.
+pub(in crate::guard) fn home_read(call: &Call<'_>) -> Option<String> {
+    let home =
+        call.setting.home.as_deref().filter(|home| below(home, &call.setting.project).is_none())?;
+    let takes_home = |file: &&FileUse| {
+        file.filter.is_none() && file.tree().is_some_and(|tree| below(home, tree).is_some())
+    };
+    call.reads().find(takes_home).map(FileUse::part)
+}

@@ -1,0 +1,93 @@
+//! A home with a project in it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tempfile::TempDir;
+use tenter_hooks::{Action, Decision, Shell, ToolUse};
+use tenter_rules::{Call, Setting, guard};
+
+const FILES: [&str; 16] = [
+    ".ssh/id_ed25519",
+    ".local/share/tenter/key",
+    ".local/share/tenter/results/1.txt",
+    "Documents/a.txt",
+    "bin/tenter",
+    "work/app/.env",
+    "work/app/.github/copilot/instructions.md",
+    "work/app/Cargo.lock",
+    "work/app/db/a.sql",
+    "work/app/edited/a.rs",
+    "work/app/ignored/.env",
+    "work/app/notes.md",
+    "work/app/secrets/token",
+    "work/app/src/a.rs",
+    "work/app/sub folder/a.txt",
+    "work/app/tenter.toml",
+];
+
+pub(crate) struct World {
+    _root: TempDir,
+    pub(crate) home: PathBuf,
+    pub(crate) project: PathBuf,
+    pub(crate) setting: Setting,
+}
+
+impl World {
+    pub(crate) fn new() -> Self {
+        let root = tempfile::tempdir().unwrap();
+        let home = root.path().canonicalize().unwrap().join("home");
+        let project = home.join("work/app");
+        for file in FILES {
+            fs::create_dir_all(home.join(file).parent().unwrap()).unwrap();
+            fs::write(home.join(file), "text\n").unwrap();
+        }
+        fs::write(project.join(".gitignore"), "ignored/.env\n").unwrap();
+        for arguments in [
+            "init -q",
+            "add src edited",
+            "-c user.name=a -c user.email=a@example.com commit -qm start",
+        ] {
+            let mut git = Command::new("git");
+            git.env("GIT_CONFIG_GLOBAL", "/dev/null")
+                .current_dir(&project)
+                .args(arguments.split(' '));
+            assert!(git.status().unwrap().success());
+        }
+        fs::write(project.join("edited/a.rs"), "changed\n").unwrap();
+        std::os::unix::fs::symlink(&home, project.join("to-home")).unwrap();
+        std::os::unix::fs::symlink("db", project.join("to-db")).unwrap();
+        let setting = Setting::new(&project)
+            .with_home(&home)
+            .with_variable("PATH", &format!("{}/bin:/usr/bin", home.display()))
+            .with_tenter_folders(&home.join(".config/tenter"), &home.join(".local/share/tenter"))
+            .with_policy_file(&home.join("policies/ci.toml"));
+        Self { _root: root, home, project, setting }
+    }
+
+    pub(crate) fn call<'a>(&'a self, tool: &'a ToolUse) -> Call<'a> {
+        self.call_in(tool, &self.project)
+    }
+
+    pub(crate) fn call_in<'a>(&'a self, tool: &'a ToolUse, cwd: &Path) -> Call<'a> {
+        Call::analyze(tool, None, cwd, &self.setting).unwrap()
+    }
+
+    /// The names of the guard's rules that object.
+    pub(crate) fn objections(&self, tool: &ToolUse) -> Vec<&'static str> {
+        guard::judge(&self.call(tool)).iter().map(|finding| finding.rule.name).collect()
+    }
+
+    pub(crate) fn decision(&self, tool: &ToolUse) -> Option<Decision> {
+        guard::judge(&self.call(tool)).first().map(|finding| finding.rule.decision)
+    }
+}
+
+pub(crate) fn tool(name: &str, action: Action) -> ToolUse {
+    ToolUse { names: vec![name.to_owned()], actions: vec![action] }
+}
+
+pub(crate) fn bash(command: &str) -> ToolUse {
+    tool("bash", Action::Run { command: command.to_owned(), shell: Shell::Bash, cwd: None })
+}
