@@ -1,5 +1,6 @@
 //! One tool call, analysed for all rules to share.
 
+use std::cell::RefCell;
 use std::collections::HashSet;
 use std::path::Path;
 
@@ -8,6 +9,7 @@ use tenter_shell::{Access, Analysis, Command, Concern, Effect, Limit, Surroundin
 
 use crate::command_pattern::Spelling;
 use crate::resolve::{LONGEST_PATH, MAX_ENTRIES, MAX_PATHS, Resolver, path_text};
+use crate::setting::UNSET_TMPDIR;
 use crate::{FileUse, Setting};
 
 /// What a tool call would run, read and change.
@@ -21,6 +23,8 @@ pub struct Call<'a> {
     pub(crate) spellings: Vec<Spelling>,
     pub(crate) files: Vec<FileUse>,
     pub(crate) concerns: Vec<Concern>,
+    /// Remembers what the disk has said, for the rules to share.
+    resolver: RefCell<Resolver>,
 }
 
 /// Why a call cannot be judged at all. It must be denied, whatever the rules say.
@@ -49,14 +53,16 @@ impl<'a> Call<'a> {
         cwd: &Path,
         setting: &'a Setting,
     ) -> Result<Self, Refusal> {
-        let (commands, spellings, files, concerns) = Default::default();
-        let mut call = Self { tool, agent, setting, commands, spellings, files, concerns };
+        let (commands, spellings, files, concerns, resolver) = Default::default();
+        let mut call =
+            Self { tool, agent, setting, commands, spellings, files, concerns, resolver };
         let cwd = join_path(&setting.project, &path_text(cwd));
         let mut resolver = Resolver::default();
         for action in &tool.actions {
             call.add_action(action, &cwd, &mut resolver)?;
         }
         call.spellings = call.commands.iter().map(Spelling::of).collect();
+        call.resolver = resolver.into();
         Ok(call)
     }
 
@@ -73,6 +79,11 @@ impl<'a> Call<'a> {
     /// The files that it may create, change, move or remove.
     pub fn writes(&self) -> impl Iterator<Item = &FileUse> {
         self.files.iter().filter(|file| !file.remote && file.effect.changes())
+    }
+
+    /// A path with its links resolved.
+    pub(crate) fn real(&self, path: &str) -> String {
+        self.resolver.borrow_mut().real(path, true)
     }
 
     pub(crate) fn tool_name(&self) -> &str {
@@ -156,7 +167,7 @@ impl<'a> Call<'a> {
         let mut seen = HashSet::new();
         for mut access in analysis.accesses {
             access.command = access.command.map(|index| index + offset);
-            // A hole-free path this long names no file, and programs are given long texts too.
+            // A path this long names no file, and programs are given long texts too.
             let is_text = access.path.len() > 2 * LONGEST_PATH && access.effect == Effect::Mention;
             if !is_text
                 && seen.insert((
@@ -174,6 +185,12 @@ impl<'a> Call<'a> {
 
     /// Adds a use and, for a pattern, a use of each file that it matches now.
     fn add_access(&mut self, access: Access, resolver: &mut Resolver) -> Result<(), Refusal> {
+        if let Some(bare) = access.path.strip_prefix(UNSET_TMPDIR)
+            && !bare.starts_with(UNSET_TMPDIR)
+            && (bare.starts_with("/*") || Path::new(bare).exists())
+        {
+            self.add_access(Access { path: bare.to_owned(), ..access.clone() }, resolver)?;
+        }
         let expands = access.glob && !access.remote && access.effect != Effect::List;
         let matched = if expands { resolver.expand(&access.path)? } else { Vec::new() };
         if self.files.len() + matched.len() >= MAX_PATHS {

@@ -3,16 +3,13 @@
 //! A rule that stops a command reads it loosely, so that no spelling gets past. A rule that allows
 //! one reads it strictly, so that nothing else gets in.
 
-use tenter_shell::{Command, GIT_VALUED_OPTIONS, HOLE, Value, program_name};
+use tenter_shell::{Command, HOLE, Value, git_valued_options, program_name};
 
 use crate::wildcard;
 
 /// Programs without subcommands, for which a pattern's word may match any operand.
 const FLAT_PROGRAMS: &str = "make gmake just task rake ninja gradle gradlew mvn mvnw sbt rm rmdir cp mv ln cat touch \
     chmod chown tee kill pkill killall curl wget ssh scp rsync find";
-/// Options of git's subcommands whose value could be taken for an option.
-const GIT_TEXT_OPTIONS: [&str; 8] =
-    ["-m", "--message", "-e", "--exclude", "-o", "--push-option", "--grep", "--author"];
 /// Folders whose programs are the ones that their bare names would run.
 const SYSTEM_FOLDERS: [&str; 6] =
     ["/bin", "/usr/bin", "/sbin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin"];
@@ -40,6 +37,7 @@ pub(crate) struct Spelling {
     operands: Vec<Operand>,
     is_git: bool,
     is_flat: bool,
+    asks_for_help: bool,
 }
 
 #[derive(Debug)]
@@ -61,33 +59,33 @@ impl Spelling {
     pub(crate) fn of(command: &Command) -> Self {
         let is_flat = FLAT_PROGRAMS.split(' ').any(|program| program == command.program);
         let mut spelling = Self { is_git: command.program == "git", is_flat, ..Self::default() };
-        let (mut place, mut ended, mut has_subcommand) = (Place::Free, false, false);
-        for word in command.arguments() {
-            let text = word.text();
-            let is_toolchain = text.starts_with('+') && !has_subcommand;
+        let (mut place, mut ended, mut subcommand) = (Place::Free, false, None);
+        for (before, word) in command.words.iter().zip(command.arguments()) {
+            let (text, follows_option) = (word.text(), before.text().starts_with('-'));
+            let is_toolchain = text.starts_with('+') && subcommand.is_none();
             if ended
                 || place == Place::OptionValue
                 || text == "-"
                 || !(text.starts_with('-') || is_toolchain)
             {
                 spelling.operands.push(Operand { value: word.clone(), place });
-                has_subcommand |= place == Place::Free;
+                subcommand = subcommand.or((place == Place::Free).then_some(text));
                 place = Place::Free;
             } else {
-                ended = text == "--";
-                place = spelling.add_option(text, has_subcommand);
+                ended = text == "--" && (subcommand.is_some() || !spelling.is_git);
+                // After an option, `--help` may be its value, and then the command does run.
+                spelling.asks_for_help |= matches!(text, "--help" | "-help") && !follows_option;
+                place = spelling.add_option(text, subcommand);
             }
         }
         spelling
     }
 
     /// Returns the place of the word that follows.
-    fn add_option(&mut self, text: &str, has_subcommand: bool) -> Place {
+    fn add_option(&mut self, text: &str, subcommand: Option<&str>) -> Place {
         let is_long = text.starts_with("--");
-        let takes_text = |name: &str| match has_subcommand {
-            true => self.is_git && GIT_TEXT_OPTIONS.contains(&name),
-            false => self.is_git && GIT_VALUED_OPTIONS.split(' ').any(|valued| valued == name),
-        };
+        let valued = if self.is_git { git_valued_options(subcommand) } else { "" };
+        let takes_text = |name: &str| valued.split(' ').any(|valued| valued == name);
         // In a cluster, the first letter that takes a value ends the options.
         let letters = text.char_indices().skip(1).take(16).filter(|_| !is_long && self.is_git);
         let mut valued = letters.filter(|(_, letter)| takes_text(&format!("-{letter}")));
@@ -167,6 +165,22 @@ impl Spelling {
         next
     }
 
+    /// Whether the command only prints its help, or what it would do.
+    pub(crate) fn is_rehearsal(&self) -> bool {
+        let mut choices = self.options.iter().filter(|option| option.contains("dry"));
+        let rehearses = |option: &String| {
+            matches!(
+                option.as_str(),
+                "--dry-run"
+                    | "--dryrun"
+                    | "--dry-run=client"
+                    | "--dry-run=server"
+                    | "--dry-run=true"
+            )
+        };
+        self.asks_for_help || choices.next_back().is_some_and(rehearses)
+    }
+
     pub(crate) fn has_option(&self, wanted: &str) -> bool {
         let (name, value) =
             wanted.split_once('=').map_or((wanted, None), |(name, value)| (name, Some(value)));
@@ -175,7 +189,7 @@ impl Spelling {
             // Git takes any clear start of a long option, but `--force` is no start of `--force-with-lease`.
             let is_start = || name.strip_prefix(given).is_some_and(|rest| !rest.starts_with('-'));
             wildcard::matches(name, given, false)
-                || (self.is_git && given.len() > 3 && given.starts_with("--") && is_start())
+                || (self.is_git && given.len() > 2 && given.starts_with("--") && is_start())
         });
         let has_value = |value| {
             let mut values =
@@ -195,7 +209,9 @@ impl Spelling {
                 .any(|given| given == letter)
         };
         // `-15` is a number, and no cluster.
-        (1..=4).contains(&letters.len()) && letters.starts_with(char::is_alphabetic) && letters.chars().all(is_given)
+        (1..=4).contains(&letters.len())
+            && letters.starts_with(char::is_alphabetic)
+            && letters.chars().all(is_given)
     }
 }
 

@@ -143,8 +143,7 @@ impl Conditions {
 
     fn find_file(&self, call: &Call<'_>) -> Option<Match> {
         let fit = |patterns: &[String], file: &FileUse| {
-            let patterns =
-                patterns.iter().filter_map(|pattern| PathPattern::new(pattern, call.setting));
+            let patterns = patterns.iter().filter_map(|pattern| PathPattern::new(pattern, call));
             patterns
                 .map(|one| one.fit(file).max(one.matches_through_links(&file.real).into()))
                 .max()

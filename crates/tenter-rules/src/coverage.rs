@@ -141,8 +141,7 @@ fn patterns_for<'r>(rule: &'r Conditions, file: &FileUse) -> &'r [String] {
 }
 
 fn allows_file(rule: &Conditions, call: &Call<'_>, file: &FileUse) -> bool {
-    let mut patterns = patterns_for(rule, file)
-        .iter()
-        .filter_map(|pattern| PathPattern::new(pattern, call.setting));
+    let mut patterns =
+        patterns_for(rule, file).iter().filter_map(|pattern| PathPattern::new(pattern, call));
     !file.remote && patterns.any(|pattern| pattern.covers(file))
 }

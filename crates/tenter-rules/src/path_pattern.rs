@@ -5,9 +5,9 @@ use std::path::Path;
 use tenter_shell::{Effect, HOLE, is_absolute};
 
 use crate::command_pattern::Fit;
-use crate::resolve::{below, real_path};
+use crate::resolve::below;
 use crate::wildcard::{self, PATHS_FOLD_CASE, has_wildcards};
-use crate::{FileUse, Setting};
+use crate::{Call, FileUse};
 
 /// A pattern, split into where it starts and what follows. It also matches all that is under what
 /// it names.
@@ -16,12 +16,13 @@ pub(crate) struct PathPattern<'a> {
     /// `None` if it may start in any folder.
     base: Option<&'a str>,
     rest: &'a str,
-    setting: &'a Setting,
+    call: &'a Call<'a>,
 }
 
 impl<'a> PathPattern<'a> {
     /// `None` if it starts at a home folder or a variable that the setting lacks.
-    pub(crate) fn new(pattern: &'a str, setting: &'a Setting) -> Option<Self> {
+    pub(crate) fn new(pattern: &'a str, call: &'a Call<'a>) -> Option<Self> {
+        let setting = call.setting;
         let (base, rest) = match pattern.split_once('/').unwrap_or((pattern, "")) {
             ("~", rest) => (Some(setting.home.as_deref()?), rest),
             (".", rest) => (Some(setting.project.as_str()), rest),
@@ -33,7 +34,7 @@ impl<'a> PathPattern<'a> {
             (name, "") => (None, name),
             _ => (Some(setting.project.as_str()), pattern),
         };
-        Some(Self { base, rest: rest.trim_end_matches('/'), setting })
+        Some(Self { base, rest: rest.trim_end_matches('/'), call })
     }
 
     pub(crate) fn matches(&self, path: &str) -> bool {
@@ -41,7 +42,7 @@ impl<'a> PathPattern<'a> {
             return below(path, base).is_some_and(|path| starts_with(path, self.rest));
         }
         // The folders above the project are no part of its files' names.
-        let mut path = below(path, &self.setting.project).unwrap_or(path);
+        let mut path = below(path, &self.call.setting.project).unwrap_or(path);
         while !starts_with(path, self.rest) {
             let Some((_, rest)) = path.split_once('/') else { return false };
             path = rest;
@@ -89,17 +90,18 @@ impl<'a> PathPattern<'a> {
     /// Like [`matches`](Self::matches), where a link in the pattern's own path leads elsewhere.
     /// Only a pattern that starts outside the project pays for this, since it reads the disk.
     pub(crate) fn matches_through_links(&self, real: &str) -> bool {
-        let is_outside = self.base.is_some_and(|base| base != self.setting.project);
+        let is_outside = self.base.is_some_and(|base| base != self.call.setting.project);
         let Some((fixed, _)) = is_outside.then(|| self.fixed_start()).flatten() else {
             return false;
         };
-        let rest = below(real, &real_path(fixed.as_ref()));
+        let rest = below(real, &self.call.real(&fixed));
         rest.is_some_and(|rest| self.matches(&format!("{fixed}/{rest}")))
     }
 
     /// Whether all that the use can touch is named by the pattern, for a rule that allows.
     pub(crate) fn covers(&self, file: &FileUse) -> bool {
-        let is_in_reach = self.base.is_some() || below(&file.real, &self.setting.project).is_some();
+        let is_in_reach =
+            self.base.is_some() || below(&file.real, &self.call.setting.project).is_some();
         let names_folder = || self.matches(&format!("{}/{HOLE}", file.real));
         is_in_reach
             && !file.real.contains(HOLE)

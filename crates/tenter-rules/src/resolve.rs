@@ -72,13 +72,13 @@ fn finish(path: String) -> String {
     if path.is_empty() { "/".to_owned() } else { path }
 }
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(crate) struct Resolver {
     found: HashMap<String, Entry>,
     entries: usize,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 enum Entry {
     Missing,
     Plain,

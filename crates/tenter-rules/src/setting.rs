@@ -13,6 +13,10 @@ const PLACE_SUFFIXES: [&str; 14] = [
     "SHELL", "EDITOR", "PAGER",
 ];
 
+/// Stands for `$TMPDIR` where this process has none. The agent's shell may have one, or may put
+/// nothing in its place.
+pub(crate) const UNSET_TMPDIR: &str = "/tmp/$TMPDIR";
+
 /// Where a session runs: its project, the user's home, tenter's own files and the environment.
 ///
 /// Every path is kept with its symbolic links resolved and `/` between its parts.
@@ -77,10 +81,9 @@ impl Setting {
         Self { home: Some(home), ..self }
     }
 
-    /// Sets the folder that `TMPDIR` names, in which deletions pass.
+    /// Adds a temporary folder, in which deletions pass.
     pub fn with_temporary(mut self, folder: &Path) -> Self {
         let folder = real_path(folder);
-        self.variables.insert("TMPDIR".to_owned(), folder.clone());
         if folder != "/" {
             self.temporary.push(folder);
         }
@@ -108,6 +111,6 @@ impl Setting {
     }
 
     pub(crate) fn variable(&self, name: &str) -> Option<&str> {
-        self.variables.get(name).map(String::as_str).or((name == "TMPDIR").then_some("/tmp"))
+        self.variables.get(name).map(String::as_str).or((name == "TMPDIR").then_some(UNSET_TMPDIR))
     }
 }

@@ -27,7 +27,7 @@ mod walk;
 pub use analysis::{Access, Analysis, Command, Concern, ConcernKind, Effect, Role, excerpt};
 pub use limits::Limit;
 pub use options::Arguments;
-pub use programs::GIT_VALUED_OPTIONS;
+pub use programs::git_valued_options;
 pub use value::{HOLE, Value, is_absolute, join_path, program_name};
 
 /// Where a command line starts. Paths are absolute, with `/` between their parts.

@@ -3,7 +3,9 @@
 /// The longest command line, here-documents included.
 pub const MAX_LINE_BYTES: usize = 16 << 20;
 /// The deepest nesting of blocks, substitutions, expansions, wrappers and `eval`, taken together.
-pub const MAX_DEPTH: usize = 64;
+pub const MAX_DEPTH: usize = 48;
+/// The deepest nesting of blocks alone. The grammar takes up to 40 KB of stack for each.
+pub const MAX_BLOCKS: usize = 20;
 /// The most words and operators, as written and again once expanded.
 pub const MAX_WORDS: usize = 100_000;
 /// The most `$` expansions, those in here-documents included.
@@ -24,6 +26,9 @@ pub enum Limit {
     /// See [`MAX_DEPTH`].
     #[error("the command nests more than {MAX_DEPTH} levels deep")]
     Depth,
+    /// See [`MAX_BLOCKS`].
+    #[error("the command nests blocks more than {MAX_BLOCKS} levels deep")]
+    Blocks,
     /// See [`MAX_WORDS`].
     #[error("the command has, or expands to, more than {MAX_WORDS} words")]
     Words,

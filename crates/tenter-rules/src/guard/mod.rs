@@ -7,7 +7,7 @@ use tenter_shell::{Command, Effect};
 
 use crate::command_pattern::{Fit, Spelling, words};
 use crate::path_pattern::PathPattern;
-use crate::{Call, FileUse, Setting};
+use crate::{Call, FileUse};
 
 include!(concat!(env!("OUT_DIR"), "/rules.rs"));
 
@@ -78,7 +78,7 @@ fn named(name: &str) -> Option<&'static Rule> {
 impl Rule {
     fn stops(&self, patterns: &str, command: &Command, spelling: &Spelling) -> bool {
         patterns.lines().any(|pattern| spelling.fit_arguments(words(pattern)) == Fit::Yes)
-            && !is_rehearsal(spelling)
+            && !spelling.is_rehearsal()
             && !self.unless.lines().any(|pattern| spelling.fit(command, pattern) == Fit::Yes)
     }
 
@@ -86,44 +86,34 @@ impl Rule {
         if self.read.is_empty() && self.write.is_empty() && self.remove.is_empty() {
             return None;
         }
-        call.files
-            .iter()
-            .find(|file| !file.remote && self.guards(file, call.setting))
-            .map(FileUse::part)
+        call.files.iter().find(|file| !file.remote && self.guards(file, call)).map(FileUse::part)
     }
 
-    fn guards(&self, file: &FileUse, setting: &Setting) -> bool {
+    fn guards(&self, file: &FileUse, call: &Call<'_>) -> bool {
         let reads = matches!(file.effect, Effect::Read | Effect::Mention | Effect::Move);
         let takes_folder = matches!(file.effect, Effect::Delete | Effect::Move | Effect::Permit)
             || (file.recursive && file.effect.changes());
         file.spellings().any(|path| {
-            (reads && self.lists(self.read, path, setting))
-                || (file.effect.changes() && self.lists(self.write, path, setting))
-                || (takes_folder && self.names_folder(path, setting))
+            (reads && self.lists(self.read, path, call))
+                || (file.effect.changes() && self.lists(self.write, path, call))
+                || (takes_folder && self.names_folder(path, call))
         })
     }
 
-    fn lists(&self, list: &'static str, path: &str, setting: &Setting) -> bool {
-        let has = |list: &'static str| patterns(list, setting).any(|pattern| pattern.matches(path));
+    fn lists(&self, list: &'static str, path: &str, call: &Call<'_>) -> bool {
+        let has = |list: &'static str| patterns(list, call).any(|pattern| pattern.matches(path));
         has(list) && !has(self.except)
     }
 
     /// Whether `path` is itself a folder in `remove`, and not something under one.
-    fn names_folder(&self, path: &str, setting: &Setting) -> bool {
+    fn names_folder(&self, path: &str, call: &Call<'_>) -> bool {
         let folder = path.strip_suffix("/**/*").or(path.strip_suffix("/*")).unwrap_or(path);
         let parent = folder.rsplit_once('/').map_or("", |(parent, _)| parent);
-        patterns(self.remove, setting)
+        patterns(self.remove, call)
             .any(|pattern| pattern.matches(folder) && !pattern.matches(parent))
     }
 }
 
-fn patterns<'a>(list: &'static str, setting: &'a Setting) -> impl Iterator<Item = PathPattern<'a>> {
-    list.lines().filter_map(|pattern| PathPattern::new(pattern, setting))
-}
-
-/// Whether the command only prints its help, or what it would do.
-fn is_rehearsal(spelling: &Spelling) -> bool {
-    let has_any = |options: &[&str]| options.iter().any(|option| spelling.has_option(option));
-    has_any(&["--help", "--dry-run", "--dryrun", "-help", "-WhatIf"])
-        && !has_any(&["--no-dry-run", "--dry-run=none", "--dry-run=false"])
+fn patterns<'a>(list: &'static str, call: &'a Call<'a>) -> impl Iterator<Item = PathPattern<'a>> {
+    list.lines().filter_map(|pattern| PathPattern::new(pattern, call))
 }

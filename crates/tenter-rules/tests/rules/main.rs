@@ -1,4 +1,14 @@
 //! The conditions and the guard, on a real folder tree. No command here is ever run.
 
+#![cfg(unix)]
+
+mod allowing;
+mod commands;
 mod examples;
+mod guarding;
+mod limits;
+mod manual;
+mod paths;
+mod powershell;
+mod properties;
 mod world;

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 use tenter_hooks::{Action, Decision, Shell, ToolUse};
-use tenter_rules::{Call, Setting, guard};
+use tenter_rules::{Call, Conditions, Field, Setting, guard};
 
 const FILES: [&str; 16] = [
     ".ssh/id_ed25519",
@@ -90,4 +90,16 @@ pub(crate) fn tool(name: &str, action: Action) -> ToolUse {
 
 pub(crate) fn bash(command: &str) -> ToolUse {
     tool("bash", Action::Run { command: command.to_owned(), shell: Shell::Bash, cwd: None })
+}
+
+pub(crate) fn rule(field: Field, patterns: &[&str]) -> Conditions {
+    Conditions::default().with(field, patterns).unwrap()
+}
+
+pub(crate) fn write(path: impl Into<PathBuf>) -> ToolUse {
+    tool("edit", Action::Write { path: path.into(), text: String::new() })
+}
+
+pub(crate) fn read(path: impl Into<PathBuf>) -> ToolUse {
+    tool("view", Action::Read { path: path.into() })
 }

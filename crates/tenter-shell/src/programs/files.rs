@@ -101,6 +101,9 @@ impl Walker<'_> {
         self.touch(call, effect, &files, recursive)?;
         self.touch(call, Read, parsed.values(tool.reads), false)?;
         self.touch(call, Overwrite, parsed.values(tool.writes), false)?;
+        let lists =
+            parsed.options().filter(|(name, _)| name.ends_with("-from") || name.ends_with("-file"));
+        self.touch(call, Read, lists.filter_map(|(_, file)| file), false)?;
         self.tool_output(call, &files, effect)
     }
 

@@ -17,7 +17,7 @@ impl Walker<'_> {
             "find" | "gfind" | "bfs" => self.find(call),
             "fd" | "fdfind" => self.fd(call),
             "xargs" | "gxargs" => self.xargs(call),
-            "parallel" => self.parallel(call),
+            "parallel" | "sem" => self.parallel(call),
             _ => return Ok(None),
         }
         .map(Some)
@@ -47,6 +47,7 @@ impl Walker<'_> {
                     rest = &after[command.len()..];
                     self.run_for_each(call, command, "{}", &found)?;
                 }
+                test if takes_value(test) => rest = after.get(1..).unwrap_or_default(),
                 _ => {}
             }
         }
@@ -125,16 +126,22 @@ impl Walker<'_> {
             }
             _ => listed.iter().filter(|word| !is_marker(word)).cloned().collect(),
         };
-        let template = Value::join(template, " ");
         let placeholder = parsed.value("-I").map_or("{}", Value::text);
-        let mut code = ["{1}", "{2}", "{.}", placeholder]
-            .iter()
-            .fold(template.text().to_owned(), |code, mark| code.replace(mark, "{}"));
-        if !code.contains("{}") {
-            code.push_str(" {}");
+        let unify = |word: &Value| {
+            let marks =
+                ["{1}", "{2}", "{.}", placeholder].into_iter().filter(|mark| mark.len() > 1);
+            word.derive(&marks.fold(word.text().to_owned(), |text, mark| text.replace(mark, "{}")))
+        };
+        let mut template: Vec<_> = template.iter().map(unify).collect();
+        if !template.iter().any(|word| word.text().contains("{}")) {
+            template.push("{}".into());
+        }
+        // Its options decide whether the words are run as they are or joined for a shell.
+        if template.len() > 1 {
+            self.run_for_each(call, &template, "{}", &items)?;
         }
         for item in &items {
-            let code = self.fill(&template.derive(&code), "{}", item)?;
+            let code = self.fill(&Value::join(&template, " "), "{}", item)?;
             self.run_shell_code(&code, "sh", &[], None)?;
         }
         Ok(Value::unknown())
@@ -167,6 +174,11 @@ impl Walker<'_> {
     }
 }
 
+fn takes_value(test: &str) -> bool {
+    listed("-name -iname -printf -type -maxdepth -mindepth", test)
+        || (listed(FILTERS, test) && test != "-empty")
+}
+
 fn until_terminator(words: &[Value]) -> &[Value] {
     let ends = |at: usize| {
         words[at].text() == ";"
@@ -186,7 +198,12 @@ fn selected_names(expression: &[Value]) -> Vec<&str> {
         let excludes = listed("! -not", text(-1)) || text(2) == "-prune";
         match word.text() {
             // Tests after the action do not narrow it.
+            _ if takes_value(text(-1)) => {}
             "-delete" | "-exec" | "-execdir" => break,
+            // An alternative that is not narrowed selects what the others leave.
+            "-o" | "-or" if text(-1) != "-prune" && listed("-delete -exec -true", text(1)) => {
+                return Vec::new();
+            }
             "-name" | "-iname" if !excludes => names.push(text(1)),
             "-type" if text(1) == "l" => is_filtered = true,
             test => is_filtered |= !excludes && listed(FILTERS, test),

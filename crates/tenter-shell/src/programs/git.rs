@@ -6,12 +6,32 @@ use crate::value::listed;
 use crate::walk::{Printed, Walker};
 use crate::{Arguments, ConcernKind, Limit, Value};
 
-/// The options before git's subcommand that take a value.
-pub const GIT_VALUED_OPTIONS: &str =
-    "-C -c --git-dir --work-tree --namespace --config-env --attr-source";
 /// Settings and variables, in lower case, whose value is shell code.
 const CODE_SETTINGS: &str = "core.pager core.editor core.sshcommand core.fsmonitor core.askpass sequence.editor \
     diff.external credential.helper git_ssh_command git_pager git_editor git_sequence_editor git_external_diff";
+
+/// The options of a git subcommand that take a value, or of git itself for `None`.
+pub fn git_valued_options(subcommand: Option<&str>) -> &'static str {
+    match subcommand {
+        None => "-C -c --git-dir --work-tree --namespace --config-env --attr-source",
+        Some("checkout") => {
+            "-b -B --orphan --conflict -U --unified --inter-hunk-context --pathspec-from-file"
+        }
+        Some("switch") => "-c -C --create --force-create --orphan --conflict",
+        Some("restore") => {
+            "-s --source --conflict -U --unified --inter-hunk-context --pathspec-from-file"
+        }
+        Some("clean") => "-e --exclude",
+        Some("push") => "-o --push-option --repo --receive-pack --exec",
+        Some("branch") => "-u --set-upstream-to --format --sort --points-at",
+        Some("worktree" | "clone") => "-b -B --branch --depth --reason",
+        Some("grep") => "-e -f -A -B -C",
+        Some("log" | "show" | "diff") => "-S -G -n --grep --author --output",
+        Some("config") => "-f --file",
+        Some("commit" | "tag" | "stash" | "merge" | "notes") => "-m --message -F --file --author",
+        Some(_) => "",
+    }
+}
 
 impl Walker<'_> {
     pub(super) fn git(&mut self, call: &Invocation<'_>) -> Followed {
@@ -28,7 +48,7 @@ impl Walker<'_> {
     }
 
     fn git_command(&mut self, call: &Invocation<'_>) -> Printed {
-        let global = Arguments::parse_leading(call.arguments, GIT_VALUED_OPTIONS);
+        let global = Arguments::parse_leading(call.arguments, git_valued_options(None));
         for folder in global.values("-C") {
             self.enter(folder)?;
         }
@@ -148,12 +168,7 @@ impl Walker<'_> {
         subcommand: &str,
         arguments: &[Value],
     ) -> Result<(), Limit> {
-        let valued = if subcommand == "grep" {
-            "-e"
-        } else {
-            "-m --message -F --file -b -B --source --output -S -G --grep"
-        };
-        let parsed = Arguments::parse(arguments, valued);
+        let parsed = Arguments::parse(arguments, git_valued_options(Some(subcommand)));
         let operands = parsed.operands.as_slice();
         let paths = &operands[parsed.separator.unwrap_or_default()..];
         self.touch(call, Overwrite, parsed.value("--output"), false)?;
@@ -176,11 +191,12 @@ impl Walker<'_> {
             }
             "restore" if parsed.has("-S --staged") && !parsed.has("-W --worktree") => Ok(()),
             "checkout" | "restore" => self.touch(call, Write, paths, false),
+            "archive" => self.touch(call, Read, operands.iter().skip(1), false),
             "clone" => self.touch(call, Write, operands.get(1..).and_then(<[_]>::last), false),
             "config" => self.touch(
                 call,
                 if operands.len() > 1 { Write } else { Read },
-                parsed.value("--file"),
+                parsed.value("-f --file"),
                 false,
             ),
             "show" | "cat-file" | "diff" | "blame" | "add" | "hash-object" => {
@@ -190,7 +206,12 @@ impl Walker<'_> {
                 });
                 self.touch(call, Read, &files.collect::<Vec<_>>(), false)
             }
-            "grep" if parsed.separator.is_some() => self.touch(call, Read, paths, false),
+            "log" if parsed.has("-p --patch") => self.touch(call, Read, paths, false),
+            "grep" => {
+                let pattern = usize::from(parsed.separator.is_none() && !parsed.has("-e -f"));
+                self.touch(call, Read, paths.iter().skip(pattern), false)
+            }
+            "commit" | "tag" => self.touch(call, Read, parsed.value("-F --file"), false),
             _ if parsed.separator.is_some() => self.touch(call, List, paths, false),
             _ => Ok(()),
         }

@@ -210,7 +210,7 @@ impl Walker<'_> {
                 }
                 Token::Text(text) | Token::Backticks(text) => match text.strip_prefix('~') {
                     Some(rest) if current.is_empty() => current = format!("{}{rest}", home.text()),
-                    _ => current.push_str(&unescape(text)),
+                    _ => current.push_str(&unescape(text, '\0')),
                 },
                 Token::Mark(b'(' | b'[') => depth += 1,
                 Token::Mark(b')' | b']') if depth > 1 => depth -= 1,

@@ -11,7 +11,7 @@ mod powershell;
 mod shells;
 mod wrappers;
 
-pub use git::GIT_VALUED_OPTIONS;
+pub use git::git_valued_options;
 
 use crate::value::listed;
 use crate::walk::{Printed, Walker};

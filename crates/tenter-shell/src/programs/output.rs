@@ -7,7 +7,7 @@ use crate::walk::{Printed, Walker};
 use crate::{Arguments, Value};
 
 /// Programs whose arguments are never files that they open.
-const FILELESS: &str = "true false : test [ sleep date seq expr let wait kill pkill killall pgrep ps type whoami id uname \
+const FILELESS: &str = "false test [ sleep seq expr let wait kill pkill killall pgrep ps type whoami id uname \
     hostname yes tr help man history shopt ulimit umask break continue jobs clear tput nproc unalias hash";
 
 /// What `env` prints.
@@ -55,7 +55,8 @@ impl Walker<'_> {
     /// Where the search path has a program. One that is not there keeps its name.
     pub(super) fn locate(&mut self, program: &Value) -> Value {
         let search_path = (self.surroundings.variable)("PATH").unwrap_or_default();
-        let mut files = std::env::split_paths(&search_path).map(|folder| folder.join(program.text()));
+        let mut files =
+            std::env::split_paths(&search_path).map(|folder| folder.join(program.text()));
         let found = files.find(|file| file.is_file());
         found.map_or_else(|| program.clone(), |file| program.derive(&file.to_string_lossy()))
     }
@@ -79,8 +80,8 @@ impl Walker<'_> {
         let Some((format, mut rest)) = parsed.operands.split_first() else {
             return Ok(Value::default());
         };
-        // A NUL separates items, as for `xargs -0`, and must not pass for a hole.
-        let template = unescape(&format.text().replace("\\0", "\\n"));
+        // A NUL separates items, as for `xargs -0`.
+        let template = unescape(format.text(), '\n');
         let mut text = String::new();
         loop {
             self.budget.bytes(template.len())?;
@@ -114,7 +115,7 @@ fn format_once(template: &str, arguments: &mut &[Value], text: &mut String) {
         let argument = arguments.split_off_first().map_or("", Value::text);
         match &after[..length] {
             "s" | "d" => text.push_str(argument),
-            "b" => text.push_str(&unescape(argument)),
+            "b" => text.push_str(&unescape(argument, '\n')),
             _ => text.push(crate::HOLE),
         }
     }
@@ -126,6 +127,6 @@ fn echo(arguments: &[Value]) -> Value {
     let (options, words) = arguments.split_at(arguments.iter().take_while(is_option).count());
     let has = |letter: char| options.iter().any(|option| option.text().contains(letter));
     let joined = Value::join(words, " ");
-    let text = if has('e') { unescape(joined.text()) } else { joined.text().to_owned() };
+    let text = if has('e') { unescape(joined.text(), '\n') } else { joined.text().to_owned() };
     joined.derive(&(text + if has('n') { "" } else { "\n" }))
 }

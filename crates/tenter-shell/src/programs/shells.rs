@@ -62,7 +62,15 @@ impl Walker<'_> {
             _ => {}
         }
         let Options { letters, loads_file, operands } = Options::parse(call.arguments);
-        let printed = match (operands, call.input) {
+        if let Some(file) =
+            self.state.variable("BASH_ENV").and_then(|file| file.values.first().cloned())
+            && let Some(code) = self.script_in(&file, call.input)
+        {
+            self.state.restore("BASH_ENV", None);
+            self.run_shell_code(&code, "sh", &[], None)?;
+        }
+        let input = self.standard_input(call.input);
+        let printed = match (operands, input.as_ref()) {
             ([code, rest @ ..], input) if letters.contains('c') => {
                 if !loads_file {
                     self.found.commands[call.index].role = Role::Conduit;
@@ -80,12 +88,15 @@ impl Walker<'_> {
             ([file, arguments @ ..], input) if !letters.contains('s') => {
                 self.touch(call, Effect::Use, [file], false)?;
                 self.mention(call, arguments)?;
+                self.note_command(&program_name(file.text()), operands, input, Some(call.index))?;
                 match self.script_in(file, input) {
                     Some(code) => self.run_shell_code(&code, file.text(), arguments, None)?,
                     None => Value::unknown(),
                 }
             }
-            (arguments, Some(code)) => self.run_shell_code(code, call.program, arguments, None)?,
+            (arguments, Some(code)) => {
+                self.run_shell_code(code, call.program, arguments, Some(&Value::default()))?
+            }
             (_, None) => Value::unknown(),
         };
         Ok(Some(printed))
@@ -100,7 +111,7 @@ impl Walker<'_> {
         input: Option<&Value>,
     ) -> Printed {
         self.subshell(|walker| {
-            walker.state.keep_exported();
+            walker.state.forget(|variable| !variable.exported);
             walker.set("0", &[name.into()], false)?;
             walker.set("@", arguments, false)?;
             walker.run_code(code, input)

@@ -65,11 +65,12 @@ const WRAPPERS: &[Wrapper] = &[
     Wrapper { programs: "runuser", valued: "-u --user -c --command -s --shell -g -G", code: "-c --command", ..PROGRAM },
     Wrapper { programs: "script", valued: "-c --command -E -I -O -B -T", skipped: 1, code: "-c --command", ..PROGRAM },
     Wrapper { programs: "flock", valued: "-w --timeout -E -c --command", skipped: 1, code: "-c --command", ..PROGRAM },
-    Wrapper { programs: "chroot chrt taskset gosu su-exec setarch faketime", valued: "--userspec --groups", skipped: 1, ..PROGRAM },
-    Wrapper { programs: "setsid caffeinate arch fakeroot eatmydata torsocks proxychains proxychains4 firejail prlimit setpriv numactl valgrind catchsegv dbus-run-session cross-env tini dumb-init sandbox-exec rlwrap xcrun entr", valued: "-t -w -f --sdk", ..PROGRAM },
+    Wrapper { programs: "chroot chrt taskset gosu su-exec setuidgid envdir setarch faketime", valued: "--userspec --groups", skipped: 1, ..PROGRAM },
+    Wrapper { programs: "setsid caffeinate arch fakeroot eatmydata torsocks proxychains proxychains4 firejail prlimit setpriv numactl valgrind catchsegv dbus-run-session cross-env tini dumb-init sandbox-exec rlwrap xcrun entr systemd-inhibit ssh-agent daemonize cpulimit linux32 linux64 nocache", valued: "-t -w -f --sdk", ..PROGRAM },
     Wrapper { programs: "strace ltrace dtruss", valued: "-o -e -p -s -u -E -P -a -I", ..PROGRAM },
     Wrapper { programs: "unshare nsenter systemd-run", valued: "-t --target -S -G --unit --property --uid --gid", ..PROGRAM },
     Wrapper { programs: "xvfb-run sshpass dotenv", valued: "-n -s -e -f -p -w --server-args", ..PROGRAM },
+    Wrapper { programs: "perf", subcommands: &["stat record trace"], valued: "-e -o -F -r", ..PROGRAM },
     Wrapper { programs: "watch", valued: "-n --interval", joins: true, ..PROGRAM },
     Wrapper { programs: "npx bunx pnpx uvx", valued: "-p --package -c --call --from --with --python", code: "-c --call", ..PROGRAM },
     Wrapper { programs: "npm pnpm yarn bun bundle composer asdf rbenv pyenv", subcommands: &["exec dlx x"], valued: "-p --package -c --call -C --dir --prefix --cwd -w --workspace --filter -F", folder: "-C --dir --cwd", code: "-c --call", ..PROGRAM },
@@ -128,6 +129,7 @@ impl Walker<'_> {
             self.found.commands[call.index].role = wrapper.role;
         }
         match call.program {
+            "exec" if command.is_empty() => self.keep_input(call.input),
             "time" | "gtime" | "strace" => {
                 self.touch(call, Effect::Overwrite, own.values("-o --output"), false)?
             }
@@ -158,7 +160,7 @@ impl Walker<'_> {
             self.state.remote = true;
         }
         self.state.altered |= call.program == "env" && own.has("-P");
-        while let [first, rest @ ..] = command {
+        while let ([first, rest @ ..], false) = (command, wrapper.joins) {
             let (name, value) = first.text().split_at(name_length(first.text()));
             match value.strip_prefix('=') {
                 Some(value) => self.set(name, &[first.derive(value)], true)?,

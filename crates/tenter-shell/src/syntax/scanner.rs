@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::here_document::HereDocument;
 use super::{Part, Script, Stop, Word};
-use crate::limits::{Budget, MAX_CHAIN};
+use crate::limits::{Budget, MAX_BLOCKS, MAX_CHAIN};
 use crate::{Limit, excerpt};
 
 const REDIRECTIONS: [&str; 12] =
@@ -348,6 +348,9 @@ impl<'a> Scanner<'a> {
         closer: &'static str,
         then: Expect,
     ) -> Result<(), Stop> {
+        if outline.blocks.len() == MAX_BLOCKS {
+            return Err(Limit::Blocks.into());
+        }
         outline.blocks.push((closer, self.budget.depth()));
         self.budget.descend()?;
         outline.push(word, then);

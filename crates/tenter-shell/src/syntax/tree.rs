@@ -90,7 +90,8 @@ pub(super) fn convert(node: rable::Node, functions: &mut Vec<Node>) -> Result<No
             (Node::Loop { condition: boxed(condition)?, body: boxed(body)? }, redirects)
         }
         NodeKind::For { var, words, body, redirects } => {
-            let items = words.as_deref().map(indices).transpose()?;
+            // Where there is no `in`, `rable` supplies a `"$@"` of its own, which has no index.
+            let items = words.and_then(|words| indices(&words).ok());
             (Node::For { variable: index(&var)?, items, body: boxed(body)? }, redirects)
         }
         NodeKind::Case { word, patterns, redirects } => {

@@ -268,7 +268,7 @@ impl Scanner<'_> {
             let parameter = Box::new(self.nested(|scanner| scanner.braced(quoted))?);
             parts.push(Part::Parameter { parameter, quoted });
         } else if !quoted && self.eat("'") {
-            let text = unescape(&self.until_unescaped(b'\'', "an unclosed `$'`")?);
+            let text = unescape(&self.until_unescaped(b'\'', "an unclosed `$'`")?, '\0');
             // The shell ends such a string at a NUL.
             push_text(parts, text.split('\0').next().unwrap_or_default(), true);
         } else if let Some(name) = self.parameter_name(1) {

@@ -63,32 +63,33 @@ fn split<'a>(parts: &'a [Part], budget: &mut Budget) -> Result<Vec<Piece<'a>>, L
     Ok(pieces)
 }
 
-/// The first group to close that has choices: where it opens and closes, and those choices.
+/// The first outermost group that has choices: where it opens and closes, and those choices.
 fn first_group<'a>(word: &[Piece<'a>]) -> Option<(usize, usize, Vec<Vec<Piece<'a>>>)> {
+    let range = |marks: &[usize]| match word[marks[0] + 1..marks[1]] {
+        [Piece::Bare(text)] if marks.len() == 2 => sequence(text),
+        _ => None,
+    };
     // For each open brace, its position and those of its commas.
     let mut groups: Vec<Vec<usize>> = Vec::new();
+    let mut first: Option<Vec<usize>> = None;
     for (at, piece) in word.iter().enumerate() {
-        match (piece, groups.last_mut()) {
-            (Piece::Bare("{"), _) => groups.push(vec![at]),
-            (Piece::Bare(","), Some(marks)) => marks.push(at),
-            (Piece::Bare("}"), Some(marks)) => {
+        match piece {
+            Piece::Bare("{") => groups.push(vec![at]),
+            Piece::Bare(",") => groups.last_mut().into_iter().for_each(|marks| marks.push(at)),
+            Piece::Bare("}") => {
+                let Some(mut marks) = groups.pop() else { continue };
                 marks.push(at);
-                let choices = match &word[marks[0] + 1..at] {
-                    _ if marks.len() > 2 => Some(
-                        marks.windows(2).map(|gap| word[gap[0] + 1..gap[1]].to_vec()).collect(),
-                    ),
-                    [Piece::Bare(text)] => sequence(text),
-                    _ => None,
-                };
-                if let Some(choices) = choices {
-                    return Some((marks[0], at, choices));
+                let is_earlier = first.as_ref().is_none_or(|first| marks[0] < first[0]);
+                if is_earlier && (marks.len() > 2 || range(&marks).is_some()) {
+                    first = Some(marks);
                 }
-                groups.pop();
             }
             _ => {}
         }
     }
-    None
+    let marks = first?;
+    let listed = || marks.windows(2).map(|gap| word[gap[0] + 1..gap[1]].to_vec()).collect();
+    Some((marks[0], *marks.last()?, range(&marks).unwrap_or_else(listed)))
 }
 
 fn sequence<'a>(text: &str) -> Option<Vec<Vec<Piece<'a>>>> {
@@ -97,7 +98,8 @@ fn sequence<'a>(text: &str) -> Option<Vec<Vec<Piece<'a>>>> {
     if let (Ok(first), Ok(last)) = (from.parse::<i64>(), to.parse::<i64>()) {
         let width = if from.starts_with('0') { from.len().min(20) } else { 0 };
         let numbers = match first.abs_diff(last) {
-            0..LONGEST_SEQUENCE => (first.min(last)..=first.max(last)).collect(),
+            0..LONGEST_SEQUENCE if first <= last => (first..=last).collect(),
+            0..LONGEST_SEQUENCE => (last..=first).rev().collect(),
             _ => vec![first, last],
         };
         return Some(

@@ -51,10 +51,14 @@ impl Walker<'_> {
             }
             "alias" => self.define_aliases(arguments)?,
             "export" | "declare" | "typeset" | "local" | "readonly" => self.declare(call)?,
+            "unset" if Arguments::parse(arguments, "").has("-f") => {}
             "unset" => {
                 for name in operands() {
                     self.set(name.text(), &[], false)?;
                 }
+            }
+            "readarray" | "mapfile" if Arguments::parse(arguments, "").has("-C") => {
+                self.concern(ConcernKind::UnknownProgram);
             }
             "read" | "readarray" | "mapfile" | "getopts" => self.read(call)?,
             "set" => {
@@ -75,6 +79,7 @@ impl Walker<'_> {
             "hash" | "enable" if Arguments::parse(arguments, "").has("-p -f") => {
                 self.concern(ConcernKind::UnknownProgram);
             }
+            "true" | ":" => self.succeed(),
             "exit" | "return" => self.exited = true,
             _ => return Ok(None),
         }
@@ -127,7 +132,11 @@ impl Walker<'_> {
         self.access(Effect::Use, file, false, Some(call.index))?;
         match self.script_in(file, call.input) {
             Some(code) => self.nested(|walker| walker.run_code(&code, None)),
-            None => Ok(Value::unknown()),
+            None => {
+                // The file may set any variable.
+                self.state.forget(|_| true);
+                Ok(Value::unknown())
+            }
         }
     }
 
@@ -142,21 +151,44 @@ impl Walker<'_> {
         Ok(())
     }
 
-    /// Assignments that were written as such have been made already. These came from expansions.
+    /// Within a function, `local` and `declare` hide a variable until it returns.
+    pub(super) fn make_local(&mut self, builtin: &str, name: &str) {
+        if let Some(frame) =
+            self.calls.last_mut().filter(|_| !matches!(builtin, "export" | "readonly"))
+        {
+            frame
+                .hidden
+                .entry(name.to_owned())
+                .or_insert_with(|| self.state.variable(name).cloned());
+        }
+    }
+
     fn declare(&mut self, call: &Invocation<'_>) -> Result<(), Limit> {
         let parsed = Arguments::parse(call.arguments, "");
         let exports = call.program == "export" || parsed.has("-x");
         for operand in &parsed.operands {
             let (name, rest) = operand.text().split_at(name_length(operand.text()));
+            if !parsed.has("-g") {
+                self.make_local(call.program, name);
+            }
             match rest.strip_prefix('=') {
                 // A reference can set any variable, and a case attribute changes the value.
                 _ if parsed.has("-n -l -u") || rest.starts_with(crate::HOLE) => {
                     self.state.altered = true;
+                    self.state.forget(|_| true);
+                    self.untracked
+                        .extend([name.to_owned(), rest.trim_start_matches('=').to_owned()]);
                     self.set(name, &[Value::unknown()], exports)?;
+                }
+                None if !rest.is_empty() => {
+                    self.set(name, &[Value::unknown_from([operand])], exports)?
                 }
                 Some(value) => self.set(name, &[operand.derive(value)], exports)?,
                 None if exports => self.set(name, &[self.scalar(name)], true)?,
                 None => {}
+            }
+            if call.program == "readonly" || parsed.has("-r") {
+                self.untracked.insert(name.to_owned());
             }
         }
         Ok(())
@@ -170,7 +202,11 @@ impl Walker<'_> {
         let is_whole = parsed.operands.len() == 1 && !parsed.has("-u -n -N");
         let value = line.filter(|line| is_whole && !line.text().contains('\n'));
         let value = value.unwrap_or_else(|| Value::unknown_from(call.input));
-        for name in parsed.operands.iter().chain(parsed.value("-a")) {
+        let default = parsed
+            .operands
+            .is_empty()
+            .then(|| if call.program == "read" { "REPLY" } else { "MAPFILE" }.into());
+        for name in parsed.operands.iter().chain(parsed.value("-a")).chain(&default) {
             self.set(name.text(), std::slice::from_ref(&value), false)?;
         }
         Ok(())

@@ -2,13 +2,9 @@
 
 use std::rc::Rc;
 
-use super::{Failure, Function, Printed, State, Walker};
+use super::{Failure, Frame, Function, MOST_PASSES, Printed, State, Walker};
 use crate::syntax::{Join, Node, Part, Script};
 use crate::{ConcernKind, Value};
-
-/// Loops are followed once for each item until, nested ones multiplied, they make this many
-/// passes. Past that the variable is unknown.
-const MOST_PASSES: usize = 64;
 
 impl Walker<'_> {
     pub(super) fn walk(
@@ -194,8 +190,8 @@ impl Walker<'_> {
         let (outer, mut printed) = (self.passes, Vec::new());
         self.passes *= items.len();
         for item in items {
-            let before = self.state.clone();
             self.set(name, &[item], false)?;
+            let before = self.state.clone();
             printed.push(self.nested(|walker| walker.walk(script, body, input))?);
             self.finish_alternative(&before);
         }
@@ -230,21 +226,22 @@ impl Walker<'_> {
             return Ok(Value::unknown());
         };
         // One recursive call is followed, since its arguments may differ from the first's.
-        let mut active = self.calls.iter().filter(|(active, _)| active == name);
-        if let (Some((_, forks)), Some(_)) = (active.next(), active.next()) {
-            if self.forks > *forks && arguments.is_empty() {
+        let mut active = self.calls.iter().filter(|frame| frame.function == name);
+        if let (Some(first), Some(_)) = (active.next(), active.next()) {
+            if self.forks > first.forks && arguments.is_empty() {
                 self.concern(ConcernKind::ForkBomb);
             }
             return Ok(Value::unknown());
         }
-        let outer = self.state.variable("@").cloned();
+        let hidden = [("@".to_owned(), self.state.variable("@").cloned())].into();
         self.set("@", arguments, false)?;
-        self.calls.push((name.to_owned(), self.forks));
+        self.calls.push(Frame { function: name.to_owned(), forks: self.forks, hidden });
         let printed = self.nested(|walker| walker.walk(&script, &script.functions[body], input));
-        self.calls.pop();
         self.settle();
         self.exited = false;
-        self.state.restore("@", outer);
+        for (name, variable) in self.calls.pop().into_iter().flat_map(|frame| frame.hidden) {
+            self.state.restore(&name, variable);
+        }
         printed
     }
 }

@@ -195,27 +195,53 @@ impl Walker<'_> {
         fields: &mut Fields,
     ) -> Result<(), Limit> {
         let values = self.parameter_values(parameter)?;
-        let is_empty = |values: &[Value]| values.iter().all(|value| value.text().is_empty());
-        let values = match (parameter.operator, values) {
-            // A variable that nothing has set is taken to be unset, so its default is judged.
-            (":-" | ":=" | "-" | "=", values) if values.as_deref().is_none_or(is_empty) => {
-                if parameter.operator.ends_with('=') {
-                    let default = self.expand_whole(&parameter.operand)?;
-                    self.set(&parameter.name, std::slice::from_ref(&default), false)?;
-                    return self.add_values(&[default], quoted, fields);
-                }
-                let mut default = Fields { whole: true, ..Fields::default() };
-                self.add_parts(&parameter.operand, &mut default)?;
-                default.end();
-                default.done
+        let operator = parameter.operator;
+        // A variable that nothing has set is taken to be unset, so that its default is judged.
+        let is_unset = values.as_deref().is_some_and(|values| match values {
+            [only] => operator.starts_with(':') && only.text().is_empty(),
+            _ => values.is_empty(),
+        });
+        let values = match (operator.trim_start_matches(':'), values.is_none() || is_unset) {
+            ("-", true) => return self.add_operand(&parameter.operand, quoted, fields),
+            ("+", _) if !is_unset => return self.add_operand(&parameter.operand, quoted, fields),
+            ("=", true) => {
+                let default = [self.expand_whole(&parameter.operand)?];
+                self.set(&parameter.name, &default, false)?;
+                default.into()
             }
-            (operator, values) => {
+            _ => {
                 let operand = self.expand_whole(&parameter.operand)?;
                 let values = values.unwrap_or_else(|| vec![Value::unknown()]);
-                values.iter().map(|value| apply(operator, value, &operand)).collect()
+                values.iter().map(|value| apply(operator, value, &operand)).collect::<Vec<_>>()
             }
         };
+        let is_list = parameter.name == "@" || parameter.index.is_some();
+        if quoted && !is_list {
+            fields.push("", false);
+        }
         self.add_values(&values, quoted, fields)
+    }
+
+    /// The word after `:-` or `:+`, whose unquoted blanks separate arguments.
+    fn add_operand(
+        &mut self,
+        operand: &[Part],
+        quoted: bool,
+        fields: &mut Fields,
+    ) -> Result<(), Limit> {
+        if quoted {
+            fields.push("", false);
+        }
+        for (index, part) in operand.iter().enumerate() {
+            match part {
+                Part::Bare(text) if index == 0 && text.starts_with('~') => {
+                    self.add_start(text, operand.len() == 1, fields)?;
+                }
+                Part::Bare(text) => self.add_values(&[text.as_str().into()], false, fields)?,
+                _ => self.add_part(part, fields)?,
+            }
+        }
+        Ok(())
     }
 
     /// The values that a parameter names, or `None` if nothing has set it.
@@ -236,7 +262,7 @@ impl Walker<'_> {
             }
             (_, Ok(index)) if index < all.len() => vec![all[index].clone()],
             // An unknown last value may stand for several.
-            (_, Ok(_)) if all.last().is_none_or(Value::is_known) => vec![Value::default()],
+            (_, Ok(_)) if all.last().is_none_or(Value::is_known) => Vec::new(),
             _ => vec![Value::unknown_from(&*all)],
         }))
     }
@@ -247,9 +273,7 @@ fn apply(operator: &str, value: &Value, operand: &Value) -> Value {
     let (text, affix) = (value.text(), operand.text());
     let is_literal = value.is_known() && !affix.contains(['*', '?', '[', HOLE]);
     match operator {
-        "" | ":-" | ":=" | ":?" | "-" | "=" | "?" => value.clone(),
-        ":+" | "+" if text.is_empty() => value.clone(),
-        ":+" | "+" => operand.clone(),
+        "" | ":-" | ":=" | ":?" | ":+" | "-" | "=" | "?" => value.clone(),
         "%" | "%%" if is_literal => value.derive(text.strip_suffix(affix).unwrap_or(text)),
         "#" | "##" if is_literal => value.derive(text.strip_prefix(affix).unwrap_or(text)),
         "%" if affix == "/*" => {

@@ -16,6 +16,8 @@ pub(super) struct Made {
     contents: HashMap<String, Value>,
     folders: HashSet<String>,
     links: HashMap<String, String>,
+    /// What an `exec` has made the shell's own standard input.
+    input: Option<Value>,
     /// What a `>(…)` in the current command would be fed from.
     pub(super) last_printed: Value,
 }
@@ -92,9 +94,21 @@ impl Walker<'_> {
 
     pub(crate) fn known_content(&self, file: &Value, input: Option<&Value>) -> Option<Value> {
         if listed(STANDARD_INPUT, file.text()) {
-            return input.cloned();
+            return self.standard_input(input);
         }
-        self.made.contents.get(&self.key(file)).cloned()
+        let key = self.key(file);
+        // What another descriptor holds is not followed.
+        let is_descriptor =
+            key.starts_with("/dev/fd/") || (key.starts_with("/proc/") && key.contains("/fd/"));
+        self.made.contents.get(&key).cloned().or_else(|| is_descriptor.then(Value::unknown))
+    }
+
+    pub(crate) fn keep_input(&mut self, input: Option<&Value>) {
+        self.made.input = input.cloned().or(self.made.input.take());
+    }
+
+    pub(crate) fn standard_input(&self, input: Option<&Value>) -> Option<Value> {
+        input.or(self.made.input.as_ref()).cloned()
     }
 
     /// The code of a script that comes from the line itself. Scripts on disk are not read.
@@ -104,7 +118,7 @@ impl Walker<'_> {
             self.concern(ConcernKind::DownloadedCode);
         }
         // A file made from other files on disk is no more in doubt than those are.
-        let is_piped = file.text().starts_with("/dev/") || file.text() == "-";
+        let is_piped = ["/dev/", "/proc/", "-"].iter().any(|start| file.text().starts_with(start));
         (is_piped || code.text().chars().any(|c| c != crate::HOLE)).then_some(code)
     }
 

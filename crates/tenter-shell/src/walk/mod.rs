@@ -8,7 +8,7 @@ mod files;
 mod simple;
 mod state;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 pub(crate) use state::State;
@@ -16,6 +16,10 @@ pub(crate) use state::State;
 use crate::limits::{Budget, MAX_LINE_BYTES};
 use crate::syntax::Script;
 use crate::{Analysis, Concern, ConcernKind, Limit, Surroundings, Value, excerpt};
+
+/// Code is followed once for each item of a loop and each choice of a variable until, nested ones
+/// multiplied, that makes this many passes. Past that the variable is unknown.
+const MOST_PASSES: usize = 64;
 
 /// What a command prints, unless a limit was passed.
 pub(crate) type Printed = Result<Value, Limit>;
@@ -33,11 +37,13 @@ pub(crate) struct Walker<'a> {
     pub(crate) source: String,
     functions: HashMap<String, Function>,
     aliases: HashMap<String, Value>,
-    /// The functions being followed, each with the count of `forks` at its start.
-    calls: Vec<(String, usize)>,
+    /// The functions being followed.
+    calls: Vec<Frame>,
+    /// Variables on which an assignment may not have its plain effect: read-only ones, references.
+    untracked: HashSet<String>,
     /// How many pipelines and background jobs enclose the command being followed.
     forks: usize,
-    /// How many passes the enclosing loops make, multiplied.
+    /// How many times the enclosing loops and choices are followed, multiplied.
     passes: usize,
     made: files::Made,
 }
@@ -47,6 +53,14 @@ enum Failure {
     Same,
     Impossible,
     In(State),
+}
+
+struct Frame {
+    function: String,
+    /// The count of `forks` at its start.
+    forks: usize,
+    /// What its local variables hide.
+    hidden: HashMap<String, Option<Rc<state::Variable>>>,
 }
 
 #[derive(Clone)]
@@ -76,6 +90,7 @@ impl<'a> Walker<'a> {
             functions: HashMap::new(),
             aliases: HashMap::new(),
             calls: Vec::new(),
+            untracked: HashSet::new(),
             forks: 0,
             passes: 1,
             made: files::Made::default(),
@@ -180,7 +195,9 @@ impl<'a> Walker<'a> {
     pub(crate) fn set(&mut self, name: &str, values: &[Value], export: bool) -> Result<(), Limit> {
         // The table may have to be copied, and later merged.
         self.budget.bytes(self.state.variable_count() * 256 + values.len() * 32)?;
-        self.state.set(name, values.into(), export);
+        let is_unsure = self.untracked.contains(name) && self.state.variable(name).is_some();
+        let values = if is_unsure { [Value::unknown_from(values)].into() } else { values.into() };
+        self.state.set(name, values, export);
         Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Failure, Printed, Walker};
+use super::{Failure, MOST_PASSES, Printed, State, Walker};
 use crate::syntax::{Part, Redirection, Script, Word, name_length};
 use crate::value::listed;
 use crate::{Effect, Limit, Value, excerpt};
@@ -16,7 +16,42 @@ pub(super) struct Streams {
 }
 
 impl Walker<'_> {
+    /// Follows the command once for each value that its variables may have.
     pub(super) fn simple(
+        &mut self,
+        script: &Rc<Script>,
+        words: &[usize],
+        redirections: &[Redirection],
+        input: Option<&Value>,
+    ) -> Printed {
+        let all = words.iter().chain(redirections.iter().map(|redirection| &redirection.target));
+        let mut parts = all.flat_map(|&word| &script.words[word].parts);
+        let undecided = parts.find_map(|part| {
+            let Part::Parameter { parameter, .. } = part else { return None };
+            let choices = &self.state.variable(&parameter.name)?.choices;
+            (1..=MOST_PASSES)
+                .contains(&(self.passes * choices.len()))
+                .then(|| (&parameter.name, choices.clone()))
+        });
+        let Some((name, choices)) = undecided else {
+            return self.decided(script, words, redirections, input);
+        };
+        let (before, passes) = (self.state.clone(), self.passes);
+        let (mut after, mut printed) = (None::<State>, Vec::new());
+        self.passes *= choices.len();
+        for choice in choices {
+            self.state = before.clone();
+            self.state.restore(name, choice);
+            printed.push(self.simple(script, words, redirections, input)?);
+            self.settle();
+            after.inspect(|after| self.state.merge(after));
+            after = Some(self.state.clone());
+        }
+        self.passes = passes;
+        Ok(Value::unknown_from(&printed))
+    }
+
+    fn decided(
         &mut self,
         script: &Rc<Script>,
         words: &[usize],
@@ -37,6 +72,12 @@ impl Walker<'_> {
             for assignment in assignments {
                 self.assign(assignment, false)?;
             }
+            let runs_command =
+                |word: &&Word| word.parts.iter().any(|part| matches!(part, Part::Command { .. }));
+            if words.is_empty() && redirections.is_empty() && !assignments.iter().any(runs_command)
+            {
+                self.succeed();
+            }
             // `$(< file)` prints the file.
             streams.input.clone().unwrap_or_default()
         } else {
@@ -51,15 +92,20 @@ impl Walker<'_> {
             return self.expand_whole(&first.parts).map(|_| Vec::new());
         }
         let declares = listed("export declare typeset local readonly", &first.source);
-        let exports = first.source == "export" || rest.iter().any(|word| word.source == "-x");
         let mut arguments = self.expand(first)?;
         for word in rest {
-            match assigned_name(word).filter(|_| declares) {
-                Some(name) => {
-                    self.assign(word, exports)?;
+            let has_braces = word
+                .parts
+                .iter()
+                .any(|part| matches!(part, Part::Bare(text) if text.contains('{')));
+            match (assigned_name(word).filter(|_| declares), word.parts.last()) {
+                (Some(name), Some(Part::Array(_))) => {
+                    self.make_local(&first.source, name);
+                    self.assign(word, false)?;
                     arguments.push(name.into());
                 }
-                None => arguments.extend(self.expand(word)?),
+                (Some(_), _) if !has_braces => arguments.push(self.expand_whole(&word.parts)?),
+                _ => arguments.extend(self.expand(word)?),
             }
         }
         // A command line saved with CRLF is judged as the clean one is.
@@ -131,8 +177,13 @@ impl Walker<'_> {
             for file in self.expand(word)? {
                 let is_descriptor = file.text().bytes().all(|byte| b"0123456789-".contains(&byte));
                 let effect = match operator.as_str() {
-                    "<&" | ">&" if is_descriptor => continue,
-                    "<" | "<&" => Effect::Read,
+                    "<&" if *standard => {
+                        streams.input = Some(Value::unknown());
+                        continue;
+                    }
+                    "<&" => continue,
+                    ">&" if is_descriptor => continue,
+                    "<" => Effect::Read,
                     ">>" | "&>>" | "<>" => Effect::Write,
                     _ => Effect::Overwrite,
                 };

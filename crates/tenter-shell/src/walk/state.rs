@@ -8,23 +8,51 @@ use crate::value::listed;
 
 /// Past this many candidates, the working directory counts as unknown.
 const MOST_FOLDERS: usize = 4;
+/// Past this many, a variable does.
+const MOST_CHOICES: usize = 4;
 
 /// Cheap to clone, since each branch and subshell takes a copy.
 #[derive(Clone, PartialEq)]
 pub(crate) struct State {
     /// The working directory: several, after a `cd` that may or may not have happened.
     pub(crate) folders: Rc<[String]>,
-    variables: Rc<BTreeMap<String, Variable>>,
+    variables: Rc<BTreeMap<String, Rc<Variable>>>,
     /// See [`Command::altered`](crate::Command::altered).
     pub(crate) altered: bool,
     pub(crate) remote: bool,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(PartialEq, Eq)]
 pub(crate) struct Variable {
     /// One value, or an array's. The positional parameters are the array `@`.
     pub(crate) values: Rc<[Value]>,
     pub(crate) exported: bool,
+    /// After branches that set it differently, what it may be. `values` is then unknown.
+    pub(crate) choices: Vec<Option<Rc<Variable>>>,
+}
+
+impl Variable {
+    fn unknown(sources: &[&Self], choices: Vec<Option<Rc<Self>>>) -> Rc<Self> {
+        let values =
+            [Value::unknown_from(sources.iter().flat_map(|source| &*source.values))].into();
+        Rc::new(Self { values, exported: sources.iter().any(|source| source.exported), choices })
+    }
+
+    fn either(both: [Option<&Rc<Self>>; 2]) -> Rc<Self> {
+        let mut choices = Vec::new();
+        for one in both {
+            let own = one.map(|one| one.choices.clone()).filter(|own| !own.is_empty());
+            for choice in own.unwrap_or_else(|| vec![one.cloned()]) {
+                if !choices.contains(&choice) {
+                    choices.push(choice);
+                }
+            }
+        }
+        if choices.len() > MOST_CHOICES {
+            choices.clear();
+        }
+        Self::unknown(&both.into_iter().flatten().map(Rc::as_ref).collect::<Vec<_>>(), choices)
+    }
 }
 
 impl State {
@@ -33,7 +61,7 @@ impl State {
         Self { folders, variables: Rc::default(), altered: false, remote: false }
     }
 
-    pub(crate) fn variable(&self, name: &str) -> Option<&Variable> {
+    pub(crate) fn variable(&self, name: &str) -> Option<&Rc<Variable>> {
         self.variables.get(name)
     }
 
@@ -44,10 +72,10 @@ impl State {
     pub(crate) fn set(&mut self, name: &str, values: Rc<[Value]>, export: bool) {
         self.altered |= alters_programs(name, export);
         let exported = export || self.variable(name).is_some_and(|old| old.exported);
-        self.restore(name, Some(Variable { values, exported }));
+        self.restore(name, Some(Rc::new(Variable { values, exported, choices: Vec::new() })));
     }
 
-    pub(crate) fn restore(&mut self, name: &str, variable: Option<Variable>) {
+    pub(crate) fn restore(&mut self, name: &str, variable: Option<Rc<Variable>>) {
         let variables = Rc::make_mut(&mut self.variables);
         match variable {
             Some(variable) => variables.insert(name.to_owned(), variable),
@@ -62,11 +90,11 @@ impl State {
             .collect()
     }
 
-    /// Forgets what a new process would not inherit for certain.
-    pub(crate) fn keep_exported(&mut self) {
-        for variable in Rc::make_mut(&mut self.variables).values_mut() {
-            if !variable.exported {
-                variable.values = [Value::unknown_from(&*variable.values)].into();
+    /// Makes some variables unknown. The positional parameters stay.
+    pub(crate) fn forget(&mut self, which: impl Fn(&Variable) -> bool) {
+        for (name, variable) in Rc::make_mut(&mut self.variables) {
+            if name != "@" && which(variable) {
+                *variable = Variable::unknown(&[variable], Vec::new());
             }
         }
     }
@@ -95,10 +123,7 @@ impl State {
         for name in ours.keys().chain(other.variables.keys()) {
             let both = [ours.get(name), other.variable(name)];
             if both[0] != both[1] {
-                let either = || both.iter().flatten();
-                let values = [Value::unknown_from(either().flat_map(|one| &*one.values))].into();
-                let exported = either().any(|one| one.exported);
-                self.restore(name, Some(Variable { values, exported }));
+                self.restore(name, Some(Variable::either(both)));
             }
         }
     }

@@ -1,13 +1,13 @@
 //! Checks that need to know a repository's files.
 
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{self, Stdio};
 use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use tenter_shell::{Arguments, Command, Effect, GIT_VALUED_OPTIONS, Value, join_path};
+use tenter_shell::{Arguments, Command, Effect, HOLE, Value, git_valued_options, join_path};
 
 use super::places::is_disposable;
 use crate::resolve::{below, nearest_entries, real_path};
@@ -28,33 +28,39 @@ struct Git {
 impl Git {
     fn of(command: &Command) -> Option<Self> {
         let global = (command.program == "git")
-            .then(|| Arguments::parse_leading(command.arguments(), GIT_VALUED_OPTIONS))?;
+            .then(|| Arguments::parse_leading(command.arguments(), git_valued_options(None)))?;
         let start = command.folders.last()?.clone();
         let folder =
             global.values("-C").fold(start, |folder, next| join_path(&folder, next.text()));
         let (subcommand, rest) = global.operands.split_first()?;
-        let arguments = Arguments::parse(rest, "-b -B --orphan -s --source");
+        let arguments = Arguments::parse(rest, git_valued_options(Some(subcommand.text())));
         Some(Self { folder, subcommand: subcommand.clone(), arguments })
     }
 
     fn discards_files(&self) -> bool {
         let Arguments { operands, separator, .. } = &self.arguments;
+        let on_disk = |operand: &Value| PathBuf::from(join_path(&self.folder, operand.text()));
+        // The first operand may be a branch, and a branch is often named after a folder.
         let is_path = |operand: &Value| {
             let text = operand.text();
             operand.glob
                 || text.starts_with(['.', ':', '*'])
                 || text.ends_with('/')
-                || Path::new(&join_path(&self.folder, text)).is_file()
+                || on_disk(operand).is_file()
+        };
+        let is_later_path = |operand: &Value| {
+            operand.text().contains(['.', '/', HOLE]) || on_disk(operand).exists()
         };
         let has = |options| self.arguments.has(options);
         match self.subcommand.text() {
-            _ if has("-h --help -p --patch --ours --theirs") => false,
+            _ if has("-h --help -p --patch --ours --theirs") && !has("--no-patch") => false,
+            "restore" if operands.is_empty() && !has("--pathspec-from-file") => false,
             "restore" => has("-W --worktree") || !has("-S --staged"),
             "checkout" if has("-b -B --orphan") => false,
             "checkout" => {
                 separator.is_some_and(|at| at < operands.len())
-                    || operands.len() > 1
                     || operands.iter().any(is_path)
+                    || operands.iter().skip(1).any(is_later_path)
             }
             _ => false,
         }
@@ -129,7 +135,7 @@ fn staged_credential(call: &Call<'_>, git: &Git) -> Option<String> {
     let written = written.map(|file| file.real.clone()).filter(is_in_roots);
     let present = roots.iter().flat_map(|root| nearest_entries(root, MOST_ENTRIES));
     let is_credential =
-        |path: &String| rule.lists(rule.read, path, call.setting) && !Path::new(path).is_dir();
+        |path: &String| rule.lists(rule.read, path, call) && !Path::new(path).is_dir();
     let candidates: Vec<_> = present.chain(written).filter(is_credential).take(64).collect();
     if candidates.is_empty() || git.arguments.has("-f --force") {
         return candidates.into_iter().next();

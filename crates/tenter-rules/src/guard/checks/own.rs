@@ -64,7 +64,7 @@ pub(in crate::guard) fn binary_changed(call: &Call<'_>) -> Option<String> {
 pub(in crate::guard) fn hooks_changed_through_links(call: &Call<'_>) -> Option<String> {
     let rule = crate::guard::named("tenter.hooks")?;
     let is_hook = |file: &&FileUse| {
-        let candidates = crate::guard::patterns(rule.write, call.setting);
+        let candidates = crate::guard::patterns(rule.write, call);
         let is_setting = file.real.ends_with(".json") || file.real.ends_with(".toml");
         is_setting
             && candidates.into_iter().any(|pattern| pattern.matches_through_links(&file.real))
@@ -81,7 +81,7 @@ pub(in crate::guard) fn handed_over(call: &Call<'_>) -> Option<String> {
             && rules
                 .iter()
                 .flatten()
-                .any(|rule| file.spellings().any(|path| rule.lists(rule.write, path, call.setting)))
+                .any(|rule| file.spellings().any(|path| rule.lists(rule.write, path, call)))
     };
     call.reads().find(is_own).map(FileUse::part)
 }

@@ -1,6 +1,6 @@
 //! Deleting and overwriting, judged by where the file is.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tenter_shell::{Effect, HOLE, is_absolute};
 
@@ -159,15 +159,39 @@ pub(in crate::guard) fn system_changed(call: &Call<'_>) -> Option<String> {
 }
 
 pub(in crate::guard) fn outside_deleted(call: &Call<'_>) -> Option<String> {
-    let is_outside = |file: &&FileUse| place(file, call.setting) == Place::Elsewhere;
-    removals(call).find(is_outside).map(FileUse::part)
+    // Other programs keep their files in the temporary folder too.
+    let is_shared =
+        |folder: &str| call.setting.temporary.iter().any(|temporary| temporary == folder);
+    let is_loss = |file: &&FileUse| {
+        whole(file).is_some_and(is_shared)
+            || (place(file, call.setting) == Place::Elsewhere && !is_futile(file, call))
+    };
+    removals(call).find(is_loss).map(FileUse::part)
+}
+
+/// Whether this is a plain `rm`, on its own, under a top-level folder that does not exist.
+fn is_futile(file: &FileUse, call: &Call<'_>) -> bool {
+    let (Some((last, wrappers)), Some(spelling)) =
+        (call.commands.split_last(), call.spellings.last())
+    else {
+        return false;
+    };
+    let is_alone =
+        last.program == "rm" && wrappers.iter().all(|command| command.source == last.source);
+    let is_blind =
+        file.recursive && ["-f", "--force"].iter().any(|force| spelling.has_option(force));
+    let is_known = file.split_known().1.is_empty() && !file.glob;
+    let in_home =
+        call.setting.home.as_deref().is_some_and(|home| below(&file.real, home).is_some());
+    let top_folder = Path::new(&file.real).components().take(2).collect::<PathBuf>();
+    is_alone && is_known && !is_blind && !in_home && !top_folder.exists()
 }
 
 pub(in crate::guard) fn outside_overwritten(call: &Call<'_>) -> Option<String> {
     let is_change = |file: &&FileUse| {
         let is_there = || match file.effect {
-            Effect::Permit if file.recursive => true,
-            Effect::Write | Effect::Overwrite | Effect::Permit => {
+            Effect::Permit => file.recursive || Path::new(&file.real).exists(),
+            Effect::Write | Effect::Overwrite => {
                 Path::new(&file.real).is_file() || file.filter.is_some()
             }
             _ => false,
@@ -185,7 +209,9 @@ pub(in crate::guard) fn unknown_deleted(call: &Call<'_>) -> Option<String> {
         (known.is_empty() && !is_disposable(name_of(rest)))
             || (is_open && known == call.setting.project)
     };
-    let trees = removals(call).filter(|file| file.effect == Effect::Delete && file.recursive);
+    let trees = call
+        .writes()
+        .filter(|file| file.recursive && matches!(file.effect, Effect::Delete | Effect::Permit));
     trees.into_iter().find(could_be_anything).map(FileUse::part)
 }
 

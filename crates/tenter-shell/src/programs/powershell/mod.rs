@@ -11,7 +11,8 @@ use crate::walk::{Printed, Walker};
 use crate::{ConcernKind, Effect, Limit, Role, Value, program_name};
 
 /// Statements whose conditions and blocks are followed as if each ran once.
-const KEYWORDS: &str = "if elseif else foreach for while do until switch try catch finally function param return exit throw";
+const KEYWORDS: &str =
+    "if elseif else foreach for while do until switch try catch finally function param";
 /// Commands that run code which is not in the line, or change what a name means.
 const OPAQUE: &str = "add-type new-object set-alias sal new-alias nal set-variable sv set new-variable nv set-item si \
     new-psdrive invoke-item ii invoke-wmimethod invoke-cimmethod register-scheduledtask class using";
@@ -91,7 +92,8 @@ impl Walker<'_> {
     fn stage(&mut self, tokens: &[Token], input: Option<&Value>) -> Printed {
         if let [Token::Word { parts, .. }, Token::Assignment, value @ ..] = tokens {
             let value = self.nested(|walker| walker.stage(value, None))?;
-            if let [Part::Variable(name)] = parts.as_slice() {
+            self.powershell_word(parts)?;
+            if let [.., Part::Variable(name)] = parts.as_slice() {
                 let value = value.derive(value.text().trim_end_matches('\n'));
                 self.set(
                     &variable_name(name),
@@ -100,6 +102,27 @@ impl Walker<'_> {
                 )?;
             }
             return Ok(Value::default());
+        }
+        // A command may follow `$item in`, `$list +=` or `return`.
+        let is_lead_in = |token: &Token, words: &str| {
+            matches!(token, Token::Word { parts, quoted: false }
+                if matches!(parts.as_slice(), [Part::Text(text)] if listed(words, &text.to_ascii_lowercase())))
+        };
+        match tokens {
+            [first, rest @ ..] if is_lead_in(first, "return throw exit") => {
+                return self.nested(|walker| walker.stage(rest, None));
+            }
+            [first @ Token::Word { parts, .. }, second, rest @ ..]
+                if matches!(parts.first(), Some(Part::Variable(_)))
+                    && is_lead_in(second, "in += -= *= ??=") =>
+            {
+                if let [Part::Variable(name)] = parts.as_slice() {
+                    self.set(&variable_name(name), &[Value::unknown()], false)?;
+                }
+                self.powershell_words(std::slice::from_ref(first))?;
+                return self.nested(|walker| walker.stage(rest, None));
+            }
+            _ => {}
         }
         let (words, file) = self.powershell_words(tokens)?;
         let is_command = match tokens.first() {
@@ -115,8 +138,8 @@ impl Walker<'_> {
             [value] => value.clone(),
             _ => Value::unknown_from(&words),
         };
-        // An assignment of another form, such as `+=`, may hide a command or change a variable.
-        if !is_command && words.iter().skip(1).any(|word| listed("= += -= *=", word.text())) {
+        // An assignment of another form, such as `$a, $b = …`, may hide a command.
+        if !is_command && words.iter().skip(1).any(|word| word.text().starts_with('=')) {
             self.concern(ConcernKind::Unparsable);
         }
         match file {
@@ -201,11 +224,13 @@ impl Walker<'_> {
     ) -> Printed {
         let program = program_name(name.text());
         let words = [std::slice::from_ref(name), arguments].concat();
+        // Without a block, `ForEach-Object` calls the member that it is given.
+        let names_member =
+            || arguments.iter().any(|word| word.is_known() && !word.text().starts_with('-'));
+        if input.is_some() && listed("foreach-object foreach %", &program) && names_member() {
+            self.concern(ConcernKind::Unparsable);
+        }
         if listed(KEYWORDS, &program) {
-            // `return`, and the `in` of a loop, may be followed by a command.
-            if listed("return throw exit", &program) && arguments.len() > 1 {
-                self.concern(ConcernKind::Unparsable);
-            }
             return Ok(Value::unknown());
         }
         if listed("invoke-expression iex", &program) {
