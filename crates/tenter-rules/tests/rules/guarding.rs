@@ -68,6 +68,17 @@ fn stored_results_can_be_read_and_the_rest_of_the_data_cannot() {
 }
 
 #[test]
+fn a_project_inside_tenters_folder_can_be_worked_on() {
+    let mut world = World::new();
+    let folder = world.home.join("work");
+    world.setting = world.setting.with_tenter_folders(&folder, &folder);
+    assert_eq!(world.decision(&bash("cat notes.md > src/b.rs")), None);
+    for line in ["cat ../key", "rm ../audit.db", "rm tenter.toml"] {
+        assert_eq!(world.decision(&bash(line)), Some(Decision::Deny), "{line}");
+    }
+}
+
+#[test]
 fn staging_everything_passes_once_the_credentials_are_ignored() {
     let world = World::new();
     let line = bash("git add -A");

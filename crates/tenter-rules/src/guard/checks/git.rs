@@ -113,6 +113,12 @@ pub(in crate::guard) fn credentials_staged(call: &Call<'_>) -> Option<String> {
     })
 }
 
+/// Most of a project's files are of these kinds, and need not meet every pattern.
+fn is_source(path: &str) -> bool {
+    const KINDS: &str = "c cc cpp cs css go h html java js jsx kt md php png py rb rs rst scss sh svg swift ts tsx vue";
+    path.rsplit_once('.').is_some_and(|(_, kind)| KINDS.split(' ').any(|source| source == kind))
+}
+
 fn staged_credential(call: &Call<'_>, git: &Git) -> Option<String> {
     let rule = crate::guard::named("credentials.read")?;
     let project = &call.setting.project;
@@ -134,8 +140,9 @@ fn staged_credential(call: &Call<'_>, git: &Git) -> Option<String> {
         call.writes().filter(|file| matches!(file.effect, Effect::Write | Effect::Overwrite));
     let written = written.map(|file| file.real.clone()).filter(is_in_roots);
     let present = roots.iter().flat_map(|root| nearest_entries(root, MOST_ENTRIES));
-    let is_credential =
-        |path: &String| rule.lists(rule.read, path, call) && !Path::new(path).is_dir();
+    let is_credential = |path: &String| {
+        !is_source(path) && rule.lists(rule.read, path, call) && !Path::new(path).is_dir()
+    };
     let candidates: Vec<_> = present.chain(written).filter(is_credential).take(64).collect();
     if candidates.is_empty() || git.arguments.has("-f --force") {
         return candidates.into_iter().next();

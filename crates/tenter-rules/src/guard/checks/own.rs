@@ -5,7 +5,7 @@ use std::path::Path;
 use tenter_shell::Effect;
 
 use crate::file_use::name_of;
-use crate::resolve::{below, real_path};
+use crate::resolve::{below, path_text, real_path};
 use crate::{Call, FileUse, wildcard};
 
 /// Where long tool results are kept for the agent to read, under the data folder.
@@ -17,12 +17,14 @@ pub(in crate::guard) fn policy_changed(call: &Call<'_>) -> Option<String> {
     let project_file = Path::new(&setting.project).join("tenter.toml");
     let files = setting.policy_files.iter().chain([&project_file]).map(|file| real_path(file));
     let places: Vec<_> = files.chain(setting.tenter_config.clone()).collect();
-    call.writes().find(|file| places.iter().any(|place| touches(file, place))).map(FileUse::part)
+    call.writes()
+        .find(|file| places.iter().any(|place| touches(file, place, call)))
+        .map(FileUse::part)
 }
 
 pub(in crate::guard) fn data_changed(call: &Call<'_>) -> Option<String> {
     let data = call.setting.tenter_data.as_deref()?;
-    call.writes().find(|file| touches(file, data)).map(FileUse::part)
+    call.writes().find(|file| touches(file, data, call)).map(FileUse::part)
 }
 
 pub(in crate::guard) fn data_read(call: &Call<'_>) -> Option<String> {
@@ -37,9 +39,10 @@ pub(in crate::guard) fn data_read(call: &Call<'_>) -> Option<String> {
                 && !call.setting.home.as_deref().is_some_and(is_wide)
         }),
     };
-    let is_tenter =
-        |file: &FileUse| file.command.is_some_and(|index| call.commands[index].program == "tenter");
-    call.reads().filter(|file| !is_tenter(file)).find(is_private).map(FileUse::part)
+    call.reads()
+        .filter(|file| !is_in_inner_project(file, data, call))
+        .find(is_private)
+        .map(FileUse::part)
 }
 
 pub(in crate::guard) fn binary_changed(call: &Call<'_>) -> Option<String> {
@@ -51,11 +54,11 @@ pub(in crate::guard) fn binary_changed(call: &Call<'_>) -> Option<String> {
         let folder = Path::new(path).parent();
         matches!(name_of(path), "tenter" | "tenter.exe")
             && std::env::split_paths(search_path)
-                .any(|entry| folder == Some(real_path(&entry).as_ref()))
+                .any(|entry| folder == Some(call.real(&path_text(&entry)).as_ref()))
     };
     let is_binary = |file: &&FileUse| {
         file.spellings().any(is_on_path)
-            || binary.as_ref().is_some_and(|binary| touches(file, binary))
+            || binary.as_ref().is_some_and(|binary| touches(file, binary, call))
     };
     call.writes().find(is_binary).map(FileUse::part)
 }
@@ -104,8 +107,18 @@ pub(in crate::guard) fn settings_redirected(call: &Call<'_>) -> Option<String> {
     redirected.next().map(|command| command.source.clone())
 }
 
+/// `TENTER_HOME` may hold the project, whose files are not tenter's for that.
+fn is_in_inner_project(file: &FileUse, place: &str, call: &Call<'_>) -> bool {
+    let project = &call.setting.project;
+    below(project, place).is_some_and(|rest| !rest.is_empty())
+        && below(&file.real, project).is_some()
+}
+
 /// Whether a change reaches `place`: the file or folder itself, something in it, or a folder above.
-fn touches(file: &FileUse, place: &str) -> bool {
+fn touches(file: &FileUse, place: &str, call: &Call<'_>) -> bool {
+    if is_in_inner_project(file, place, call) {
+        return false;
+    }
     let takes_all = matches!(file.effect, Effect::Delete | Effect::Move);
     let is_selected = file
         .filter
