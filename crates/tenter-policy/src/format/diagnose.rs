@@ -1,6 +1,6 @@
 //! Parses a policy's text, and puts what the parser objects to in the words of the file's author.
 
-use super::{File, Locator, VERSION, batches};
+use super::{File, Locator, VERSION, plain_rules};
 use crate::{Note, Position};
 
 /// Below this likeness, a suggestion would be a wild guess.
@@ -20,7 +20,7 @@ const WORDING: [(&str, &str); 9] = [
 ];
 
 pub(crate) fn parse(name: &str, text: &str) -> Result<File, Note> {
-    match batches::parse(text).map_or_else(|| toml::from_str(text), Ok) {
+    match plain_rules::parse(text).map_or_else(|| toml::from_str(text), Ok) {
         Ok(file) if file.version.is_none_or(|version| version == VERSION) => Ok(file),
         Ok(_) => Err(other_version(name, &Locator::new(text))),
         Err(error) => Err(diagnose(name, text, &error)),

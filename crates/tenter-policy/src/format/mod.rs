@@ -1,9 +1,9 @@
 //! The keys of `tenter.toml`. The comments on them are also the JSON Schema's descriptions.
 
-mod batches;
 mod diagnose;
 mod guard;
 mod locate;
+mod plain_rules;
 mod strings;
 
 use std::collections::BTreeMap;
