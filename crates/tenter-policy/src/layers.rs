@@ -13,6 +13,8 @@ use crate::{FILE_NAME, Layer, Note, Owner, Places, Trust, files, places};
 #[derive(Clone, Debug)]
 pub struct Layers {
     pub(crate) places: Places,
+    /// Where the session starts.
+    pub(crate) folder: PathBuf,
     root: PathBuf,
     layers: Vec<Arc<Layer>>,
     /// Made for the first tool call, since it reads the disk.
@@ -21,9 +23,11 @@ pub struct Layers {
 
 impl Layers {
     pub(crate) fn empty(places: Places, folder: &Path) -> Self {
+        let folder = places::resolve(folder);
         Self {
             places,
-            root: places::project_root(folder),
+            root: places::root_of_resolved(&folder),
+            folder,
             layers: Vec::new(),
             setting: OnceLock::new(),
         }

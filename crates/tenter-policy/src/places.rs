@@ -43,9 +43,12 @@ fn organisation_file() -> Option<PathBuf> {
 /// That is the root of its repository. Outside a repository it is the nearest folder with a
 /// `tenter.toml`, or else `folder` itself.
 pub fn project_root(folder: &Path) -> PathBuf {
-    let folder = resolve(folder);
+    root_of_resolved(&resolve(folder))
+}
+
+pub(crate) fn root_of_resolved(folder: &Path) -> PathBuf {
     let holding = |name| folder.ancestors().find(|above| !files::is_absent(&above.join(name)));
-    holding(".git").or_else(|| holding(FILE_NAME)).unwrap_or(&folder).to_owned()
+    holding(".git").or_else(|| holding(FILE_NAME)).unwrap_or(folder).to_owned()
 }
 
 /// An absolute path without links, as far as it exists.

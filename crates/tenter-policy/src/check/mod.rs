@@ -12,7 +12,7 @@ use std::fmt;
 use tenter_hooks::Host;
 
 use crate::format::Locator;
-use crate::{Layer, Layers, Note};
+use crate::{FILE_NAME, Layer, Layers, Note};
 pub use features::Feature;
 
 /// The outcome of checking a policy.
@@ -67,7 +67,22 @@ impl Layers {
             review.problems.extend(checker.review.problems);
             review.features.extend(checker.review.features);
         }
+        review.problems.extend(self.misplaced_files());
         review
+    }
+
+    /// A `tenter.toml` below the root looks as if it applied to its folder, and is never read.
+    fn misplaced_files(&self) -> impl Iterator<Item = Problem> {
+        let below_root = self.folder.ancestors().take_while(|folder| *folder != self.root());
+        let files = below_root.map(|folder| folder.join(FILE_NAME)).filter(|file| file.is_file());
+        files.filter(|file| self.iter().all(|layer| layer.path.as_ref() != Some(file))).map(
+            |file| {
+                let message = "this file has no effect, because it is not at the repository's root";
+                let note = Note::new(file.display(), message)
+                    .help(format!("move it to {}", self.root().display()));
+                Problem { kind: ProblemKind::Warning, note }
+            },
+        )
     }
 }
 

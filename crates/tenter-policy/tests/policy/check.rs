@@ -164,3 +164,15 @@ fn what_waits_for_trust_is_named() {
     }
     assert_eq!(review(&World::new().untrusted(&rule("deny", "command = 'ls'"))).problems, []);
 }
+
+#[test]
+fn a_file_below_the_root_is_not_read_and_is_a_warning() {
+    let world = World::new();
+    let file = world.file("web/tenter.toml", "not even TOML");
+    let layers = world.policy().load(file.parent().unwrap()).unwrap();
+    let problems = layers.check(tenter_hosts::COPILOT).problems;
+    assert_holds(
+        &problems[0].note.to_string(),
+        &["web/tenter.toml", "not at the repository's root"],
+    );
+}

@@ -66,7 +66,7 @@ impl Hook for ProjectContext {
 
     fn session_start(&self, start: &SessionStart) -> Result<SessionStartReply, HookError> {
         let folder = places::resolve(&start.origin.cwd);
-        let root = places::project_root(&folder);
+        let root = places::root_of_resolved(&folder);
         let detected = self.detect.then(|| describe(&root, &folder)).flatten();
         let files = self.files.iter().filter_map(|path| {
             let text = read_file(&root, path).ok()?;
