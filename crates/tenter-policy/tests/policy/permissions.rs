@@ -1,5 +1,7 @@
 //! Decisions on tool calls. The commands are only ever text here.
 
+use std::process::Command;
+
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
@@ -36,6 +38,18 @@ fn commands_that_trip_other_guards() {
     for (policy, command, decision) in cases {
         assert_eq!(World::with(policy).decide(command), decision, "{command}");
     }
+}
+
+#[test]
+fn adding_everything_asks_while_an_env_file_is_not_ignored() {
+    let world = World::new();
+    assert!(
+        Command::new("git").args(["init", "-q"]).arg(world.project()).status().unwrap().success()
+    );
+    world.file(".env", "PORT=80\n");
+    assert_eq!(world.decide("git add -A"), Some(Ask));
+    world.file(".gitignore", ".env\n");
+    assert_eq!(world.decide("git add -A"), None);
 }
 
 #[test]
