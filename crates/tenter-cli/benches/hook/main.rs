@@ -101,6 +101,7 @@ fn report(cases: &[Case], times: &[Vec<Duration>]) -> Result<()> {
         let Case { name, against, .. } = case;
         println!("{name:34} {runs:5} {median:10.2} {p90:9.2} {peak:8.1}  {ratio:6.2} x {against}");
     }
+    println!("\nThe peak of `true` is the measuring process's own, below which none can read.");
     Ok(())
 }
 

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use tenter_hosts::Scope;
+use tenter_hosts::{ADAPTERS, Capability, Scope};
 
 use crate::rig::{Rig, TENTER, text};
 
@@ -108,6 +108,21 @@ fn it_names_a_setting_that_turns_the_hooks_off() {
         assert!(rig.succeed(&["init", "--host", host]).contains(key));
         let problems = with_status(&doctor(&rig, &[]), "problem");
         assert!(problems.contains(key) && problems.contains(file), "{problems}");
+    }
+}
+
+#[test]
+fn check_lists_the_same_shortfalls_as_the_table() {
+    for adapter in ADAPTERS {
+        let listed = Rig::new(adapter.host.name).succeed(&["check", "--host", adapter.host.name]);
+        for capability in Capability::ALL {
+            let line = listed
+                .lines()
+                .find(|line| line.starts_with(&format!("  {}  ", capability.label())));
+            let note = adapter.support(capability).note();
+            assert_eq!(line.is_some(), note.is_some(), "{capability:?} in {listed}");
+            assert!(line.zip(note).is_none_or(|(line, note)| line.ends_with(note)));
+        }
     }
 }
 

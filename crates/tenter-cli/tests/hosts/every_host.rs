@@ -147,6 +147,8 @@ fn results_are_masked_and_shortened(rig: &Rig) {
     assert_eq!(model.saw(&failed), passes);
     assert!(model.saw("row-1500") && !model.saw("row-750"));
     assert_eq!(rig.read("read.txt"), format!("second-line {read}\n"));
+    let masked: u64 = rig.records().iter().map(|record| record.masked_secrets).sum();
+    assert_eq!(masked, 3 - u64::from(passes));
     let log = serde_json::to_string(&rig.records()).unwrap();
     assert!([printed, read, failed].iter().all(|secret| !log.contains(secret)));
 }

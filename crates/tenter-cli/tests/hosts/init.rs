@@ -51,6 +51,15 @@ fn it_can_be_run_twice_and_undone_for_every_host_and_scope() {
 }
 
 #[test]
+fn it_warns_where_two_installations_would_record_a_call_twice() {
+    for (host, warns) in [("copilot", false), ("codex", true)] {
+        let rig = Rig::new(host);
+        assert!(!rig.succeed(&["init", "--host", host]).contains("twice"));
+        assert_eq!(rig.succeed(&["init", "--host", host, "--user"]).contains("twice"), warns);
+    }
+}
+
+#[test]
 fn the_users_own_settings_stay_byte_for_byte() {
     for theirs in [THEIRS.to_owned(), THEIRS.replace('\n', "\r\n")] {
         let rig = Rig::new("claude");

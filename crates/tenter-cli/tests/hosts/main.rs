@@ -6,5 +6,6 @@ mod doctor;
 mod every_host;
 mod init;
 mod limits;
+mod mcp;
 mod replies;
 mod rig;

@@ -17,9 +17,11 @@ use tenter_testkit::{Sandbox, ScriptedModel, Step, install, install_copilot};
 pub(crate) const TENTER: &str = env!("CARGO_BIN_EXE_tenter");
 
 /// Built here, so that no file holds anything that looks like a key.
+///
+/// It is not one of GitHub's, since Copilot masks some of those by itself.
 pub(crate) fn secret(seed: &str) -> String {
     let body = format!("{seed}q7Zk2LmX9vB4nT6yHc8RwD3fJs5GpA1eUo0i");
-    format!("{}_{}", "ghp", &body[..36])
+    format!("{}_{}", "npm", &body[..36])
 }
 
 pub(crate) fn text(bytes: &[u8]) -> String {

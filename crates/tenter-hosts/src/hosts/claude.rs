@@ -53,6 +53,7 @@ pub(crate) static ADAPTER: Adapter = Adapter {
         project_file: ".claude/settings.json",
         blank: "{}\n",
         allows_comments: false,
+        serves_once: false,
         entry: |program, event| fail_closed_group(program, event, HOST_TIMEOUT),
         trust: |_| None,
         off_switches: &[

@@ -47,6 +47,7 @@ pub(crate) static ADAPTER: Adapter = Adapter {
         project_file: ".codex/hooks.json",
         blank: "{}\n",
         allows_comments: false,
+        serves_once: false,
         entry,
         trust,
         off_switches: &[

@@ -43,6 +43,7 @@ pub(crate) static ADAPTER: Adapter = Adapter {
         project_file: ".gemini/settings.json",
         blank: "{}\n",
         allows_comments: true,
+        serves_once: false,
         entry,
         trust: |_| {
             Some(

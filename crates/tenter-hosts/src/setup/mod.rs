@@ -32,6 +32,8 @@ pub(crate) struct Setup {
     /// The file's text when it holds nothing.
     pub(crate) blank: &'static str,
     pub(crate) allows_comments: bool,
+    /// A call is judged once, even with the hooks in both files.
+    pub(crate) serves_once: bool,
     /// The item of an event's list that runs this program.
     pub(crate) entry: fn(&str, HostEvent) -> Value,
     /// What the user must still grant before the host runs such hooks.
@@ -162,6 +164,22 @@ impl Site {
     /// What the user must still grant before the host runs these hooks.
     pub fn trust_needed(&self, scope: Scope) -> Option<&'static str> {
         (self.adapter.setup.trust)(scope)
+    }
+
+    /// A sentence of warning if each call may be judged and recorded twice.
+    pub fn doubled(&self) -> Option<String> {
+        let has_hooks = |scope| self.installed(scope).is_ok_and(|hooks| hooks.is_some());
+        let is_doubled = !self.adapter.setup.serves_once
+            && self.file(Scope::User) != self.file(Scope::Project)
+            && Scope::ALL.into_iter().all(has_hooks);
+        is_doubled.then(|| {
+            format!(
+                "{} has the hooks both for you and for this project, and may record each call \
+                 twice. `tenter init --host {} --remove` takes out the project's, or with `--user` \
+                 yours",
+                self.adapter.title, self.adapter.host.name
+            )
+        })
     }
 
     /// A sentence on each setting that turns the hooks off.

@@ -65,7 +65,11 @@ fn install(sites: &[Site], scope: Scope, told: &mut Vec<String>) -> anyhow::Resu
     }
     told.push("\nNext:".to_owned());
     for site in sites {
-        let steps = site.off_switches().into_iter().chain(site.trust_needed(scope).map(Into::into));
+        let steps = site
+            .off_switches()
+            .into_iter()
+            .chain(site.doubled())
+            .chain(site.trust_needed(scope).map(Into::into));
         told.extend(steps.map(|step| format!("- {step}.")));
     }
     told.push(

@@ -54,6 +54,7 @@ pub(crate) static ADAPTER: Adapter = Adapter {
         project_file: ".github/hooks/tenter.json",
         blank: "{\n  \"version\": 1\n}\n",
         allows_comments: false,
+        serves_once: true,
         entry,
         trust,
         off_switches: &[

@@ -66,6 +66,9 @@ fn check_settings(site: &Site, about: &mut About) -> Option<Scope> {
         let advice = init_command(site, Scope::Project);
         about.problem("installed", format!("The hooks are not installed. Run `{advice}`."));
     }
+    if let Some(warning) = site.doubled() {
+        about.add(Status::Warning, "installed", warning);
+    }
     faults.iter().for_each(|fault| about.problem("settings", fault));
     scopes.first().copied().filter(|_| faults.is_empty())
 }
