@@ -1,7 +1,8 @@
 //! The test kit against the real runtime and the real npm.
 
+use std::process::Command;
 use std::time::Duration;
-use std::{fs, thread};
+use std::{env, fs, thread};
 
 use serde_json::json;
 use tenter_testkit::{Gate, InstallError, Sandbox, ScriptedModel, Step};
@@ -63,4 +64,20 @@ fn a_failed_installation_is_not_taken_for_a_finished_one() {
         let error = install_in(cache.path(), "detect-libc", "not a version").unwrap_err();
         assert!(matches!(error, InstallError::Npm { .. }), "{error}");
     }
+}
+
+#[test]
+fn without_npm_the_error_says_what_to_install() {
+    let empty = tempfile::tempdir().unwrap();
+    if which::which("npm").is_ok() {
+        // `PATH` is the whole process's, so this test runs again in one of its own.
+        let mut again = Command::new(env::current_exe().unwrap());
+        let output = again.arg("without_npm").env("PATH", empty.path()).output().unwrap();
+        return assert!(
+            String::from_utf8_lossy(&output.stdout).contains(" 1 passed"),
+            "{output:?}"
+        );
+    }
+    let error = install_in(empty.path(), "detect-libc", "2.1.2").unwrap_err();
+    assert!(error.to_string().contains("install Node.js"), "{error}");
 }

@@ -18,10 +18,10 @@ pub(crate) const TENTER: &str = env!("CARGO_BIN_EXE_tenter");
 
 /// Built here, so that no file holds anything that looks like a key.
 ///
-/// It is not one of GitHub's, since Copilot masks some of those by itself.
+/// It is of a kind that Copilot does not mask by itself, as it does GitHub's and npm's.
 pub(crate) fn secret(seed: &str) -> String {
     let body = format!("{seed}q7Zk2LmX9vB4nT6yHc8RwD3fJs5GpA1eUo0i");
-    format!("{}_{}", "npm", &body[..36])
+    format!("{}_{}", "hf", &body.replace(char::is_numeric, "w")[..34])
 }
 
 pub(crate) fn text(bytes: &[u8]) -> String {
