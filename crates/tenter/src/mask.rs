@@ -4,7 +4,7 @@
 //! use tenter::mask::Masker;
 //!
 //! let masker = Masker::new().pattern("badge", r"BADGE-\d{6}")?;
-//! let hooks = tenter_hooks::Hooks::new().mask(masker);
+//! let hooks = tenter::Hooks::new().mask(masker);
 //! # Ok::<(), tenter::mask::PatternError>(())
 //! ```
 

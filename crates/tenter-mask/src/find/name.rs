@@ -21,6 +21,7 @@ pub(super) fn claim(name: &[u8]) -> Option<Claim> {
     let mut words = words_backward(name).map(|word| (word, role(word)));
     let (last, last_role) = words.find(|&(_, role)| role != Role::Neutral)?;
     let (before, before_role) = words.next().unwrap_or((b"", Role::Other));
+
     let is_variable = !before.is_empty() && !Class::SMALL.any(name);
     let is_pass = last.eq_ignore_ascii_case(b"pass") || last.eq_ignore_ascii_case(b"pw");
     match (before_role, last_role) {
@@ -30,10 +31,10 @@ pub(super) fn claim(name: &[u8]) -> Option<Claim> {
         (Role::Public, _) => None,
         (Role::Secret | Role::Hint | Role::Private, Role::Key | Role::Token) => Some(Claim::Secret),
         (Role::Provider, Role::Token) => Some(Claim::Secret),
-        (Role::Provider, Role::Key) => Some(Claim::Perhaps),
+
         (_, Role::Token | Role::Hint) if is_pass && is_service(before) => Some(Claim::Password),
         (_, Role::Token | Role::Hint) => Some(Claim::Perhaps),
-        (_, Role::Key) if is_variable => Some(Claim::Perhaps),
+        (_, Role::Key) if is_variable || before_role == Role::Provider => Some(Claim::Perhaps),
         _ => (role_of_pair(before, last) == Role::Password).then_some(Claim::Password),
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Scan;
-use super::bytes::{Class, line_before, skip, skip_any, starts_word};
+use super::bytes::{Class, contains, line_before, skip, skip_any, starts_word};
 use super::name::{self, Cue};
 use super::texture::{is_filler, is_number, is_random, is_uuid, is_wordy};
 use crate::marker;
@@ -102,7 +102,9 @@ fn is_cued(text: &[u8], value: Range<usize>, word: &[u8], cue: Cue) -> bool {
         // What follows `h1:` or a number and a colon is part of something larger.
         Cue::Distant if matches!(before, [.., b'0'..=b'9', b':']) => false,
         Cue::Distant => is_assigned || is_apart && !is_digest && !is_uuid(word),
-        Cue::BareKey => is_apart && !is_uuid(word),
+        // Lists and maps have UUIDs for keys: `<li key="…">`, `"key": "…"`.
+        Cue::BareKey if is_uuid(word) => before.ends_with(b"=") || contains(before, "key = "),
+        Cue::BareKey => is_apart,
     };
     let is_called =
         matches!(text.get(value.end), Some(b'(' | b'<')) && skip(text, value.end, "</").is_none();

@@ -74,6 +74,8 @@ pub(super) fn is_wordy(text: &[u8]) -> bool {
     }
     let digits = text.iter().filter(|byte| byte.is_ascii_digit()).count();
     in_words * 100 >= (letters + digits / 2).max(1) * 55 && !(digits > 0 && Class::HEX.all(text))
+ // Names have a number or two. Chance strews them everywhere.
+ && Class::DIGIT.runs(text, 0..text.len()).count() < 3.max(text.len() / 6)
 }
 
 /// Whether `text` looks generated: varied, not words, and not chopped into short parts.

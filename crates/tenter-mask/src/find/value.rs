@@ -171,11 +171,13 @@ pub(super) fn is_secret(value: &[u8], claim: Claim, literal: bool) -> bool {
     let secret = if Class::BLANK.any(value) {
         claim != Claim::Perhaps && literal && is_passphrase(value)
     } else if claim == Claim::Perhaps {
-        is_random(value) || is_code_word(value)
+        is_random(value) || is_code_word(value) || is_generated_password(value)
     } else if is_plain(value) {
         literal && !is_label(value)
     } else {
-        literal || Class::LETTER.any(value) || claim == Claim::Password && value.len() >= 6
+        literal
+            || Class::LETTER.any(value)
+            || value.len() >= if claim == Claim::Password { 6 } else { 12 }
     };
     secret && !is_placeholder(value)
 }
@@ -194,6 +196,14 @@ fn is_code_word(value: &[u8]) -> bool {
         && Class::LETTER.any(value)
         && !is_dotted_name
         && value.iter().all(|byte| Class::TOKEN.has(*byte) || b"!@#$^*:".contains(byte))
+}
+
+/// Letters of both cases, digits and symbols, as a password manager makes them.
+fn is_generated_password(value: &[u8]) -> bool {
+    value.len() >= 16
+        && [Class::SMALL, Class::CAPITAL, Class::DIGIT].iter().all(|class| class.any(value))
+        && value.iter().all(|byte| Class::WORD.has(*byte) || b"!@#$%^&*+=?~".contains(byte))
+        && !is_wordy(value)
 }
 
 /// Tells `correct horse battery staple` from a message or a piece of code.

@@ -41,7 +41,7 @@ const ROLES: [(Role, &str); 10] = [
     (
         Role::Hint,
         "auth authentication authenticate credential credentials creds cred bearer pass pw pat keys \
-         tokens secrets passwords oauth jwt ssws sas hmac totp mnemonic",
+         tokens secrets passwords oauth jwt ssws sas hmac totp mnemonic appid",
     ),
     (
         Role::Private,
