@@ -12,7 +12,8 @@ use super::value::{self, Value};
 use super::{Opened, Scan};
 
 const LONGEST_NAME: usize = 64;
-/// After a rejected value longer than this, no other name is looked for inside it.
+/// No other name is looked for inside a bare value longer than this, which keeps the time linear.
+/// A quoted one or an element's text needs no such limit: the next name's quote or tag ends it.
 const LONG_VALUE: usize = 200;
 
 /// What stands between a name and its value.
@@ -118,7 +119,9 @@ impl Scan<'_, '_, '_> {
         if secret {
             self.secret(value.span.clone());
         }
-        if secret || written.len() > LONG_VALUE { value.span.end } else { name.end }
+        let is_bounded = value::is_quoted(text, at) || link == Link::Element && text[at] != b'<';
+        let is_long = written.len() > LONG_VALUE && !is_bounded;
+        if secret || is_long { value.span.end } else { name.end }
     }
 }
 

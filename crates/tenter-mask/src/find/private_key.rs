@@ -10,6 +10,7 @@ use memchr::{memmem, memrchr2};
 use super::bytes::{Class, contains, line_before, line_end, lines, skip, skip_any};
 use super::texture::{is_filler, is_wordy};
 use super::{Finding, Opened, Scan};
+use crate::marker;
 
 pub(super) const KIND: &str = "private-key";
 
@@ -51,7 +52,7 @@ impl Scan<'_, '_, '_> {
         let (body, stop) = inline_body(text, start);
         let started = body.is_some();
         self.found.extend(body.map(|span| Finding::of_kind(KIND, span)));
-        if !is_closing(text, stop) {
+        if !is_closing(text, stop) && !is_masked(&text[start..stop]) {
             self.open(
                 start - 1,
                 Opened::PrivateKey(if started { Body::UNDER_WAY } else { Body::AHEAD }),
@@ -63,7 +64,7 @@ impl Scan<'_, '_, '_> {
     /// Masks a line that may belong to a key, and says whether the next one still may.
     pub(super) fn key_line(&mut self, body: Body, line: Range<usize>) -> Option<Body> {
         let text = self.text;
-        if memmem::find(&text[line.clone()], b"MASKED_PRIVATE_KEY_").is_some() {
+        if is_masked(&text[line.clone()]) {
             return None;
         }
         let closing = memmem::find(&text[line.clone()], b"--END ").map(|at| line.start + at);
@@ -94,10 +95,7 @@ impl Scan<'_, '_, '_> {
         let text = self.text;
         let before = line_before(text, label, LONGEST_LINE);
         let margin = before.len();
-        if margin < LONGEST_LINE
-            && !contains(before, "MASKED_")
-            && private_label_end(text, label).is_some()
-        {
+        if margin < LONGEST_LINE && !is_masked(before) && private_label_end(text, label).is_some() {
             let start = possible_tail(&text[..label - margin]);
             for line in lines(&text[start..label - margin]) {
                 self.key_line(Body::UNDER_WAY, start + line.start..start + line.end);
@@ -119,6 +117,10 @@ pub(crate) fn possible_tail(text: &[u8]) -> usize {
             return tail;
         }
         let piece = &text[Class::BASE64.start_within(text, end, end - start)..end];
+        // A closing line is never held back from the lines that it closes.
+        if contains(&text[start..end], "-END ") {
+            return tail;
+        }
         if piece.len() >= FULL_LINE
             && Class::CAPITAL.any(piece)
             && Class::SMALL.any(piece)
@@ -224,6 +226,11 @@ fn short_piece(text: &[u8], line: Range<usize>) -> Option<Range<usize>> {
     let is_word = piece.len() % 4 != 0 && is_wordy(piece);
     (is_margin && piece.len() >= 3 && !is_number && !is_word && !is_filler(piece))
         .then_some(line.start + start..line.start + content.len())
+}
+
+/// A marker ends the search for a key, so that a second pass goes no further than the first.
+fn is_masked(text: &[u8]) -> bool {
+    marker::shapes(text).next().is_some()
 }
 
 fn is_header(before: &[u8]) -> bool {

@@ -47,6 +47,7 @@ pub(crate) fn cases() -> Vec<String> {
         format!("{begin}\n«M‹b63›»\n«a‹b20›»\n\n(output truncated)\nq‹b63›"),
         format!(r#""{begin}\n«M‹b63›\nq‹b9›»"#),
         format!("$ tail id_rsa\n«a‹b63›»\n«b‹b63›»\n«Zz‹b8›==»\n{end}"),
+        format!("«a‹b63›»\n«Zz‹b8›==»\n{end} «q‹b63›»\n"),
         // Not private, or not a key.
         key("CERTIFICATE", &["M‹b63›", "‹b64›"]).join("\n"),
         key("PUBLIC KEY", &["M‹b63›", "‹b64›"]).join("\n"),
