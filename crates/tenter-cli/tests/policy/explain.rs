@@ -21,7 +21,7 @@ fn it_runs_nothing_and_leaves_no_trace() {
 #[test]
 fn loose_words_are_one_command_and_keep_their_quoting() {
     let project = Project::with("");
-    project.expect(&["explain", "git", "reset", "--hard"], 0, &["Decision: deny"]);
+    project.expect(&["explain", "--", "git", "reset", "--hard"], 0, &["Decision: deny"]);
     project.expect(&["explain", "echo", "it's; git reset --hard"], 0, &["Decision: none"]);
 }
 
@@ -56,7 +56,7 @@ fn any_kind_of_call_can_be_explained() {
 
 #[test]
 fn json_is_one_object() {
-    let (_, text) = Project::with(NO_COMMIT).run(&["explain", "--json", "ls && git commit"]);
+    let (_, text) = Project::with(NO_COMMIT).run(&["explain", "ls && git commit", "--json"]);
     let answer: Value = serde_json::from_str(&text).unwrap();
     assert_eq!(answer["decision"], "deny");
     assert_eq!(answer["rules"][0]["rule"], "no-commit");

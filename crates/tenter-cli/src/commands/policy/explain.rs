@@ -16,8 +16,8 @@ use super::{host_parser, load, printable, say};
 #[derive(Args)]
 #[command(group = ArgGroup::new("call").required(true))]
 pub(crate) struct Explain {
-    /// A command line, best in quotes
-    #[arg(group = "call", trailing_var_arg = true)]
+    /// A command line in quotes, or a command's words after `--`
+    #[arg(group = "call")]
     command: Vec<String>,
     /// The command line is PowerShell
     #[arg(long, requires = "command")]
