@@ -7,7 +7,8 @@ use crate::{Note, Position};
 const LIKENESS_TO_SUGGEST: f64 = 0.8;
 
 /// The decoder's words, and the author's.
-const WORDING: [(&str, &str); 9] = [
+const WORDING: [(&str, &str); 10] = [
+    ("wanted string or table", "expected one of this key's words, in quotes"),
     ("unknown field", "unknown key"),
     ("missing field", "missing key"),
     ("unknown variant", "unknown value"),
@@ -67,9 +68,11 @@ fn advise(message: String) -> (String, Option<String>) {
         && fault.starts_with("unknown ")
     {
         let word = quoted(fault).next().unwrap_or_default();
-        let help = match nearest(word, quoted(choices)) {
-            Some(choice) => format!("did you mean `{choice}`?"),
-            None => format!("write {choices}"),
+        let table = fault.starts_with("unknown key").then(|| table_of(word)).flatten();
+        let help = match (table, nearest(word, quoted(choices))) {
+            (_, Some(choice)) => format!("did you mean `{choice}`?"),
+            (Some(table), _) => format!("it belongs under [{table}]"),
+            _ => format!("write {choices}"),
         };
         return (fault.to_owned(), Some(help));
     }
@@ -77,12 +80,24 @@ fn advise(message: String) -> (String, Option<String>) {
         "each entry of a list of tables has double brackets, as in `[[rule]]`"
     } else if message.contains("escape") {
         "put a value with backslashes in single quotes, as in '\\d+'"
+    } else if message.starts_with("string values must be quoted") {
+        "put text between straight quotes, as in \"ask\""
     } else if message.ends_with("expected a boolean") {
         "write `true` or `false`, without quotes"
     } else {
         return (message, None);
     };
     (message.replace("a sequence", "a list"), Some(help.to_owned()))
+}
+
+/// The one table of settings that has this key, for a key that stands in the wrong place.
+fn table_of(key: &str) -> Option<String> {
+    let schema: serde_json::Value = super::schema().parse().ok()?;
+    let tables = schema["definitions"].as_object()?.iter();
+    let mut having = tables.filter(|(_, table)| table["properties"].get(key).is_some());
+    let table = having.next()?.0.to_lowercase();
+    let is_of_settings = schema["properties"][&table].get("$ref").is_some();
+    (is_of_settings && having.next().is_none()).then_some(table)
 }
 
 fn quoted(text: &str) -> impl Iterator<Item = &str> {

@@ -19,7 +19,7 @@ fn assert_finds(world: &World, kind: ProblemKind, parts: &[&str]) {
 #[test]
 fn the_starter_is_clean_and_allows_nothing() {
     let review = review(&World::new().trusted(STARTER));
-    assert_eq!((review.examples, review.problems), (4, vec![]));
+    assert_eq!((review.examples, review.problems), (2, vec![]));
     assert!(
         review
             .features

@@ -50,6 +50,9 @@ fn an_error_gives_the_place_the_cause_and_the_fix() {
 fn common_slips_get_advice() {
     let block = "[[prompt.block]]\nname = 'b'\npattern = ";
     let cases = [
+        ("default = 'ask'".to_owned(), "help: it belongs under [permissions]"),
+        ("[permissions]\ndefault = “ask”".to_owned(), "straight quotes"),
+        ("guard.rules.git.clean = false".to_owned(), "one of this key's words"),
         ("[rule]\nname = 'a'".to_owned(), "`[[rule]]`"),
         (format!("{block}\"\\d\""), "single quotes"),
         (
