@@ -110,6 +110,13 @@ fn a_file_hook_that_cannot_count_refuses_and_says_why() {
 }
 
 #[test]
+fn the_starters_limit_on_failures_stops_no_work_where_nothing_can_be_written() {
+    let world = World::new().named(tenter_policy::STARTER);
+    std::fs::write(world.home().data(), "a file where the folder should be").unwrap();
+    assert_eq!(world.file_hook().bash("ls").permission_decision, None);
+}
+
+#[test]
 fn an_observed_files_limit_is_only_recorded() {
     let session = World::with("mode = 'observe'\nrecovery.max_calls_per_prompt = 1").session();
     session.bash("ls");

@@ -21,7 +21,7 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(1);
 /// Counts this old belong to a session whose host was killed.
 const ABANDONED_AFTER: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Tally {
     pub(super) in_session: u32,
     pub(super) in_prompt: u32,
@@ -98,8 +98,12 @@ fn update_file<R>(path: &Path, change: impl FnOnce(&mut Tally) -> R) -> io::Resu
     let mut stored = Vec::new();
     file.read_to_end(&mut stored)?;
     // A new file is empty, and so starts from zero.
-    let mut tally = serde_json::from_slice(&stored).unwrap_or_default();
+    let before: Tally = serde_json::from_slice(&stored).unwrap_or_default();
+    let mut tally = before.clone();
     let answer = change(&mut tally);
+    if tally == before {
+        return Ok(answer);
+    }
     // Padding in place of truncation makes it one write, which a kill cannot cut in two.
     let mut changed = serde_json::to_vec(&tally)?;
     changed.resize(changed.len().max(stored.len()), b' ');

@@ -70,7 +70,11 @@ impl Limits {
     }
 
     pub(crate) fn has_any(&self) -> bool {
-        self.repeated_failures.or(self.calls_per_prompt).or(self.calls_per_session).is_some()
+        self.repeated_failures.is_some() || self.counts_calls()
+    }
+
+    fn counts_calls(&self) -> bool {
+        self.calls_per_prompt.or(self.calls_per_session).is_some()
     }
 
     /// Keeps the counts under `data`, for hooks that run as one process for each call.
@@ -106,7 +110,8 @@ impl Limits {
     }
 }
 
-// Only `pre_tool_use` reports a ledger that cannot be kept. It denies the call, and says why.
+// Where the ledger cannot be kept, a limit on the number of calls denies, since someone relies on
+// that budget. The limit on failures only spares time, and is not worth stopping all work for.
 impl Hook for Limits {
     fn name(&self) -> &str {
         "limits"
@@ -125,12 +130,14 @@ impl Hook for Limits {
     fn pre_tool_use(&self, call: &PreToolUse) -> Result<PreToolUseReply, HookError> {
         let identity = identify(&call.origin, &call.tool_use(), &call.tool_args);
         let exceeded = self.ledger.update(&call.origin, |tally| {
-            tally.count_call();
+            if self.counts_calls() {
+                tally.count_call();
+            }
             self.exceeded(tally, &identity)
         });
         let (setting, advice) = match exceeded {
             Ok(Some(exceeded)) => exceeded,
-            Err(error) if !self.observed => {
+            Err(error) if self.counts_calls() && !self.observed => {
                 return Err(HookError::new(format!("calls cannot be counted: {error}")));
             }
             _ => return Ok(PreToolUseReply::new()),
