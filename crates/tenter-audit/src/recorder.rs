@@ -16,6 +16,7 @@ use crate::{Error, Store};
 
 /// How long a call waits for a locked log before its record goes to the spool.
 const PATIENCE: Duration = Duration::from_secs(1);
+const NOT_ON_RECORD: &str = "this call is NOT on record";
 
 /// Records every hook call, masked, in a hash chain that `tenter log` and `tenter verify` read.
 ///
@@ -91,20 +92,18 @@ impl AuditLog {
             return Ok(());
         }
         let append = || self.with_store(files, |store| store.append(std::slice::from_ref(pending)));
-        let error = match retry_while_locked(PATIENCE, append) {
-            Ok(()) => return Ok(()),
-            Err(Error::Locked) => return files.spool().put(pending).map_err(not_recorded),
-            Err(error) => error,
-        };
+        let Err(error) = retry_while_locked(PATIENCE, append) else { return Ok(()) };
+        let is_locked = matches!(error, Error::Locked);
+        let trouble = format!("{} cannot be written ({error})", files.database().display());
         // Where the log is required the call is about to be refused, which this record would belie.
-        if terms.required || files.spool().put(pending).is_err() {
-            return Err(not_recorded(error));
+        if terms.required && !is_locked {
+            return Err(HookError::new(format!("{NOT_ON_RECORD}: {trouble}")));
         }
-        let database = files.database();
-        let database = database.display();
-        Err(HookError::new(format!(
-            "{database} cannot be written, so the record waits in the spool beside it: {error}"
-        )))
+        Err(HookError::new(match files.spool().put(pending) {
+            Ok(()) if is_locked => return Ok(()),
+            Ok(()) => format!("{trouble}, so the record waits in the spool"),
+            Err(cause) => format!("{NOT_ON_RECORD}: {trouble}, nor can {cause}"),
+        }))
     }
 }
 
@@ -130,8 +129,4 @@ impl fmt::Debug for AuditLog {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("AuditLog").field("folder", &self.0.data).finish_non_exhaustive()
     }
-}
-
-fn not_recorded(error: Error) -> HookError {
-    HookError::new(format!("this call is NOT on record: {error}"))
 }

@@ -28,7 +28,7 @@ fn every_column_is_under_the_chain() {
     let log = five_prompts();
     let sql = log.sql();
     let columns = sql.prepare("SELECT * FROM records").unwrap();
-    for column in columns.column_names().into_iter().filter(|&column| column != "seq") {
+    for column in columns.column_names().filter(|&column| column != "seq") {
         for value in [format!("{column} || 1"), "NULL".into(), format!("CAST({column} AS BLOB)")] {
             let fault =
                 fault_after(&format!("UPDATE records SET {column} = {value} WHERE seq = 3"));

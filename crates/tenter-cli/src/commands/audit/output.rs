@@ -6,7 +6,7 @@ use anstyle::{AnsiColor, Style};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::Serialize;
-use tenter_audit::{Agents, Entry, Record, Tone, is_hidden, printable, thousands};
+use tenter_audit::{Agents, Entry, Record, Source, Tone, is_hidden, printable, thousands};
 use tenter_hooks::{Decision, HookKind};
 
 pub(super) const DIM: Style = Style::new().dimmed();
@@ -23,6 +23,13 @@ pub(super) fn stdout() -> impl Write {
 
 pub(super) fn tell(message: impl std::fmt::Display) {
     let _ = writeln!(io::stderr(), "{message}");
+}
+
+pub(super) fn mention_spool(source: &dyn Source) {
+    if let waiting @ 1.. = source.waiting() {
+        let waiting = counted(waiting as u64, "record");
+        tell(format!("Not yet in the chain, and so left out: {waiting} in the spool."));
+    }
 }
 
 /// One object on one line. JSON escapes only some of the characters that a terminal obeys.

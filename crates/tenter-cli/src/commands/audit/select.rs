@@ -12,6 +12,8 @@ use tenter_export::Team;
 use tenter_home::Home;
 use tenter_hooks::HookKind;
 
+use super::output::mention_spool;
+
 /// Keeps a URL with a password out of the list of processes.
 const URL_VARIABLE: &str = "TENTER_POSTGRES_URL";
 
@@ -27,7 +29,12 @@ impl Database {
     pub(super) fn open(&self) -> anyhow::Result<Option<Box<dyn Source>>> {
         Ok(match &self.postgres {
             Some(url) => Some(Box::new(team(url.clone())?)),
-            None => Store::open(&data_folder()?)?.map(|store| Box::new(store) as _),
+            None => {
+                let data = data_folder()?;
+                let store = Store::open(&data);
+                let store = store.with_context(|| format!("cannot open the log in {}", data.display()))?;
+                store.map(|store| Box::new(store) as _)
+            }
         })
     }
 
@@ -114,7 +121,11 @@ impl Sessions {
         database: &Database,
     ) -> anyhow::Result<Option<(Box<dyn Source>, Filter)>> {
         match database.open()? {
-            Some(mut source) => Ok(Some(self.filter(&mut *source)?).map(|filter| (source, filter))),
+            Some(mut source) => {
+                mention_spool(&*source);
+                let filter = self.filter(&mut *source)?;
+                Ok(Some((source, filter)))
+            }
             None if self.session.is_some() => Err(self.not_found()),
             None => Ok(None),
         }

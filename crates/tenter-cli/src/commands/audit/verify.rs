@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::json;
 use tenter_audit::{Error, Head, Log, Source, Verdict, printable, verify};
 
-use super::output::{self, counted, json_line, local_time, tell};
+use super::output::{self, counted, json_line, local_time, mention_spool, tell};
 use super::select::Database;
 
 #[derive(Args)]
@@ -85,10 +85,7 @@ impl Verify {
                 print(out, log, &verdict)?;
             }
         }
-        if source.waiting() > 0 {
-            let waiting = counted(source.waiting() as u64, "record");
-            tell(format!("Not yet in the chain, and so not checked: {waiting} in the spool."));
-        }
+        mention_spool(source);
         Ok(intact)
     }
 
