@@ -119,7 +119,8 @@ impl Recorder for AuditLog {
             && let Err(error) = self.with_store(&files, |store| store.keep_only(keep))
             && !matches!(error, Error::Locked)
         {
-            tracing::warn!("old sessions were not pruned from the audit log: {error}");
+            // Neither of these hooks gates anything, so this is only ever a warning.
+            return Err(HookError::new(format!("old sessions were not pruned: {error}")));
         }
         Ok(())
     }

@@ -17,7 +17,7 @@ async fn stats_show_the_figures_that_the_session_end_hook_was_given() {
     let (machine, (sender, ended)) = (Machine::new(), mpsc::channel());
     let hooks = Hooks::new()
         .pre_tool_use(|_| PreToolUseReply::deny("not now"))
-        .session_end(move |end| sender.send(end.metrics))
+        .session_end(move |end| sender.send(end.metrics).unwrap())
         .audit(AuditLog::at(machine.sandbox.tenter_home()));
     let runtime =
         Runtime::at(install_copilot().unwrap()).isolated().envs(machine.sandbox.env(&model));

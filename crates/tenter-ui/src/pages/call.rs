@@ -16,8 +16,9 @@ pub(super) fn line(step: &Step) -> Markup {
     let start: String = subject.chars().take(LINE_CHARACTERS).collect();
     let is_cut = start.len() < subject.len();
     let decision = record.decision.map(|decision| decision.to_string());
+    let tone = decision.as_deref().unwrap_or_default();
     html! {
-        details.call.(record.hook.name()).(decision.as_deref().unwrap_or_default()) id={ "r" (step.entry.seq) } {
+        details.call.(record.hook.name()).(tone) id={ "r" (step.entry.seq) } {
             summary {
                 (local_time(record.time, "%H:%M:%S"))
                 span.label { (text(record.label())) }

@@ -53,7 +53,8 @@ impl Page for Overview {
                     h1 { (local_time(slots.start(), "%b %-d")) " to " (local_time(end, "%b %-d, %Y")) }
                     nav.periods aria-label="Period" {
                         @for (days, name) in PERIODS {
-                            a href={ "?days=" (days) } aria-current=[(days == self.days).then_some("page")] { (name) }
+                            @let current = (days == self.days).then_some("page");
+                            a href={ "?days=" (days) } aria-current=[current] { (name) }
                         }
                     }
                 }
@@ -77,7 +78,8 @@ impl Overview {
                 table {
                     thead { tr {
                         th { "Session" } th { "Started" } th { "First prompt" } th { "Project" }
-                        th { "Agent" } th { "Account" } th.number { "Took" } th.number { "Tools" } th { "Decisions" }
+                        th { "Agent" } th { "Account" }
+                        th.number { "Took" } th.number { "Tools" } th { "Decisions" }
                     } }
                     tbody { @for session in sessions.iter().take(SESSIONS) { (session_row(session)) } }
                 }

@@ -36,16 +36,21 @@ impl Page for Session {
                 Ok::<_, Error>(())
             },
         )?;
+        let previous = self.skip.saturating_sub(PAGE_RECORDS);
         let next = self.skip.saturating_add(PAGE_RECORDS);
         Ok(summary.map(|summary| {
-            frame(&format!("Session {}", short_id(&self.id)), "", html! {
-                (heading(&summary))
-                (timeline(shown, agents))
-                nav.pages {
-                    @if self.skip > 0 { a href=(page(&self.id, self.skip.saturating_sub(PAGE_RECORDS))) { "Earlier" } }
-                    @if next < records { a href=(page(&self.id, next)) { "Later" } }
-                }
-            })
+            frame(
+                &format!("Session {}", short_id(&self.id)),
+                "",
+                html! {
+                    (heading(&summary))
+                    (timeline(shown, agents))
+                    nav.pages {
+                        @if self.skip > 0 { a href=(page(&self.id, previous)) { "Earlier" } }
+                        @if next < records { a href=(page(&self.id, next)) { "Later" } }
+                    }
+                },
+            )
         }))
     }
 }

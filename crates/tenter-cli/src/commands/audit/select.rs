@@ -32,7 +32,8 @@ impl Database {
             None => {
                 let data = data_folder()?;
                 let store = Store::open(&data);
-                let store = store.with_context(|| format!("cannot open the log in {}", data.display()))?;
+                let store =
+                    store.with_context(|| format!("cannot open the log in {}", data.display()))?;
                 store.map(|store| Box::new(store) as _)
             }
         })
