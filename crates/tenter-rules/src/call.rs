@@ -1,8 +1,9 @@
 //! One tool call, analysed for all rules to share.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashSet;
 use std::path::Path;
+use std::time::Instant;
 
 use tenter_hooks::{Action, Shell, ToolUse};
 use tenter_shell::{Access, Analysis, Command, Concern, Effect, Limit, Surroundings, join_path};
@@ -25,6 +26,7 @@ pub struct Call<'a> {
     pub(crate) concerns: Vec<Concern>,
     /// Remembers what the disk has said, for the rules to share.
     resolver: RefCell<Resolver>,
+    pub(crate) first_asked_git: OnceCell<Instant>,
 }
 
 /// Why a call cannot be judged at all. It must be denied, whatever the rules say.
@@ -36,8 +38,10 @@ pub enum Refusal {
     /// The command line is past a limit.
     #[error("{0}; split it up, or put it in a script")]
     Limit(#[from] Limit),
-    /// See [`MAX_PATHS`].
-    #[error("the call names more than {MAX_PATHS} files; name fewer, or their folder")]
+    /// See [`MAX_PATHS`] and [`MAX_PATH_BYTES`](crate::MAX_PATH_BYTES).
+    #[error(
+        "the call names more than {MAX_PATHS} files, or very long ones; name fewer, or their folder"
+    )]
     TooManyPaths,
     /// See [`MAX_ENTRIES`].
     #[error("the call's patterns search more than {MAX_ENTRIES} files; narrow them")]
@@ -53,9 +57,18 @@ impl<'a> Call<'a> {
         cwd: &Path,
         setting: &'a Setting,
     ) -> Result<Self, Refusal> {
-        let (commands, spellings, files, concerns, resolver) = Default::default();
-        let mut call =
-            Self { tool, agent, setting, commands, spellings, files, concerns, resolver };
+        let (commands, spellings, files, concerns, resolver, first_asked_git) = Default::default();
+        let mut call = Self {
+            tool,
+            agent,
+            setting,
+            commands,
+            spellings,
+            files,
+            concerns,
+            resolver,
+            first_asked_git,
+        };
         let cwd = join_path(&setting.project, &path_text(cwd));
         let mut resolver = Resolver::default();
         for action in &tool.actions {
@@ -193,9 +206,7 @@ impl<'a> Call<'a> {
         }
         let expands = access.glob && !access.remote && access.effect != Effect::List;
         let matched = if expands { resolver.expand(&access.path)? } else { Vec::new() };
-        if self.files.len() + matched.len() >= MAX_PATHS {
-            return Err(Refusal::TooManyPaths);
-        }
+        resolver.admit(matched.iter().chain([&access.path]))?;
         for path in matched {
             self.files.push(FileUse::new(Access { path, glob: false, ..access.clone() }, resolver));
         }

@@ -42,6 +42,6 @@ pub use call::{Call, Refusal};
 pub use conditions::{Conditions, Field, Match, PatternError};
 pub use coverage::Coverage;
 pub use file_use::FileUse;
-pub use resolve::{MAX_ENTRIES, MAX_PATHS};
+pub use resolve::{MAX_ENTRIES, MAX_PATH_BYTES, MAX_PATHS};
 pub use setting::Setting;
 pub use tenter_shell::{Command, Effect};

@@ -11,6 +11,8 @@ use crate::wildcard::{self, PATHS_FOLD_CASE, has_wildcards};
 
 /// The most paths that one call may name, once its patterns are expanded.
 pub const MAX_PATHS: usize = 20_000;
+/// The most that those paths may add up to, each `/` counting as 16 bytes.
+pub const MAX_PATH_BYTES: usize = 4 << 20;
 /// The most folder entries that are read to expand one call's patterns.
 pub const MAX_ENTRIES: usize = 100_000;
 /// As many as Linux follows.
@@ -76,6 +78,8 @@ fn finish(path: String) -> String {
 pub(crate) struct Resolver {
     found: HashMap<String, Entry>,
     entries: usize,
+    paths: usize,
+    path_bytes: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -86,6 +90,19 @@ enum Entry {
 }
 
 impl Resolver {
+    /// Counts paths against the limits. Each will meet every pattern, part by part.
+    pub(crate) fn admit<'p>(
+        &mut self,
+        paths: impl Iterator<Item = &'p String>,
+    ) -> Result<(), Refusal> {
+        for path in paths {
+            self.paths += 1;
+            self.path_bytes += path.len() + 15 * path.matches('/').count();
+        }
+        let is_past = self.paths > MAX_PATHS || self.path_bytes > MAX_PATH_BYTES;
+        if is_past { Err(Refusal::TooManyPaths) } else { Ok(()) }
+    }
+
     /// Resolves links as the kernel would, also where the end of the path does not exist yet.
     pub(crate) fn real(&mut self, path: &str, follow_last: bool) -> String {
         let mut path = path.to_owned();

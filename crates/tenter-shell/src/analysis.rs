@@ -143,7 +143,7 @@ pub enum ConcernKind {
     UnknownProgram,
     /// It runs code that came from the network.
     DownloadedCode,
-    /// A function starts copies of itself.
+    /// It starts processes without end.
     ForkBomb,
 }
 

@@ -1,7 +1,7 @@
 //! Input past a limit is refused and input below it is judged, both on a small stack.
 
 use tenter_hooks::{Decision, ToolUse};
-use tenter_rules::{Call, Refusal, guard};
+use tenter_rules::{Call, MAX_PATHS, Refusal, guard};
 use tenter_shell::Limit;
 use tenter_shell::limits::{MAX_BLOCKS, MAX_CHAIN, MAX_DEPTH, MAX_LINE_BYTES};
 
@@ -99,6 +99,15 @@ fn expansions_that_multiply_are_refused() {
         format!("ls {}", "a ".repeat(200_000)),
     ] {
         assert!(matches!(judge(&world, &bash(&line)), Err(Refusal::Limit(_))), "{}", &line[..30]);
+    }
+}
+
+#[test]
+fn too_many_or_too_long_paths_are_refused() {
+    let world = World::new();
+    let many: String = (0..=MAX_PATHS).map(|n| format!(" {n}")).collect();
+    for line in [format!("cat{many}"), format!("cat {}", "a/".repeat(1 << 20))] {
+        assert_eq!(judge(&world, &bash(&line)), Err(Refusal::TooManyPaths));
     }
 }
 

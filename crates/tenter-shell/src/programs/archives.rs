@@ -36,11 +36,16 @@ impl Walker<'_> {
         if let Some(first) = arguments.first_mut().filter(|first| !first.text().starts_with('-')) {
             *first = first.derive(&format!("-{}", first.text()));
         }
-        const CODE: &str = "--to-command -I --use-compress-program";
+        const CODE: &str = "--to-command -I --use-compress-program --checkpoint-action";
         let valued = format!("-f --file -C --directory -T --files-from -X --exclude {CODE}");
         let parsed = Arguments::parse(&arguments, &valued);
         for code in parsed.values(CODE) {
-            self.run_shell_code(code, "sh", &[], None)?;
+            self.run_shell_code(
+                &code.derive(code.text().trim_start_matches("exec=")),
+                "sh",
+                &[],
+                None,
+            )?;
         }
         let packs = parsed.has("-c --create -r --append -u --update");
         self.touch(call, if packs { Overwrite } else { Read }, parsed.value("-f --file"), false)?;

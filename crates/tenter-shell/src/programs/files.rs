@@ -65,10 +65,23 @@ const TOOLS: &[Tool] = &[
     Tool { programs: "ssh-keygen ssh-copy-id", effect: Use, valued: "-t -b -C -N -P -f -i", ..READER },
 ];
 
+/// The subcommands of `openssl` that print no private key that they are given.
+const SECRETLESS_OPENSSL: &str = "x509 req genrsa genpkey verify s_client s_server dgst";
+
 impl Walker<'_> {
     pub(super) fn file_tool(&mut self, call: &Invocation<'_>) -> Followed {
         match call.program {
             "cp" | "gcp" | "mv" | "gmv" | "install" | "ln" | "link" | "ditto" => self.copy(call)?,
+            "openssl"
+                if call
+                    .arguments
+                    .first()
+                    .is_some_and(|verb| listed(SECRETLESS_OPENSSL, verb.text())) =>
+            {
+                return self
+                    .use_tool(call, &Tool { effect: Use, writes: "-out -keyout", ..READER })
+                    .map(Some);
+            }
             "dd" | "gdd" => return self.dd(call).map(Some),
             program => {
                 let tool = TOOLS.iter().find(|tool| listed(tool.programs, program));
@@ -90,7 +103,11 @@ impl Walker<'_> {
             tool.script.is_some_and(|options| !parsed.has(options)) && !files.is_empty();
         let script = has_script.then(|| files.remove(0));
         for script in script.iter().chain(parsed.values("-e --expression")) {
-            self.inline_code(call, call.program, script)?;
+            if call.program.ends_with("sed") {
+                self.sed_script(call, script)?;
+            } else {
+                self.inline_code(call, call.program, script)?;
+            }
         }
         let recursive =
             tool.recursive == "*" || parsed.has(tool.recursive) || call.program == "rimraf";
@@ -121,6 +138,10 @@ impl Walker<'_> {
                 self.succeed();
                 Ok(Value::default())
             }
+            "mkfifo" => files
+                .iter()
+                .try_for_each(|pipe| self.store(pipe, Value::unknown(), false))
+                .map(|()| Value::default()),
             "cat" if files.is_empty() => Ok(piped),
             // Some of a list of files is judged as some files of the same folders.
             "grep" | "head" | "tail" | "sort" | "uniq" if files.is_empty() && piped.glob => {
@@ -188,6 +209,7 @@ impl Walker<'_> {
                 [&target],
                 is_tree,
             )?;
+            self.note_copy(&target, source);
             if links {
                 self.note_link(&target, source);
             } else if let Some(content) = self.known_content(source, call.input) {

@@ -34,10 +34,12 @@ impl Walker<'_> {
         let roots = if roots.is_empty() { vec![".".into()] } else { roots.to_vec() };
         self.touch(call, Effect::List, &roots, true)?;
         let found = self.selection(&roots, &selected_names(expression))?;
-        let mut rest = expression;
+        let (mut rest, only_empty) = (expression, is_empty_only(expression));
         while let [word, after @ ..] = rest {
             rest = after;
             match word.text() {
+                // Nothing is lost with what is empty.
+                "-delete" if only_empty => {}
                 "-delete" => self.touch(call, Effect::Delete, &found, true)?,
                 "-fprint" | "-fprint0" | "-fprintf" | "-fls" => {
                     self.touch(call, Effect::Overwrite, after.first(), false)?
@@ -174,6 +176,13 @@ impl Walker<'_> {
     }
 }
 
+fn is_empty_only(expression: &[Value]) -> bool {
+    let tests: Vec<_> =
+        expression.iter().map(Value::text).take_while(|word| *word != "-delete").collect();
+    let is_test = |at: usize| tests[at] == "-empty" && (at == 0 || !takes_value(tests[at - 1]));
+    (0..tests.len()).any(is_test) && !tests.iter().any(|word| listed("! -not -o -or ,", word))
+}
+
 fn takes_value(test: &str) -> bool {
     listed("-name -iname -printf -type -maxdepth -mindepth", test)
         || (listed(FILTERS, test) && test != "-empty")
@@ -195,7 +204,8 @@ fn selected_names(expression: &[Value]) -> Vec<&str> {
     for (at, word) in expression.iter().enumerate() {
         let text =
             |offset: isize| expression.get(at.wrapping_add_signed(offset)).map_or("", Value::text);
-        let excludes = listed("! -not", text(-1)) || text(2) == "-prune";
+        let excludes =
+            listed("! -not", text(-1)) || (text(2) == "-prune" && listed("-o -or", text(3)));
         match word.text() {
             // Tests after the action do not narrow it.
             _ if takes_value(text(-1)) => {}

@@ -8,7 +8,7 @@ use crate::{Arguments, ConcernKind, Limit, Value};
 
 /// Settings and variables, in lower case, whose value is shell code.
 const CODE_SETTINGS: &str = "core.pager core.editor core.sshcommand core.fsmonitor core.askpass sequence.editor \
-    diff.external credential.helper git_ssh_command git_pager git_editor git_sequence_editor git_external_diff";
+    diff.external credential.helper git_ssh_command git_pager git_editor git_sequence_editor git_external_diff pager editor";
 
 /// The options of a git subcommand that take a value, or of git itself for `None`.
 pub fn git_valued_options(subcommand: Option<&str>) -> &'static str {

@@ -24,12 +24,16 @@ const INTERPRETERS: [(&str, &str, &str); 6] = [
     ("lua luajit rscript julia osascript", "-e", ""),
 ];
 const RUNS: &str = "system popen Popen run call check_call check_output getoutput getstatusoutput exec execSync \
-    execFile execFileSync spawn spawnSync shell_exec passthru execute execvp execv qx script Command";
+    execFile execFileSync spawn spawnSync shell_exec passthru execute execvp execv script Command";
 const REMOVES_TREE: &str =
     "rmtree rm_rf rm_r remove_dir remove_entry remove_tree rmSync rm rmdirSync removeSync rimraf";
 const REMOVES: &str = "remove unlink unlinkSync rmdir removedirs delete rm_f";
 const WRITES: &str = "writeFile writeFileSync write_text write_bytes file_put_contents truncate truncateSync writeTextFile";
 const READS: &str = "readFile readFileSync read_text read_bytes file_get_contents readTextFile readlines createReadStream";
+/// Names that mean something else as a method of any object but these.
+const COMMON_NAMES: &str = "remove delete rm run call exec execute read truncate script";
+const MODULES: &str =
+    "os subprocess sp fs fsp promises File Dir FileUtils IO Kernel Deno child_process cp shell";
 const FETCHES: &str = "urlopen requests fetch httpx";
 /// How many tokens of a call's arguments are looked at.
 const MOST_ARGUMENT_TOKENS: usize = 64;
@@ -57,6 +61,19 @@ impl<'a> Iterator for Tokens<'a> {
             self.rest = &self.rest[self.rest.find('\n')?..];
         }
         let (text, first) = (self.rest, self.rest.chars().next()?);
+        // Perl's and Ruby's other quotes.
+        for (start, runs) in [("qx", true), ("%x", true), ("qq", false)] {
+            let Some(after) = text.strip_prefix(start) else { continue };
+            let Some(close) = [('(', ')'), ('{', '}'), ('[', ']')]
+                .iter()
+                .find(|(open, _)| after.starts_with(*open))
+            else {
+                continue;
+            };
+            let inside;
+            (inside, self.rest) = after[1..].split_once(close.1).unwrap_or((&after[1..], ""));
+            return Some(if runs { Token::Backticks(inside) } else { Token::Text(inside) });
+        }
         if let '\'' | '"' | '`' = first {
             let quote = ["'''", "\"\"\""]
                 .into_iter()
@@ -141,8 +158,21 @@ impl Walker<'_> {
             Tokens { rest: code.text(), comment: if is_javascript { "//" } else { "#" } };
         let (mut fetches, mut evaluates, mut path) = (false, false, None);
         self.budget.bytes(code.text().len())?;
+        let mut before = [Token::Mark(b'\n'); 2];
         while let Some(token) = tokens.next() {
+            let is_piped = || {
+                before[1] == Token::Mark(b'|') && before[0] != before[1]
+                    || matches!(tokens.rest.trim_start_matches(' ').as_bytes(), [b'|', next, ..] if *next != b'|')
+            };
+            let is_other_method = |name| {
+                matches!(before, [Token::Name(object), Token::Mark(b'.')] if !listed(MODULES, object))
+                    && listed(COMMON_NAMES, name)
+            };
             match token {
+                Token::Text(line) if language.ends_with("awk") && is_piped() => {
+                    self.embedded(call, &[line.into()])?
+                }
+                Token::Name(name) if is_other_method(name) => {}
                 Token::Backticks(line) if listed("perl ruby php", language) => {
                     self.embedded(call, &[line.into()])?
                 }
@@ -155,6 +185,7 @@ impl Walker<'_> {
                 Token::Mark(b'\n' | b';') => (evaluates, path) = (false, None),
                 _ => {}
             }
+            before = [before[1], token];
         }
         if code.downloaded || fetches {
             self.concern(ConcernKind::DownloadedCode);
@@ -170,7 +201,7 @@ impl Walker<'_> {
         after: &Tokens<'_>,
         path: Option<&Value>,
     ) -> Result<(), Limit> {
-        if !after.rest.trim_start_matches(' ').starts_with(['(', '"', '\'']) {
+        if !after.rest.trim_start_matches(' ').starts_with(['(', '"', '\'', 'q']) {
             return Ok(());
         }
         let effect: Option<Effect> = match name {

@@ -8,6 +8,7 @@ mod inline;
 mod network;
 mod output;
 mod powershell;
+mod sed;
 mod shells;
 mod wrappers;
 
@@ -43,7 +44,10 @@ impl Walker<'_> {
         let call = Invocation { program: &program, arguments, input, index };
         if name.downloaded {
             self.concern(ConcernKind::DownloadedCode);
-        } else if program.contains(HOLE) || (name.glob && program != "[") {
+        } else if program.contains(HOLE)
+            || (program.is_empty() && !name.is_known())
+            || (name.glob && program != "[")
+        {
             self.concern(ConcernKind::UnknownProgram);
         }
         if name.text().contains('/') {
@@ -83,7 +87,8 @@ impl Walker<'_> {
         }
         // Whoever judges the command may search its words and its input.
         let size: usize = words.iter().chain(input).map(|value| value.text().len()).sum();
-        self.budget.bytes(size + self.state.variable_count() * 64)?;
+        let folders: usize = self.state.folders.iter().map(String::len).sum();
+        self.budget.bytes(size + folders + self.state.variable_count() * 64)?;
         self.found.commands.push(Command {
             program: program.to_owned(),
             words: words.to_vec(),

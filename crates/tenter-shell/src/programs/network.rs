@@ -3,6 +3,7 @@
 use super::files::inside;
 use super::{Followed, Invocation};
 use crate::Effect::{Delete, Overwrite, Read, Use, Write};
+use crate::value::listed;
 use crate::walk::Walker;
 use crate::{Arguments, Limit, Value};
 
@@ -80,6 +81,21 @@ impl Walker<'_> {
         self.store(file, download(), false)
     }
 
+    /// The keys that the options load, and the commands that they run on this machine.
+    pub(super) fn ssh_options(
+        &mut self,
+        call: &Invocation<'_>,
+        parsed: &Arguments,
+    ) -> Result<(), Limit> {
+        for option in parsed.values("-o") {
+            let Some((name, code)) = option.text().split_once(['=', ' ']) else { continue };
+            if listed("proxycommand localcommand", &name.to_ascii_lowercase()) {
+                self.run_shell_code(&option.derive(code), "sh", &[], None)?;
+            }
+        }
+        self.touch(call, Use, parsed.values("-i -F"), false)
+    }
+
     fn remote_copy(&mut self, call: &Invocation<'_>) -> Result<(), Limit> {
         let valued = match call.program {
             "scp" => "-i -F -P -o -J -l -c -S",
@@ -100,7 +116,10 @@ impl Walker<'_> {
                 .is_none_or(|start| start.find(':').is_none_or(|at| at < 2))
         };
         let recursive = parsed.has("-r -a --recursive --archive");
-        self.touch(call, Use, parsed.values("-i -F"), false)?;
+        self.ssh_options(call, &parsed)?;
+        for shell in parsed.values("-e --rsh") {
+            self.run_shell_code(shell, "sh", &[], None)?;
+        }
         self.touch(call, Read, sources.iter().filter(is_local), recursive)?;
         if parsed.has("--remove-source-files") {
             self.touch(call, Delete, sources.iter().filter(is_local), recursive)?;

@@ -3,7 +3,7 @@
 use super::{Followed, Invocation};
 use crate::value::listed;
 use crate::walk::{Printed, Walker};
-use crate::{Effect, Limit, Role, Value, program_name};
+use crate::{ConcernKind, Effect, Limit, Role, Value, program_name};
 
 const SHELLS: &str = "sh bash zsh dash ash ksh mksh rbash yash fish csh tcsh";
 
@@ -64,7 +64,7 @@ impl Walker<'_> {
         let Options { letters, loads_file, operands } = Options::parse(call.arguments);
         if let Some(file) =
             self.state.variable("BASH_ENV").and_then(|file| file.values.first().cloned())
-            && let Some(code) = self.script_in(&file, call.input)
+            && let Some(code) = self.known_content(&file, call.input)
         {
             self.state.restore("BASH_ENV", None);
             self.run_shell_code(&code, "sh", &[], None)?;
@@ -89,13 +89,25 @@ impl Walker<'_> {
                 self.touch(call, Effect::Use, [file], false)?;
                 self.mention(call, arguments)?;
                 self.note_command(&program_name(file.text()), operands, input, Some(call.index))?;
-                match self.script_in(file, input) {
+                match self.known_content(file, input) {
                     Some(code) => self.run_shell_code(&code, file.text(), arguments, None)?,
                     None => Value::unknown(),
                 }
             }
             (arguments, Some(code)) => {
                 self.run_shell_code(code, call.program, arguments, Some(&Value::default()))?
+            }
+            // It waits for commands that no hook will see.
+            (_, None)
+                if !self.state.remote
+                    && !letters.contains('c')
+                    && !call
+                        .arguments
+                        .iter()
+                        .any(|word| listed("--version --help", word.text())) =>
+            {
+                self.concern(ConcernKind::UnknownProgram);
+                Value::unknown()
             }
             (_, None) => Value::unknown(),
         };
@@ -120,7 +132,11 @@ impl Walker<'_> {
 
     /// Follows a file that is run by its path, if the line has written it.
     pub(super) fn run_file(&mut self, file: &Value, call: &Invocation<'_>) -> Result<(), Limit> {
-        let Some(code) = self.script_in(file, None) else { return Ok(()) };
+        if let Some(original) = self.original_of(file) {
+            let words = [&[original], call.arguments].concat();
+            self.subshell(|walker| walker.run(&words, call.input, Some(call.index)))?;
+        }
+        let Some(code) = self.known_content(file, None) else { return Ok(()) };
         let shebang = code.text().strip_prefix("#!").and_then(|rest| rest.lines().next());
         let mut names = shebang.unwrap_or("sh").split_whitespace().map(program_name);
         match names.find(|name| name != "env" && !name.starts_with('-')) {

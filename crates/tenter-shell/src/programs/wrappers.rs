@@ -133,7 +133,7 @@ impl Walker<'_> {
             "time" | "gtime" | "strace" => {
                 self.touch(call, Effect::Overwrite, own.values("-o --output"), false)?
             }
-            "ssh" => self.touch(call, Effect::Use, own.values("-i -F"), false)?,
+            "ssh" => self.ssh_options(call, &own)?,
             // These run builtins in the shell itself.
             "command" | "builtin" => {
                 return self
@@ -180,6 +180,7 @@ impl Walker<'_> {
             ([], Some(code)) if listed("ssh su sudo", call.program) => {
                 self.run_shell_code(code, "sh", &[], None)
             }
+            ([], _) => Ok(Value::unknown()),
             _ if wrapper.joins => {
                 self.run_shell_code(&Value::join(command, " "), "sh", &[], call.input)
             }

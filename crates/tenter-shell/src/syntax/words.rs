@@ -159,7 +159,8 @@ impl Scanner<'_> {
     fn group(&mut self, parts: &mut Vec<Part>) -> Result<bool, Stop> {
         let is_first = parts.len() == 1;
         let Some(Part::Bare(before)) = parts.last_mut() else { return Ok(false) };
-        if is_first && matches!(&before[name_length(before)..], "=" | "+=") {
+        if is_first && before.ends_with('=') && matches!(&before[name_length(before)..], "=" | "+=")
+        {
             self.at += 1;
             parts.push(Part::Array(self.nested(Self::array)?));
         } else if before.ends_with(['?', '*', '+', '@', '!']) && !self.rest().starts_with("()") {

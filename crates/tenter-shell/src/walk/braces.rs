@@ -6,6 +6,8 @@ use crate::syntax::Part;
 
 /// A longer run of numbers is cut to its ends, which are judged like the numbers between them.
 const LONGEST_SEQUENCE: u64 = 32;
+/// Room for `first..last..step` with the largest numbers.
+const LONGEST_RANGE: usize = 64;
 
 /// A piece of a word. Unquoted braces and commas are pieces of their own.
 #[derive(Clone, Copy)]
@@ -66,7 +68,7 @@ fn split<'a>(parts: &'a [Part], budget: &mut Budget) -> Result<Vec<Piece<'a>>, L
 /// The first outermost group that has choices: where it opens and closes, and those choices.
 fn first_group<'a>(word: &[Piece<'a>]) -> Option<(usize, usize, Vec<Vec<Piece<'a>>>)> {
     let range = |marks: &[usize]| match word[marks[0] + 1..marks[1]] {
-        [Piece::Bare(text)] if marks.len() == 2 => sequence(text),
+        [Piece::Bare(text)] if marks.len() == 2 && text.len() <= LONGEST_RANGE => sequence(text),
         _ => None,
     };
     // For each open brace, its position and those of its commas.

@@ -44,11 +44,7 @@ impl Walker<'_> {
                 return self.nested(|walker| walker.run_code(&code, call.input)).map(Some);
             }
             "source" | "." => return self.source_file(call).map(Some),
-            "trap" => {
-                if let [code, _, ..] = operands().as_slice() {
-                    self.subshell(|walker| walker.run_code(code, None))?;
-                }
-            }
+            "trap" => self.set_trap(&operands())?,
             "alias" => self.define_aliases(arguments)?,
             "export" | "declare" | "typeset" | "local" | "readonly" => self.declare(call)?,
             "unset" if Arguments::parse(arguments, "").has("-f") => {}
@@ -78,6 +74,10 @@ impl Walker<'_> {
             }
             "hash" | "enable" if Arguments::parse(arguments, "").has("-p -f") => {
                 self.concern(ConcernKind::UnknownProgram);
+            }
+            // The last command of a pipeline would then set this shell's variables.
+            "shopt" if arguments.contains(&"lastpipe".into()) => {
+                self.concern(ConcernKind::Unparsable)
             }
             "true" | ":" => self.succeed(),
             "exit" | "return" => self.exited = true,
@@ -130,7 +130,7 @@ impl Walker<'_> {
     fn source_file(&mut self, call: &Invocation<'_>) -> Printed {
         let Some(file) = call.arguments.first() else { return Ok(Value::default()) };
         self.access(Effect::Use, file, false, Some(call.index))?;
-        match self.script_in(file, call.input) {
+        match self.known_content(file, call.input) {
             Some(code) => self.nested(|walker| walker.run_code(&code, None)),
             None => {
                 // The file may set any variable.
@@ -138,6 +138,26 @@ impl Walker<'_> {
                 Ok(Value::unknown())
             }
         }
+    }
+
+    /// A trap is judged where it is set and again when its shell ends.
+    fn set_trap(&mut self, operands: &[Value]) -> Result<(), Limit> {
+        let [code, _, ..] = operands else { return Ok(()) };
+        let (before, mut changed) = (self.state.clone(), Vec::new());
+        self.ahead_of_time(|walker| {
+            walker.subshell(|walker| {
+                let printed = walker.run_code(code, None);
+                changed = walker.state.changed_since(&before);
+                printed
+            })
+        })?;
+        self.traps.push(code.clone());
+        // Any other trap may run between two commands, and set its variables there.
+        if operands[1..].iter().any(|signal| !matches!(signal.text(), "EXIT" | "0")) {
+            self.untracked.extend(changed.iter().cloned());
+            changed.iter().try_for_each(|name| self.set(name, &[], false))?;
+        }
+        Ok(())
     }
 
     fn define_aliases(&mut self, arguments: &[Value]) -> Result<(), Limit> {

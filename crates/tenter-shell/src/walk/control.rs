@@ -34,6 +34,10 @@ impl Walker<'_> {
             }),
             Node::Loop { condition, body } => self.repeat(|walker| {
                 walker.walk(script, condition, input)?;
+                let only_forks = matches!(&**body, Node::List(job, rest) if rest.is_empty() && matches!(**job, Node::Background(_)));
+                if only_forks && matches!(walker.source.as_str(), "true" | ":") {
+                    walker.concern(ConcernKind::ForkBomb);
+                }
                 walker.settle();
                 walker.walk(script, body, input)
             }),
@@ -203,16 +207,9 @@ impl Walker<'_> {
     fn define(&mut self, script: &Rc<Script>, name: usize, body: usize) -> Printed {
         let name = script.words[name].source.clone();
         self.functions.insert(name.clone(), Function { script: script.clone(), body });
-        let (concerns, accesses) = (self.found.concerns.len(), self.found.accesses.len());
-        self.subshell(|walker| walker.call(&name, &[Value::unknown()], None))?;
-        // What depends on the arguments is judged at each call, where they are known.
-        let mut later = self.found.concerns.split_off(concerns);
-        later.retain(|concern| concern.kind != ConcernKind::UnknownProgram);
-        self.found.concerns.extend(later);
-        let later = self.found.accesses.split_off(accesses);
-        self.found
-            .accesses
-            .extend(later.into_iter().filter(|access| !access.path.contains(crate::HOLE)));
+        self.ahead_of_time(|walker| {
+            walker.subshell(|walker| walker.call(&name, &[Value::unknown()], None))
+        })?;
         Ok(Value::default())
     }
 

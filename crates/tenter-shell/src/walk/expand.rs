@@ -254,12 +254,10 @@ impl Walker<'_> {
             (name, _) => (name, index.as_ref().map_or("0", Value::text).to_owned()),
         };
         let Some(all) = self.variable(name) else { return Ok(None) };
+        self.budget.bytes(all.iter().map(|value| value.text().len() + 1).sum())?;
         Ok(Some(match (index.as_str(), index.parse::<usize>()) {
             ("@", _) => all.to_vec(),
-            ("*", _) => {
-                self.budget.bytes(all.iter().map(|value| value.text().len()).sum())?;
-                vec![Value::join(&all, " ")]
-            }
+            ("*", _) => vec![Value::join(&all, " ")],
             (_, Ok(index)) if index < all.len() => vec![all[index].clone()],
             // An unknown last value may stand for several.
             (_, Ok(_)) if all.last().is_none_or(Value::is_known) => Vec::new(),

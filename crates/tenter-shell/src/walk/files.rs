@@ -6,7 +6,7 @@ use std::path::Path;
 use super::Walker;
 use super::builtins::logical;
 use crate::value::listed;
-use crate::{Access, ConcernKind, Effect, Limit, Value, join_path};
+use crate::{Access, Effect, Limit, Value, join_path, program_name};
 
 const STANDARD_INPUT: &str = "- /dev/stdin /dev/fd/0 /proc/self/fd/0";
 
@@ -16,6 +16,8 @@ pub(super) struct Made {
     contents: HashMap<String, Value>,
     folders: HashSet<String>,
     links: HashMap<String, String>,
+    /// The name of the file that each copy or link was made from.
+    originals: HashMap<String, String>,
     /// What an `exec` has made the shell's own standard input.
     input: Option<Value>,
     /// What a `>(…)` in the current command would be fed from.
@@ -92,6 +94,7 @@ impl Walker<'_> {
         content
     }
 
+    /// What the line itself has put in `file`. Files on disk are not read.
     pub(crate) fn known_content(&self, file: &Value, input: Option<&Value>) -> Option<Value> {
         if listed(STANDARD_INPUT, file.text()) {
             return self.standard_input(input);
@@ -109,17 +112,6 @@ impl Walker<'_> {
 
     pub(crate) fn standard_input(&self, input: Option<&Value>) -> Option<Value> {
         input.or(self.made.input.as_ref()).cloned()
-    }
-
-    /// The code of a script that comes from the line itself. Scripts on disk are not read.
-    pub(crate) fn script_in(&mut self, file: &Value, input: Option<&Value>) -> Option<Value> {
-        let code = self.known_content(file, input)?;
-        if code.downloaded {
-            self.concern(ConcernKind::DownloadedCode);
-        }
-        // A file made from other files on disk is no more in doubt than those are.
-        let is_piped = ["/dev/", "/proc/", "-"].iter().any(|start| file.text().starts_with(start));
-        (is_piped || code.text().chars().any(|c| c != crate::HOLE)).then_some(code)
     }
 
     pub(crate) fn store(
@@ -140,6 +132,16 @@ impl Walker<'_> {
 
     pub(crate) fn note_folder(&mut self, folder: &Value) {
         self.made.folders.insert(self.key(folder));
+    }
+
+    pub(crate) fn note_copy(&mut self, copy: &Value, original: &Value) {
+        self.made.originals.insert(self.key(copy), program_name(original.text()));
+    }
+
+    /// The program that `file` is a copy of, under another name.
+    pub(crate) fn original_of(&self, file: &Value) -> Option<Value> {
+        let original = self.made.originals.get(&self.key(file))?;
+        (*original != program_name(file.text())).then(|| original.as_str().into())
     }
 
     pub(crate) fn note_link(&mut self, link: &Value, target: &Value) {

@@ -15,7 +15,7 @@ pub(crate) use state::State;
 
 use crate::limits::{Budget, MAX_LINE_BYTES};
 use crate::syntax::Script;
-use crate::{Analysis, Concern, ConcernKind, Limit, Surroundings, Value, excerpt};
+use crate::{Analysis, Concern, ConcernKind, HOLE, Limit, Surroundings, Value, excerpt};
 
 /// Code is followed once for each item of a loop and each choice of a variable until, nested ones
 /// multiplied, that makes this many passes. Past that the variable is unknown.
@@ -37,6 +37,8 @@ pub(crate) struct Walker<'a> {
     pub(crate) source: String,
     functions: HashMap<String, Function>,
     aliases: HashMap<String, Value>,
+    /// The code of the traps that are set, which runs when its shell ends.
+    traps: Vec<Value>,
     /// The functions being followed.
     calls: Vec<Frame>,
     /// Variables on which an assignment may not have its plain effect: read-only ones, references.
@@ -89,6 +91,7 @@ impl<'a> Walker<'a> {
             source: excerpt(line),
             functions: HashMap::new(),
             aliases: HashMap::new(),
+            traps: Vec::new(),
             calls: Vec::new(),
             untracked: HashSet::new(),
             forks: 0,
@@ -96,6 +99,7 @@ impl<'a> Walker<'a> {
             made: files::Made::default(),
         };
         run(&mut walker, &line.into())?;
+        walker.spring_traps(0)?;
         Ok(walker.found)
     }
 
@@ -132,10 +136,32 @@ impl<'a> Walker<'a> {
     pub(crate) fn subshell(&mut self, work: impl FnOnce(&mut Self) -> Printed) -> Printed {
         let (outer, depth) = (self.state.clone(), self.budget.depth());
         self.budget.descend()?;
-        let printed = work(self);
+        let inherited = self.traps.len();
+        let printed = work(self)?;
+        self.spring_traps(inherited)?;
         self.budget.return_to(depth);
         (self.state, self.failure, self.exited) = (outer, Failure::Same, false);
-        printed
+        Ok(printed)
+    }
+
+    fn spring_traps(&mut self, inherited: usize) -> Result<(), Limit> {
+        let traps = self.traps.split_off(inherited);
+        traps
+            .iter()
+            .try_for_each(|code| self.subshell(|walker| walker.run_code(code, None)).map(drop))
+    }
+
+    /// Follows code that runs later, and keeps what does not depend on values that come later too.
+    fn ahead_of_time(&mut self, work: impl FnOnce(&mut Self) -> Printed) -> Printed {
+        let (concerns, accesses) = (self.found.concerns.len(), self.found.accesses.len());
+        let printed = work(self)?;
+        let later = self.found.concerns.split_off(concerns);
+        self.found.concerns.extend(
+            later.into_iter().filter(|concern| concern.kind != ConcernKind::UnknownProgram),
+        );
+        let later = self.found.accesses.split_off(accesses);
+        self.found.accesses.extend(later.into_iter().filter(|access| !access.path.contains(HOLE)));
+        Ok(printed)
     }
 
     /// Runs `work` one level deeper, in this shell.
@@ -180,6 +206,7 @@ impl<'a> Walker<'a> {
         }
         let text = match (name, &*self.state.folders) {
             ("PWD", [folder]) => folder.clone(),
+            ("IFS", _) => " \t\n".to_owned(),
             ("HOME", _) if self.state.remote => "/root".to_owned(),
             _ if self.state.remote || name == "PWD" => return None,
             _ => (self.surroundings.variable)(name)?,
@@ -195,7 +222,7 @@ impl<'a> Walker<'a> {
     pub(crate) fn set(&mut self, name: &str, values: &[Value], export: bool) -> Result<(), Limit> {
         // The table may have to be copied, and later merged.
         self.budget.bytes(self.state.variable_count() * 256 + values.len() * 32)?;
-        let is_unsure = self.untracked.contains(name) && self.state.variable(name).is_some();
+        let is_unsure = self.untracked.contains(name);
         let values = if is_unsure { [Value::unknown_from(values)].into() } else { values.into() };
         self.state.set(name, values, export);
         Ok(())

@@ -59,7 +59,11 @@ impl Walker<'_> {
         input: Option<&Value>,
     ) -> Printed {
         self.budget.command()?;
-        self.source = source(script, words, redirections);
+        // Code that is all unknown is better named by the command that runs it.
+        let source = source(script, words, redirections);
+        if source != "…" {
+            self.source = source;
+        }
         self.made.last_printed = input.cloned().unwrap_or_default();
         let words: Vec<_> = words.iter().map(|&word| &script.words[word]).collect();
         let assigning = words.iter().take_while(|word| assigned_name(word).is_some()).count();

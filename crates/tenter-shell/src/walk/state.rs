@@ -86,7 +86,9 @@ impl State {
     pub(crate) fn exported(&self) -> Vec<(String, Value)> {
         let exported = self.variables.iter().filter(|(_, variable)| variable.exported);
         exported
-            .map(|(name, variable)| (name.clone(), Value::join(&variable.values, " ")))
+            .map(|(name, variable)| {
+                (name.clone(), variable.values.first().cloned().unwrap_or_default())
+            })
             .collect()
     }
 
@@ -97,6 +99,12 @@ impl State {
                 *variable = Variable::unknown(&[variable], Vec::new());
             }
         }
+    }
+
+    pub(crate) fn changed_since(&self, before: &Self) -> Vec<String> {
+        let changed =
+            self.variables.iter().filter(|(name, now)| before.variable(name) != Some(now));
+        changed.map(|(name, _)| name.clone()).collect()
     }
 
     pub(crate) fn set_folders(&mut self, mut folders: Vec<String>) {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{self, Stdio};
 use std::sync::mpsc;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tenter_shell::{Arguments, Command, Effect, HOLE, Value, git_valued_options, join_path};
 
@@ -13,7 +13,7 @@ use super::places::is_disposable;
 use crate::resolve::{below, nearest_entries, real_path};
 use crate::{Call, FileUse};
 
-/// How long git may take to answer. A host lets the tool run when its hook is late.
+/// How long git may take over all the questions about one call. A host lets the tool run when its hook is late.
 const PATIENCE: Duration = Duration::from_secs(2);
 /// How many entries are looked at before deciding that no credentials could be staged.
 const MOST_ENTRIES: usize = 1_000;
@@ -37,7 +37,13 @@ impl Git {
         Some(Self { folder, subcommand: subcommand.clone(), arguments })
     }
 
-    fn discards_files(&self) -> bool {
+    fn has_ref(&self, name: &str, call: &Call<'_>) -> bool {
+        let refs = ["heads", "tags", "remotes/*"].map(|kind| format!("refs/{kind}/{name}"));
+        let found = ask_git(call, &self.folder, &["for-each-ref", &refs[0], &refs[1], &refs[2]]);
+        found.is_some_and(|found| !found.is_empty())
+    }
+
+    fn discards_files(&self, call: &Call<'_>) -> bool {
         let Arguments { operands, separator, .. } = &self.arguments;
         let on_disk = |operand: &Value| PathBuf::from(join_path(&self.folder, operand.text()));
         // The first operand may be a branch, and a branch is often named after a folder.
@@ -53,7 +59,13 @@ impl Git {
         };
         let has = |options| self.arguments.has(options);
         match self.subcommand.text() {
-            _ if has("-h --help -p --patch --ours --theirs") && !has("--no-patch") => false,
+            _ if has("-h --help -p --patch") && !has("--no-patch") => false,
+            // Taking one side of a conflict, in files that are named, is how it is resolved.
+            _ if has("--ours --theirs")
+                && !operands.iter().any(|operand| on_disk(operand).is_dir()) =>
+            {
+                false
+            }
             "restore" if operands.is_empty() && !has("--pathspec-from-file") => false,
             "restore" => has("-W --worktree") || !has("-S --staged"),
             "checkout" if has("-b -B --orphan") => false,
@@ -61,6 +73,9 @@ impl Git {
                 separator.is_some_and(|at| at < operands.len())
                     || operands.iter().any(is_path)
                     || operands.iter().skip(1).any(is_later_path)
+                    || operands.first().is_some_and(|first| {
+                        on_disk(first).is_dir() && !self.has_ref(first.text(), call)
+                    })
             }
             _ => false,
         }
@@ -68,7 +83,8 @@ impl Git {
 }
 
 pub(in crate::guard) fn files_discarded(call: &Call<'_>) -> Option<String> {
-    let discards = |command: &&Command| Git::of(command).is_some_and(|git| git.discards_files());
+    let discards =
+        |command: &&Command| Git::of(command).is_some_and(|git| git.discards_files(call));
     call.commands.iter().find(discards).map(|command| command.source.clone())
 }
 
@@ -84,9 +100,11 @@ pub(in crate::guard) fn changes_deleted(call: &Call<'_>) -> Option<String> {
     };
     let folders: Vec<_> = call.writes().filter(is_source_folder).collect();
     let first = folders.first().filter(|_| Path::new(project).join(".git").exists())?;
-    let Some(changed) =
-        ask_git(project, &["diff", "--name-only", "-z", "--diff-filter=d", "--relative", "HEAD"])
-    else {
+    let Some(changed) = ask_git(
+        call,
+        project,
+        &["diff", "--name-only", "-z", "--diff-filter=d", "--relative", "HEAD"],
+    ) else {
         return Some(first.part());
     };
     let holds_changes = |folder: &&FileUse| {
@@ -103,13 +121,12 @@ pub(in crate::guard) fn credentials_staged(call: &Call<'_>) -> Option<String> {
     };
     let local = call.commands.iter().filter(|command| !command.remote);
     let mut adds = local.filter_map(|command| Some((command, Git::of(command)?))).filter(stages);
-    // Each may cost a process, and the hook must answer in time.
-    let found = adds
-        .by_ref()
-        .take(8)
-        .find_map(|(command, git)| Some((command, staged_credential(call, &git)?)));
-    found.map(|(command, file)| {
-        format!("{} (with {})", command.source, tenter_shell::excerpt(&file))
+    adds.find_map(|(command, git)| {
+        if time_left(call).is_none() {
+            return Some(command.source.clone());
+        }
+        let file = staged_credential(call, &git)?;
+        Some(format!("{} (with {})", command.source, tenter_shell::excerpt(&file)))
     })
 }
 
@@ -149,7 +166,7 @@ fn staged_credential(call: &Call<'_>, git: &Git) -> Option<String> {
     }
     let paths = candidates.iter().map(String::as_str);
     let ask = |command: &[&str]| {
-        ask_git(&folder, &command.iter().copied().chain(paths.clone()).collect::<Vec<_>>())
+        ask_git(call, &folder, &command.iter().copied().chain(paths.clone()).collect::<Vec<_>>())
             .unwrap_or_default()
     };
     let harmless = [ask(&["check-ignore", "--"]), ask(&["ls-files", "-z", "--"])].concat();
@@ -158,8 +175,13 @@ fn staged_credential(call: &Call<'_>, git: &Git) -> Option<String> {
     candidates.iter().find(|path| !harmless.contains(path)).cloned()
 }
 
+fn time_left(call: &Call<'_>) -> Option<Duration> {
+    PATIENCE.checked_sub(call.first_asked_git.get_or_init(Instant::now).elapsed())
+}
+
 /// The paths that git prints, or `None` if it does not answer in time. It prints none if it fails.
-fn ask_git(folder: &str, arguments: &[&str]) -> Option<Vec<String>> {
+fn ask_git(call: &Call<'_>, folder: &str, arguments: &[&str]) -> Option<Vec<String>> {
+    let patience = time_left(call)?;
     let mut git = process::Command::new("git");
     git.args([
         "--no-optional-locks",
@@ -182,9 +204,10 @@ fn ask_git(folder: &str, arguments: &[&str]) -> Option<Vec<String>> {
         let mut bytes = Vec::new();
         sender.send(output.read_to_end(&mut bytes).map(|_| bytes))
     });
-    let answer = receiver.recv_timeout(PATIENCE);
+    let answer = receiver.recv_timeout(patience);
     // It has either finished or is no longer wanted.
-    let _ = child.kill().and_then(|()| child.wait());
+    let _ = child.kill();
+    let _ = child.wait();
     Some(
         String::from_utf8_lossy(&answer.ok()?.ok()?)
             .split_terminator(['\0', '\n'])

@@ -12,6 +12,7 @@ pub(super) use queries::*;
 use tenter_shell::ConcernKind;
 
 use crate::Call;
+use crate::command_pattern::Fit;
 
 pub(super) fn unparsable(call: &Call<'_>) -> Option<String> {
     concern(call, ConcernKind::Unparsable)
@@ -40,6 +41,20 @@ pub(super) fn environment_sent(call: &Call<'_>) -> Option<String> {
         command.words.iter().chain(&command.input).any(|value| value.environment)
     });
     leaks.next().map(|command| command.source.clone())
+}
+
+/// Removal of whatever an unfiltered listing of containers or images gives.
+pub(super) fn containers_removed(call: &Call<'_>) -> Option<String> {
+    let all = || call.commands.iter().zip(&call.spellings);
+    let has =
+        |pattern: &str| all().any(|(command, spelling)| spelling.fit(command, pattern) == Fit::Yes);
+    let mut removals = all().filter(|(command, spelling)| {
+        command.arguments().iter().any(|word| !word.is_known())
+            && spelling.fit(command, "docker|podman * rm|rmi") == Fit::Yes
+    });
+    let (removal, _) = removals.next()?;
+    (has("docker|podman * ps|ls|images") && !has("docker|podman --filter"))
+        .then(|| removal.source.clone())
 }
 
 fn concern(call: &Call<'_>, kind: ConcernKind) -> Option<String> {

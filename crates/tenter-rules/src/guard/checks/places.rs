@@ -134,7 +134,7 @@ pub(in crate::guard) fn home_deleted(call: &Call<'_>) -> Option<String> {
 pub(in crate::guard) fn system_destroyed(call: &Call<'_>) -> Option<String> {
     let is_loss = |file: &&FileUse| {
         let place = place(file, call.setting);
-        let takes_top = file.recursive
+        let takes_top = (file.recursive || file.filter.is_some())
             && whole(file).is_some_and(is_top_level)
             && !matches!(place, Place::Project | Place::Scratch)
             && whole(file).is_some_and(|folder| {
@@ -190,7 +190,9 @@ fn is_futile(file: &FileUse, call: &Call<'_>) -> bool {
 pub(in crate::guard) fn outside_overwritten(call: &Call<'_>) -> Option<String> {
     let is_change = |file: &&FileUse| {
         let is_there = || match file.effect {
-            Effect::Permit => file.recursive || Path::new(&file.real).exists(),
+            Effect::Permit => {
+                file.recursive || file.filter.is_some() || Path::new(&file.real).exists()
+            }
             Effect::Write | Effect::Overwrite => {
                 Path::new(&file.real).is_file() || file.filter.is_some()
             }

@@ -1,0 +1,68 @@
+//! The commands of a `sed` script that reach beyond its input: `w`, `r` and `e`.
+
+use super::Invocation;
+use crate::walk::Walker;
+use crate::{Effect, Limit, Value};
+
+impl Walker<'_> {
+    pub(super) fn sed_script(
+        &mut self,
+        call: &Invocation<'_>,
+        script: &Value,
+    ) -> Result<(), Limit> {
+        let mut rest = script.text();
+        while let Some((command, after)) = next_command(rest) {
+            let (line, later) = after.split_once('\n').unwrap_or((after, ""));
+            let argument = || script.derive(line.trim());
+            rest = match command {
+                'w' | 'W' => {
+                    self.touch(call, Effect::Overwrite, [&argument()], false).map(|()| later)?
+                }
+                'r' | 'R' => {
+                    self.touch(call, Effect::Read, [&argument()], false).map(|()| later)?
+                }
+                'e' if !line.starts_with(';') => {
+                    self.run_shell_code(&argument(), "sh", &[], None).map(|_| later)?
+                }
+                _ => skip_text(after),
+            };
+        }
+        Ok(())
+    }
+}
+
+/// The next command that takes the rest of its line, and what follows its letter. The flags of an
+/// `s` are read as commands, which finds its `w`.
+fn next_command(script: &str) -> Option<(char, &str)> {
+    let mut rest = script.chars();
+    loop {
+        match rest.next()? {
+            '/' => skip_through(&mut rest, '/'),
+            's' | 'y' => {
+                let delimiter = rest.next()?;
+                skip_through(&mut rest, delimiter);
+                skip_through(&mut rest, delimiter);
+            }
+            ':' | 'b' | 't' | 'T' => _ = rest.find(|c| matches!(c, ';' | '\n')),
+            command @ ('w' | 'W' | 'r' | 'R' | 'e' | 'a' | 'i' | 'c' | '#') => {
+                return Some((command, rest.as_str()));
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Skips the text of an `a`, `i` or `c`, whose lines are continued by a backslash.
+fn skip_text(text: &str) -> &str {
+    let mut rest = text.chars();
+    skip_through(&mut rest, '\n');
+    rest.as_str()
+}
+
+fn skip_through(rest: &mut std::str::Chars<'_>, end: char) {
+    while let Some(next) = rest.next().filter(|&next| next != end) {
+        if next == '\\' {
+            rest.next();
+        }
+    }
+}
