@@ -20,7 +20,7 @@ const lint = (content) =>
 /** @type {string[]} */
 const chunks = JSON.parse(readFileSync(file, "utf8"));
 
-const probe = await lint("https://ada:hunter2x9@db.internal/app");
+const probe = await lint(`ghp_${"a1B2".repeat(9)}`);
 if (probe.messages.length === 0) throw new Error("secretlint's rules did not run");
 
 let best = Infinity;
