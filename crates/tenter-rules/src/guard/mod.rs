@@ -6,6 +6,7 @@ use tenter_hooks::Decision;
 use tenter_shell::{Command, Effect};
 
 use crate::command_pattern::{Fit, Spelling, words};
+use crate::file_use::name_of;
 use crate::path_pattern::PathPattern;
 use crate::{Call, FileUse};
 
@@ -93,7 +94,12 @@ impl Rule {
         let reads = matches!(file.effect, Effect::Read | Effect::Mention | Effect::Move);
         let takes_folder = matches!(file.effect, Effect::Delete | Effect::Move | Effect::Permit)
             || (file.recursive && file.effect.changes());
-        file.spellings().any(|path| {
+        // A search that is limited to `.env` reads just that.
+        let sought = file
+            .tree()
+            .zip(file.filter.as_deref())
+            .map(|(tree, name)| format!("{tree}/{}", name_of(name)));
+        file.spellings().chain(sought.as_deref()).any(|path| {
             (reads && self.lists(self.read, path, call))
                 || (file.effect.changes() && self.lists(self.write, path, call))
                 || (takes_folder && self.names_folder(path, call))

@@ -79,6 +79,15 @@ fn a_project_inside_tenters_folder_can_be_worked_on() {
 }
 
 #[test]
+fn a_search_that_is_aimed_at_credentials_is_asked_about() {
+    let world = World::new();
+    let search =
+        |glob: &str| tool("grep", Action::Search { path: ".".into(), glob: Some(glob.into()) });
+    assert_eq!(world.objections(&search("**/.env*")), ["credentials.read"]);
+    assert_eq!(world.decision(&search("*.rs")), None);
+}
+
+#[test]
 fn staging_everything_passes_once_the_credentials_are_ignored() {
     let world = World::new();
     let line = bash("git add -A");

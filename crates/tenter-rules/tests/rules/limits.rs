@@ -95,6 +95,7 @@ fn expansions_that_multiply_are_refused() {
         nest("$(( ", "a", ") )", 30),
         format!("{}ls", "cd a/very/long/name/of/a/folder && ".repeat(MAX_CHAIN * 2)),
         "x".repeat(MAX_LINE_BYTES + 1),
+        "a\\a".repeat(1 << 20),
         "ls\n".repeat(20_000),
         format!("ls {}", "a ".repeat(200_000)),
     ] {

@@ -58,7 +58,11 @@ impl Scanner<'_> {
         let mut parts = Vec::new();
         let quoted = context.is_quoted();
         let nests_quotes = !matches!(context, Context::DoubleQuotes | Context::HereDocument);
+        let mut charged = 0;
         loop {
+            // Quoted and bare letters in turn take far more memory than their text.
+            self.budget.bytes((parts.len() - charged) * 2 * size_of::<Part>())?;
+            charged = parts.len();
             let rest = self.rest();
             match rest.as_bytes() {
                 [] => return Ok(parts),

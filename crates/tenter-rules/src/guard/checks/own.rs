@@ -1,5 +1,6 @@
 //! tenter's own files, whose places only the setting knows.
 
+use std::fs;
 use std::path::Path;
 
 use tenter_shell::Effect;
@@ -31,12 +32,14 @@ pub(in crate::guard) fn data_read(call: &Call<'_>) -> Option<String> {
     let data = call.setting.tenter_data.as_deref()?;
     let is_private = |file: &&FileUse| match below(&file.real, data) {
         Some(rest) => !matches!(rest.split('/').next(), Some(RESULTS | "tenter.toml")),
-        // A search of the whole project or home is ordinary, and a search of less is aimed.
+        // A search of the whole project or home is ordinary, unless it seeks one of these files.
         None => file.tree().is_some_and(|tree| {
-            let is_wide = |place: &str| below(place, tree).is_some();
-            is_wide(data)
-                && !is_wide(&call.setting.project)
-                && !call.setting.home.as_deref().is_some_and(is_wide)
+            let holds = |place: &str| below(place, tree).is_some();
+            let is_wide =
+                holds(&call.setting.project) || call.setting.home.as_deref().is_some_and(holds);
+            holds(data)
+                && (!is_wide
+                    || file.filter.as_deref().is_some_and(|name| has_entry(data, name_of(name))))
         }),
     };
     call.reads()
@@ -105,6 +108,12 @@ pub(in crate::guard) fn settings_redirected(call: &Call<'_>) -> Option<String> {
         command.exported.iter().any(|(name, _)| VARIABLES.contains(&name.as_str()))
     });
     redirected.next().map(|command| command.source.clone())
+}
+
+fn has_entry(folder: &str, pattern: &str) -> bool {
+    let mut names =
+        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
+    pattern != "*" && names.any(|name| wildcard::matches(pattern, &name.to_string_lossy(), false))
 }
 
 /// `TENTER_HOME` may hold the project, whose files are not tenter's for that.
