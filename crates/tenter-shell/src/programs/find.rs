@@ -118,6 +118,9 @@ impl Walker<'_> {
     fn parallel(&mut self, call: &Invocation<'_>) -> Printed {
         const VALUED: &str = "-j --jobs -P -n -N -L -S --sshlogin -a --arg-file -d --delay --timeout --colsep --joblog --results --halt --retries --workdir -I";
         let parsed = Arguments::parse_leading(call.arguments, VALUED);
+        if parsed.has("--version --help") {
+            return Ok(Value::unknown());
+        }
         let is_marker = |word: &Value| word.text().starts_with(":::");
         let length = parsed.operands.iter().take_while(|word| !is_marker(word)).count();
         let (template, listed) = parsed.operands.split_at(length);

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use tenter_shell::{Effect, HOLE, is_absolute};
+use tenter_shell::{Effect, HOLE, Role, is_absolute};
 
 use crate::file_use::name_of;
 use crate::resolve::below;
@@ -176,8 +176,10 @@ fn is_futile(file: &FileUse, call: &Call<'_>) -> bool {
     else {
         return false;
     };
-    let is_alone =
-        last.program == "rm" && wrappers.iter().all(|command| command.source == last.source);
+    let is_alone = last.program == "rm"
+        && wrappers
+            .iter()
+            .all(|command| command.role == Role::Conduit || command.source == last.source);
     let is_blind =
         file.recursive && ["-f", "--force"].iter().any(|force| spelling.has_option(force));
     let is_known = file.split_known().1.is_empty() && !file.glob;
