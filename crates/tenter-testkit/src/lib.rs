@@ -17,11 +17,13 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod application;
 mod copilot;
 mod model;
 mod npm;
 mod sandbox;
 
+pub use application::{Application, Seen};
 pub use copilot::{COPILOT_VERSION, install_copilot};
 pub use model::{Gate, ScriptedModel, Step};
 pub use npm::{InstallError, Package, cache_folder, install, install_in};
