@@ -23,6 +23,7 @@ mod hosts;
 mod json;
 mod neighbours;
 mod request;
+mod saved_output;
 mod setup;
 mod tools;
 
@@ -36,4 +37,5 @@ pub use hosts::gemini::HOST as GEMINI;
 pub use json::{MAX_PAYLOAD_BYTES, MAX_PAYLOAD_PARTS, Unreadable};
 pub use neighbours::SafeNeighbours;
 pub use request::{Answer, MAX_REPLY_BYTES, Request};
+pub use saved_output::SavedOutput;
 pub use setup::{Change, HOST_TIMEOUT, Installed, Scope, SettingsError, Site, Stage};

@@ -53,12 +53,20 @@ pub struct Seen {
 impl Seen {
     /// The data of the events of one type.
     pub fn data(&self, kind: &str) -> Vec<&Value> {
-        self.events.iter().filter(|event| event["type"] == kind).map(|event| &event["data"]).collect()
+        self.events
+            .iter()
+            .filter(|event| event["type"] == kind)
+            .map(|event| &event["data"])
+            .collect()
     }
 
     /// The inputs of the calls of one hook.
     pub fn inputs(&self, hook: &str) -> Vec<&Value> {
-        self.hook_calls.iter().filter(|call| call["hookType"] == hook).map(|call| &call["input"]).collect()
+        self.hook_calls
+            .iter()
+            .filter(|call| call["hookType"] == hook)
+            .map(|call| &call["input"])
+            .collect()
     }
 
     /// The types of the events in which `text` occurs.
@@ -79,10 +87,12 @@ impl Application {
 
     /// Starts `program` as a server, and returns the port that it announces.
     pub fn start_server(program: &mut Command) -> io::Result<(u16, Child)> {
-        let mut child = program.args(["--headless", "--no-auto-update"]).stdout(Stdio::piped()).spawn()?;
+        let mut child =
+            program.args(["--headless", "--no-auto-update"]).stdout(Stdio::piped()).spawn()?;
         let mut line = String::new();
         BufReader::new(child.stdout.as_mut().expect("it is piped")).read_line(&mut line)?;
-        let port = line.split_once("listening on port ").and_then(|(_, port)| port.trim().parse().ok());
+        let port =
+            line.split_once("listening on port ").and_then(|(_, port)| port.trim().parse().ok());
         Ok((port.ok_or_else(|| io::Error::other(format!("no port in {line:?}")))?, child))
     }
 
@@ -96,15 +106,21 @@ impl Application {
     /// Speaks on any pair of streams.
     pub fn over(reader: impl Read + Send + 'static, writer: impl Write + Send + 'static) -> Self {
         let writer = Mutex::new(Some(Box::new(writer) as Box<dyn Write + Send>));
-        let this = Self(Arc::new(Shared { writer, inbox: Mutex::default(), changed: Condvar::new() }));
+        let this =
+            Self(Arc::new(Shared { writer, inbox: Mutex::default(), changed: Condvar::new() }));
         let reading = this.clone();
         thread::spawn(move || reading.read_all(BufReader::new(reader)));
         this
     }
 
     /// Answers a session's hook calls with `callback`. Without one, each gets no reply.
-    pub fn on_hook(&self, session: &str, callback: impl Fn(&str, &Value) -> Result<Value, String> + Send + Sync + 'static) {
-        self.inbox().sessions.entry(session.to_owned()).or_default().callback = Some(Arc::new(callback));
+    pub fn on_hook(
+        &self,
+        session: &str,
+        callback: impl Fn(&str, &Value) -> Result<Value, String> + Send + Sync + 'static,
+    ) {
+        self.inbox().sessions.entry(session.to_owned()).or_default().callback =
+            Some(Arc::new(callback));
     }
 
     /// Rejects a session's permission requests, which are otherwise approved.
@@ -145,7 +161,9 @@ impl Application {
 
     /// Waits until `is_done` holds. False if the connection closes first.
     pub fn wait_for(&self, session: &str, is_done: impl Fn(&Seen) -> bool) -> bool {
-        let holds = |inbox: &Inbox| inbox.sessions.get(session).is_some_and(|watched| is_done(&watched.seen));
+        let holds = |inbox: &Inbox| {
+            inbox.sessions.get(session).is_some_and(|watched| is_done(&watched.seen))
+        };
         holds(&self.wait(holds))
     }
 
@@ -226,7 +244,9 @@ impl Application {
             if event["type"] == "permission.requested" && event["data"]["resolvedByHook"] != true {
                 let kind = if watched.refuses_permissions { "reject" } else { "approve-once" };
                 let verdict = json!({"sessionId": session, "requestId": event["data"]["requestId"], "result": {"kind": kind}});
-                thread::spawn(move || this.call("session.permissions.handlePendingPermissionRequest", &verdict));
+                thread::spawn(move || {
+                    this.call("session.permissions.handlePendingPermissionRequest", &verdict)
+                });
             }
             watched.seen.events.push(event);
         }
@@ -234,9 +254,13 @@ impl Application {
 
     fn answer(&self, id: &Value, params: &Value, callback: Option<&Callback>) {
         let hook = params["hookType"].as_str().unwrap_or_default();
-        self.send(&match callback.map_or(Ok(Value::Null), |callback| callback(hook, &params["input"])) {
+        self.send(&match callback
+            .map_or(Ok(Value::Null), |callback| callback(hook, &params["input"]))
+        {
             Ok(output) => json!({"jsonrpc": "2.0", "id": id, "result": {"output": output}}),
-            Err(why) => json!({"jsonrpc": "2.0", "id": id, "error": {"code": -32603, "message": why}}),
+            Err(why) => {
+                json!({"jsonrpc": "2.0", "id": id, "error": {"code": -32603, "message": why}})
+            }
         });
     }
 }

@@ -13,10 +13,18 @@ const NONE: [&str; 0] = [];
 /// A repository with a file hook of its own, and another in `../explicit`. Each leaves a mark.
 fn with_hook_files(stage: &Stage) -> Run {
     let run = stage.run([]);
-    assert!(Command::new("git").args(["init", "-q"]).current_dir(&run.folder).status().unwrap().success());
+    assert!(
+        Command::new("git")
+            .args(["init", "-q"])
+            .current_dir(&run.folder)
+            .status()
+            .unwrap()
+            .success()
+    );
     for (folder, mark) in [("../explicit", "explicit"), (".github/hooks", "repository")] {
         let command = format!("touch '{}'", run.folder.join(mark).display());
-        let hooks = json!({"version": 1, "hooks": {"preToolUse": [{"type": "command", "bash": command}]}});
+        let hooks =
+            json!({"version": 1, "hooks": {"preToolUse": [{"type": "command", "bash": command}]}});
         write(&run.folder.join(folder).join("hooks.json"), &hooks.to_string());
     }
     run
@@ -31,7 +39,10 @@ fn write(file: &Path, text: &str) {
 fn fired(run: &Run) -> Vec<&'static str> {
     run.model.extend([bash("true")]);
     run.application.ask(&run.id, "go").unwrap();
-    ["explicit", "repository"].into_iter().filter(|mark| fs::remove_file(run.folder.join(mark)).is_ok()).collect()
+    ["explicit", "repository"]
+        .into_iter()
+        .filter(|mark| fs::remove_file(run.folder.join(mark)).is_ok())
+        .collect()
 }
 
 fn explicit(run: Run) -> Run {

@@ -7,10 +7,23 @@ use crate::run::{NOTE, Run, replacement, touch, view};
 
 /// Every reply that returns the session's events or its title.
 fn records(run: &Run) -> String {
-    let reads = ["session.getMessages", "session.eventLog.read", "sessions.readPersistedEvents", "session.getMetadata", "session.name.get"];
+    let reads = [
+        "session.getMessages",
+        "session.eventLog.read",
+        "sessions.readPersistedEvents",
+        "session.getMetadata",
+        "session.name.get",
+    ];
     let mut replies: Vec<Value> = reads.map(|method| run.call(method, json!({}))).into();
     let listed = run.application.call("session.list", &json!({})).unwrap();
-    replies.extend(listed["sessions"].as_array().unwrap().iter().filter(|session| session["sessionId"] == run.id.as_str()).cloned());
+    replies.extend(
+        listed["sessions"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|session| session["sessionId"] == run.id.as_str())
+            .cloned(),
+    );
     Value::from(replies).to_string()
 }
 
@@ -18,7 +31,10 @@ fn records(run: &Run) -> String {
 fn assert_never_recalled(run: Run, text: &str) -> Run {
     assert!(!records(&run).contains(text), "while the session is open");
     let run = run.close();
-    assert!(!run.call("sessions.readPersistedEvents", json!({})).to_string().contains(text), "once it is closed");
+    assert!(
+        !run.call("sessions.readPersistedEvents", json!({})).to_string().contains(text),
+        "once it is closed"
+    );
     let run = run.resume().ask("and now");
     assert!(!records(&run).contains(text), "after a resume");
     run

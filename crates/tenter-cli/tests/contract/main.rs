@@ -57,7 +57,8 @@ fn main() -> ExitCode {
             Ok(())
         })
     };
-    libtest_mimic::run(&Arguments::from_args(), ALL.concat().into_iter().map(trial).collect()).exit_code()
+    libtest_mimic::run(&Arguments::from_args(), ALL.concat().into_iter().map(trial).collect())
+        .exit_code()
 }
 
 fn score() -> ExitCode {
@@ -66,7 +67,9 @@ fn score() -> ExitCode {
     let (promises, mut held) = (ALL.concat(), [0, 0]);
     println!("bare  tenter");
     for (name, check) in &promises {
-        let holds = stages.each_ref().map(|stage| panic::catch_unwind(AssertUnwindSafe(|| check(stage))).is_ok());
+        let holds = stages
+            .each_ref()
+            .map(|stage| panic::catch_unwind(AssertUnwindSafe(|| check(stage))).is_ok());
         let [bare, relayed] = holds.map(|holds| if holds { "yes" } else { "no" });
         println!("{bare:<5} {relayed:<7} {}", name.replace('_', " "));
         held = [0, 1].map(|side| held[side] + usize::from(holds[side]));

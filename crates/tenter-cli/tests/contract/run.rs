@@ -81,15 +81,23 @@ impl Run {
     }
 
     /// Answers `hook` from its input.
-    pub(crate) fn answering(self, hook: &'static str, answer: impl Fn(&Value) -> Value + Send + Sync + 'static) -> Self {
-        let callback = move |asked: &str, input: &Value| Ok(if asked == hook { answer(input) } else { Value::Null });
+    pub(crate) fn answering(
+        self,
+        hook: &'static str,
+        answer: impl Fn(&Value) -> Value + Send + Sync + 'static,
+    ) -> Self {
+        let callback = move |asked: &str, input: &Value| {
+            Ok(if asked == hook { answer(input) } else { Value::Null })
+        };
         self.application.on_hook(&self.id, callback);
         self
     }
 
     /// Answers `hook` with a JSON-RPC error.
     pub(crate) fn failing(self, hook: &'static str) -> Self {
-        let callback = move |asked: &str, _: &Value| if asked == hook { Err("it broke".into()) } else { Ok(Value::Null) };
+        let callback = move |asked: &str, _: &Value| {
+            if asked == hook { Err("it broke".into()) } else { Ok(Value::Null) }
+        };
         self.application.on_hook(&self.id, callback);
         self
     }
@@ -203,7 +211,10 @@ pub(crate) fn view(file: &str) -> Step {
 }
 
 pub(crate) fn delegate(prompt: &str) -> Step {
-    Step::tool("task", json!({"agent_type": "general-purpose", "name": "n", "description": "d", "prompt": prompt}))
+    Step::tool(
+        "task",
+        json!({"agent_type": "general-purpose", "name": "n", "description": "d", "prompt": prompt}),
+    )
 }
 
 pub(crate) fn replacement(text: &str) -> Value {

@@ -40,7 +40,7 @@ impl SessionOptions {
     ///
     /// They apply even with the two switches off. A relative path is resolved once, against the
     /// working directory in force. An empty list clears them.
-    pub fn hook_directories(self, folders: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
+    pub fn hook_directories<P: AsRef<Path>>(self, folders: impl IntoIterator<Item = P>) -> Self {
         let folders =
             folders.into_iter().map(|folder| folder.as_ref().to_string_lossy().into_owned());
         self.option("hookDirectories", folders.collect::<Value>())

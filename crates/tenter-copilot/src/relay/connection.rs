@@ -196,7 +196,12 @@ impl Connection {
             }
             match check_version(&reply.pruned("result")) {
                 Ok(()) => this.is_trusted.store(true, Ordering::Relaxed),
-                Err(why) => *reply = Message::error(code::INTERNAL, &why),
+                Err(why) => {
+                    *reply = Message::error(
+                        code::INTERNAL,
+                        this.relay.incompatibility.get_or_init(|| why),
+                    )
+                }
             }
         });
     }

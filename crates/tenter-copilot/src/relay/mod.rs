@@ -16,7 +16,7 @@ mod serve;
 mod session;
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use tenter_hooks::Hooks;
@@ -32,6 +32,8 @@ pub(crate) struct Relay {
     hooks: Hooks,
     sessions: Mutex<HashMap<String, Arc<Session>>>,
     model_requests: ModelRequests,
+    /// Why the runtime cannot be used, once a handshake has shown that.
+    incompatibility: OnceLock<String>,
 }
 
 impl Relay {
@@ -40,6 +42,7 @@ impl Relay {
             hooks,
             sessions: Mutex::default(),
             model_requests: ModelRequests::default(),
+            incompatibility: OnceLock::new(),
         })
     }
 

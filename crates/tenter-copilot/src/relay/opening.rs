@@ -50,6 +50,9 @@ impl Connection {
         params: &mut Map<String, Value>,
         resumes: bool,
     ) -> Result<Arc<Session>, String> {
+        if let Some(why) = self.relay.incompatibility.get() {
+            return Err(why.clone());
+        }
         if params.get("cloud").is_some_and(|cloud| !cloud.is_null()) {
             return Err(
                 "a cloud session runs its tools elsewhere, where tenter cannot judge them".into()

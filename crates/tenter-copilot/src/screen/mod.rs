@@ -260,7 +260,9 @@ impl Screen {
 
             "hook.start" => match event.field("hookType") {
                 "postToolUse" | "postToolUseFailure" => {
-                    let key = CallKey::of_hook(&data["input"]);
+                    // Unlike the hook's own input, this one does not name the subagent.
+                    let input = &data["input"];
+                    let key = CallKey::new(agent, text(&input["toolName"]), &input["toolArgs"]);
                     self.calls.visibility_by_key(&key) != Visibility::Shown
                         || self.calls.ids(&key).any(|id| self.starts_hidden_agent(id))
                 }

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use tenter_hooks::{Decision, PostToolUse, PostToolUseReply, PreToolUse, ToolResult};
+use tenter_hosts::SavedOutput;
 
 use crate::event::text;
 use crate::relay::invocation::{Call, output};
@@ -25,6 +26,7 @@ impl Session {
 
     pub(super) async fn after_tool(&self, call: &Call) -> Value {
         let mut reply = self.answer::<PostToolUse>(call, |_| {}).await;
+        self.mask_saved_output(call, &mut reply).await;
         let mut seen = Visibility::Shown;
         if let Some(result) = &mut reply.modified_result {
             let mut original = call.input()["toolResult"].clone();
@@ -40,6 +42,35 @@ impl Session {
         }
         self.state.lock().screen.calls.restrict(&CallKey::of_hook(call.input()), seen);
         output(&reply)
+    }
+
+    /// Where the result is still the runtime's notice of a long output, masks the file behind it.
+    async fn mask_saved_output(&self, call: &Call, reply: &mut PostToolUseReply) {
+        let original = text(&call.input()["toolResult"]["textResultForLlm"]);
+        let Some(redactor) =
+            self.redactor().filter(|_| SavedOutput::announced_in(original).is_some())
+        else {
+            return;
+        };
+        let (redactor, notice) = (redactor.clone(), original.to_owned());
+        let advice = redactor.notice().to_owned();
+        let mask = move || {
+            SavedOutput::announced_in(&notice).map_or(Ok(None), |saved| saved.mask(&*redactor))
+        };
+        let masked =
+            tokio::task::spawn_blocking(mask).await.map_err(std::io::Error::other).flatten();
+        let shown = reply.modified_result.as_ref().map_or(original, ToolResult::text);
+        match masked {
+            Ok(Some(notice)) if SavedOutput::announced_in(shown).is_some() => {
+                reply.modified_result = Some(notice.into());
+                reply.additional_context.get_or_insert(advice);
+            }
+            Ok(_) => {}
+            // What the agent reads of the file is masked all the same, as any result is.
+            Err(error) => {
+                self.warn("hook_failed", &format!("a saved output stays unmasked on disk: {error}"))
+            }
+        }
     }
 }
 

@@ -1,0 +1,12 @@
+//! The relay as a process: its transports, its faults, masking, and the commands that use it.
+#![cfg(target_os = "linux")]
+
+mod commands;
+mod faults;
+mod kills;
+mod masking;
+mod node_sdk;
+mod rig;
+mod strict;
+mod tcp;
+mod wire;

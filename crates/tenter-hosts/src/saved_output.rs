@@ -1,0 +1,67 @@
+//! Output that Copilot has saved to a file of its own.
+//!
+//! From about 20 KB on, the hook and the model get only a notice with the file's path and its first
+//! 500 characters. Those rarely hold the error, and may end in the middle of a secret.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::Path;
+
+use tenter_hooks::Redact;
+
+const PREVIEW_HEADING: &str = "Preview (first 500 chars):\n";
+const PREVIEW_CHARS: usize = 500;
+/// The largest file that is read, so that a hook answers in time.
+const MAX_SAVED_BYTES: u64 = 64 << 20;
+
+/// The notice that stands for a long result.
+#[derive(Clone, Copy, Debug)]
+pub struct SavedOutput<'t> {
+    notice: &'t str,
+    file: &'t Path,
+}
+
+impl<'t> SavedOutput<'t> {
+    /// Reads the notice, if `result` is one.
+    ///
+    /// Any program can print such a line, so only a plain file with Copilot's kind of name counts.
+    pub fn announced_in(result: &'t str) -> Option<Self> {
+        let first_line = result.strip_prefix("Output too large to read at once")?.lines().next()?;
+        let file = Path::new(first_line.split_once("Saved to: ")?.1.trim_end());
+        let is_copilots = file.is_absolute()
+            && file.file_name()?.to_str()?.contains("copilot-tool-output-")
+            && file.symlink_metadata().ok()?.is_file();
+        is_copilots.then_some(Self { notice: result, file })
+    }
+
+    /// The whole output.
+    pub fn read(&self) -> io::Result<String> {
+        if fs::metadata(self.file)?.len() > MAX_SAVED_BYTES {
+            return Err(io::Error::other(format!(
+                "it is over the limit of {MAX_SAVED_BYTES} bytes"
+            )));
+        }
+        Ok(String::from_utf8_lossy(&fs::read(self.file)?).into_owned())
+    }
+
+    /// The line on a command's exit status, which is not in the file.
+    pub fn status(&self) -> Option<&'t str> {
+        self.notice.lines().last().filter(|line| line.starts_with('<') && line.ends_with('>'))
+    }
+
+    /// Masks the file, which every user can read and the agent may read in ranges that cut a
+    /// secret. If that changed it, returns the notice with a preview of the masked text.
+    pub fn mask(&self, redactor: &dyn Redact) -> io::Result<Option<String>> {
+        let mut text = self.read()?;
+        if redactor.redact_in_place(&mut text) == 0 {
+            return Ok(None);
+        }
+        // Replacing the name, and not the content, writes through no link.
+        let mut masked = tempfile::NamedTempFile::new_in(self.file.parent().unwrap_or(self.file))?;
+        masked.write_all(text.as_bytes())?;
+        masked.persist(self.file)?;
+        let lead = self.notice.split_once(PREVIEW_HEADING).map_or(self.notice, |(lead, _)| lead);
+        let preview: String = text.chars().take(PREVIEW_CHARS).collect();
+        Ok(Some(format!("{lead}{PREVIEW_HEADING}{preview}\n{}", self.status().unwrap_or_default())))
+    }
+}

@@ -1,0 +1,7 @@
+//! The Rust API on the real runtime. The contract's other statements are tested in `tenter-cli`.
+
+mod client;
+mod examples;
+mod failures;
+mod rig;
+mod state;
