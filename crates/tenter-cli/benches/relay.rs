@@ -84,7 +84,8 @@ impl Server {
             Step::tool("bash", json!({"command": format!("echo {number}"), "description": "step"}))
         };
         self.model.extend((0..tool_calls).map(call).chain([Step::text("done")]));
-        let options = json!({"workingDirectory": self.sandbox.project(), "hooks": true, "requestPermission": true});
+        let provider = json!({"baseUrl": self.model.url()});
+        let options = json!({"model": "gpt-4.1", "provider": provider, "workingDirectory": self.sandbox.project(), "hooks": true, "requestPermission": true});
         self.application.call("session.create", &options).unwrap()["sessionId"]
             .as_str()
             .unwrap()

@@ -55,7 +55,7 @@ fn live_output_that_splits_a_secret_is_masked_and_otherwise_whole() {
     application.ask("s", "go").unwrap();
     let live = joined(&application, "tool.shell_output", "text");
     assert!(
-        live.starts_with("before ") && live.ends_with(" after\nend") && live.contains("github"),
+        live.starts_with("before ") && live.ends_with(" after\nend") && live.contains("GITHUB"),
         "{live}"
     );
     assert!(

@@ -96,15 +96,17 @@ fn requests_go_through_the_proxy_that_the_environment_names() {
 
 #[test]
 fn a_request_that_cannot_be_masked_is_refused() {
-    let rig = Rig::new([]).with_policy(STRICT);
+    // In Anthropic's format a call's arguments are part of the request's own JSON.
+    let deep = (0..124).fold(Value::Null, |inner, _| json!([inner]));
+    let rig =
+        Rig::new([Step::tool("view", json!({"path": "absent", "more": deep}))]).with_policy(STRICT);
     let (application, _relay) = rig.on_stdio();
     let mut options = rig.options("s");
-    options["provider"]["wireApi"] = "responses".into();
-    options["provider"]["transport"] = "websockets".into();
+    options["provider"] = json!({"type": "anthropic", "baseUrl": rig.model.url().trim_end_matches("/v1"), "apiKey": "none"});
     application.call("session.create", &options).unwrap();
-    application.ask("s", &format!("about {}", fake_token())).unwrap();
-    assert!(!application.seen("s").carrying("tenter cannot mask").is_empty());
-    assert!(!holds_piece_of_token(&Value::from(rig.model.requests()).to_string()));
+    application.ask("s", "go").unwrap();
+    assert!(application.seen("s").carrying("tenter cannot mask").contains(&"session.error"));
+    assert_eq!(rig.model.requests().len(), 1);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! A small client for Rust programs. It sits on the relay, so it keeps the same contract.
 
+mod environment;
 mod options;
 mod permission;
 mod router;
@@ -9,7 +10,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use tenter_hooks::Hooks;
 use tokio::task::JoinHandle;
 
@@ -37,6 +38,7 @@ struct Link {
     peer: Peer,
     relay: Arc<Relay>,
     router: Arc<Router>,
+    default_options: Map<String, Value>,
 }
 
 impl Copilot {
@@ -47,10 +49,11 @@ impl Copilot {
 
     /// Starts this runtime.
     pub async fn start_with(runtime: Runtime, hooks: Hooks) -> Result<Self, Error> {
+        let default_options = environment::default_options(&runtime);
         let started = in_process(runtime, hooks)?;
         let (peer, router) = (Peer::new(started.writer), Arc::new(Router::default()));
         tokio::spawn(router.clone().run(started.reader, peer.clone()));
-        let link = Arc::new(Link { peer, relay: started.relay, router });
+        let link = Arc::new(Link { peer, relay: started.relay, router, default_options });
         let copilot = Self { link, task: Some(started.task) };
 
         let silent = |_| Error::Disconnected("the Copilot runtime does not answer".to_owned());

@@ -16,7 +16,8 @@ pub struct SessionOptions {
 }
 
 impl SessionOptions {
-    /// The runtime's defaults: the user's Copilot login, and this process's working directory.
+    /// The defaults: this process's working directory, and the user's Copilot login unless
+    /// `COPILOT_PROVIDER_BASE_URL` and `COPILOT_MODEL` name an endpoint and a model.
     pub fn new() -> Self {
         Self::default()
     }

@@ -112,8 +112,9 @@ impl Session {
                 message: format!("session {id} is open already"),
             });
         }
-        let SessionOptions { mut params, on_permission } = options;
-        if let Some(handler) = on_permission {
+        let mut params = link.default_options.clone();
+        params.extend(options.params);
+        if let Some(handler) = options.on_permission {
             link.router.set_handler(&id, handler);
         }
         // The hooks run in the relay, so this client must not be asked for callbacks.

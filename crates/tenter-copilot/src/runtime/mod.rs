@@ -62,6 +62,14 @@ impl Runtime {
         self
     }
 
+    /// The value that a variable has for the runtime, if it is set and not empty.
+    pub(crate) fn variable(&self, name: &str) -> Option<String> {
+        let given =
+            self.env.iter().rfind(|(known, _)| known == name).map(|(_, value)| value.clone());
+        let value = given.or_else(|| env::var_os(name).filter(|_| self.inherits_env))?;
+        value.into_string().ok().filter(|value| !value.is_empty())
+    }
+
     fn command(&self) -> Command {
         // The SDKs, too, take a `.js` path to mean a script for Node.
         let is_script = self.program.extension().is_some_and(|extension| extension == "js");

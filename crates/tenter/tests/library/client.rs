@@ -152,7 +152,7 @@ async fn another_client_on_the_pair_of_streams_gets_closures_and_then_its_own_ca
     let hooks = Hooks::new().pre_tool_use(move |_| PreToolUseReply::new().args(rewrite.clone()));
     let (reader, writer) = tenter::relay(runtime(&sandbox, &model), hooks).unwrap();
     let application = Application::over(SyncIoBridge::new(reader), SyncIoBridge::new(writer));
-    let options = json!({"sessionId": "s", "workingDirectory": sandbox.project(), "hooks": true, "requestPermission": true});
+    let options = json!({"sessionId": "s", "model": "gpt-4.1", "provider": {"baseUrl": model.url()}, "workingDirectory": sandbox.project(), "hooks": true, "requestPermission": true});
     let seen = tokio::task::spawn_blocking(move || {
         application.call("session.create", &options).unwrap();
         application.ask("s", "go").unwrap();

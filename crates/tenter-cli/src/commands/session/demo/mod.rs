@@ -16,9 +16,7 @@ use serde_json::Value;
 use tenter::audit::AuditLog;
 use tenter::policy::Policy;
 use tenter::testing::{Sandbox, ScriptedModel, install_copilot};
-use tenter::{
-    Copilot, Endpoint, Hooks, Runtime, SessionEnd, SessionEndReply, SessionEvent, SessionOptions,
-};
+use tenter::{Copilot, Hooks, Runtime, SessionEnd, SessionEndReply, SessionEvent, SessionOptions};
 
 const POLICY: &str = include_str!("tenter.toml");
 const PROMPT: &str = "/fix the cart's total is off by a cent";
@@ -76,11 +74,8 @@ async fn converse(sandbox: &Sandbox, model: &ScriptedModel) -> anyhow::Result<Ou
         .audit(AuditLog::at(sandbox.tenter_home()));
     let runtime = Runtime::at(install_copilot()?).isolated().envs(sandbox.env(model));
     let copilot = Copilot::start_with(runtime, hooks).await?;
-    let options = SessionOptions::new()
-        .model("gpt-4.1")
-        .endpoint(Endpoint::openai(model.url()))
-        .working_directory(sandbox.project());
-    let session = copilot.create(options).await?;
+    let session =
+        copilot.create(SessionOptions::new().working_directory(sandbox.project())).await?;
     let mut stream = session.events();
     let refusal = session.send_and_wait(BLOCKED_PROMPT, DEADLINE).await.err();
     let answer = session.send_and_wait(PROMPT, DEADLINE).await?;
@@ -119,7 +114,7 @@ fn summarise(end: SessionEnd) -> SessionEndReply {
 impl Outcome {
     fn story(&self, draft: &str) -> anyhow::Result<[Scene; 6]> {
         let errors = self.events.iter().filter(|event| event.kind() == "session.error").count();
-        let context = self.model_read("user", "axum")?;
+        let context = self.model_read("user", "Axum")?;
         let prompt = self.model_read("user", "off by a cent")?;
         let build = self.model_read("tool", "tenter shortened")?;
         let telling = |line: &&str| !line.contains("compiled unit");
