@@ -50,3 +50,10 @@ pub use tenter_hooks::{
     PromptDecision, ResultType, SessionEnd, SessionEndReply, SessionStart, SessionStartReply,
     SessionState, StartSource, ToolResult, UserPromptSubmitted, UserPromptSubmittedReply,
 };
+
+/// The manual's examples.
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/library.md")]
+#[doc = include_str!("../../../docs/recipes.md")]
+struct Manual;

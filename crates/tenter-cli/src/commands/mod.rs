@@ -2,6 +2,7 @@
 
 mod audit;
 mod hosts;
+mod manual;
 mod mask;
 mod policy;
 mod session;
@@ -32,6 +33,8 @@ enum Command {
     Mask(mask::Command),
     #[command(flatten)]
     Audit(audit::Command),
+    #[command(flatten)]
+    Manual(manual::Command),
 }
 
 impl Cli {
@@ -42,6 +45,7 @@ impl Cli {
             Command::Policy(command) => command.run(),
             Command::Mask(command) => command.run(),
             Command::Audit(command) => command.run(),
+            Command::Manual(command) => command.run(),
         }
     }
 }

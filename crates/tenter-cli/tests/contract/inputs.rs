@@ -67,6 +67,20 @@ crate::promises! {
         assert!(run.model.requests().iter().all(|request| request.to_string().contains("house rules")));
     }
 
+    fn start_context_outlasts_a_failed_turn_and_a_retry(stage) {
+        for handling in [Value::Null, json!("retry")] {
+            let run = stage.run([Step::http_error(400), Step::http_error(400)]);
+            run.application.on_hook(&run.id, move |hook, _| Ok(match hook {
+                "sessionStart" => json!({"additionalContext": "house rules"}),
+                "errorOccurred" => json!({"errorHandling": handling}),
+                _ => Value::Null,
+            }));
+            let run = run.go().ask("again").ask("once more");
+            assert!(run.model.requests().iter().all(|request| request.to_string().matches("house rules").count() == 1));
+            assert_eq!(run.events("user.message").len(), 3);
+        }
+    }
+
     fn start_config_applies_before_the_first_call(stage) {
         let config = json!({"modifiedConfig": {"model": "gpt-4.1-mini", "excludedTools": ["bash"]}});
         let run = stage.run([]).replying("sessionStart", config).go();

@@ -105,7 +105,13 @@ fn a_request_that_cannot_be_masked_is_refused() {
     options["provider"] = json!({"type": "anthropic", "baseUrl": rig.model.url().trim_end_matches("/v1"), "apiKey": "none"});
     application.call("session.create", &options).unwrap();
     application.ask("s", "go").unwrap();
-    assert!(application.seen("s").carrying("tenter cannot mask").contains(&"session.error"));
+    let seen = application.seen("s");
+    assert!(
+        seen.carrying("tenter cannot mask").contains(&"session.error"),
+        "{:?} {}",
+        seen.data("session.error"),
+        rig.model.requests().last().unwrap()["messages"]
+    );
     assert_eq!(rig.model.requests().len(), 1);
 }
 

@@ -46,11 +46,13 @@ pub(super) async fn answer(
     let request = PermissionRequest { kind: text(&details["kind"]).to_owned(), reason, details };
     let verdict = match handler {
         Some(Handler(decide)) => match tokio::spawn(async move { decide(request).await }).await {
-            Ok(true) => "approve-once",
-            Ok(false) | Err(_) => "reject",
+            Ok(true) => json!({"kind": "approve-once"}),
+            // Without feedback the runtime ends the turn, and the model cannot try another way.
+            Ok(false) | Err(_) => json!({"kind": "reject", "feedback": "Not approved."}),
         },
-        None => "user-not-available",
+        None => json!({"kind": "user-not-available"}),
     };
-    let result = json!({"sessionId": session_id, "requestId": event.field("requestId"), "result": {"kind": verdict}});
+    let result =
+        json!({"sessionId": session_id, "requestId": event.field("requestId"), "result": verdict});
     peer.tell("session.permissions.handlePendingPermissionRequest", &result);
 }

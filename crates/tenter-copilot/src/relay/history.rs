@@ -23,8 +23,8 @@ pub(super) struct Past {
 }
 
 impl Past {
-    /// Reads a session without opening it. One that cannot be read has no past: the runtime
-    /// will tell the application why.
+    /// Reads a session without opening it. If there is no such session, the runtime will tell the
+    /// application so.
     pub(super) async fn read(runtime: &Peer, session_id: &str) -> Self {
         let mut past = Self::default();
         let mut params = json!({"sessionId": session_id, "max": PAGE});
@@ -35,10 +35,11 @@ impl Past {
             let folder = start.and_then(|start| start["data"]["context"]["cwd"].as_str());
             past.folder = past.folder.or(folder.map(PathBuf::from));
             if page["hasMore"] != true {
-                break;
+                return past;
             }
             params["cursor"] = page["cursor"].take();
         }
+        past.ledger.note_gap();
         past
     }
 }

@@ -167,15 +167,17 @@ impl Session {
             match step {
                 Step::Show(event) => state.screen.admit(event, &mut passed),
                 Step::Discard(event) => state.screen.discard(&event, &mut passed),
+                Step::Remind(text) => {
+                    let reminder = json!({"sessionId": self.id, "message": text, "options": {"passive": true}});
+                    state.tell_runtime("session.sendSystemNotification", &reminder);
+                }
                 Step::Pause { time, ticket } => {
                     drop(tokio::spawn(self.clone().retry(time, ticket)))
                 }
             }
         }
-        if let Some(leader) = state.clients.first() {
-            for note in passed.notes {
-                leader.runtime.tell("session.log", &note.log_params(&self.id));
-            }
+        for note in passed.notes {
+            state.tell_runtime("session.log", &note.log_params(&self.id));
         }
         for event in passed.events {
             let untouched = arrival.take_if(|(id, _)| id == event.id() && !event.is_edited());
@@ -210,6 +212,12 @@ impl Session {
 }
 
 impl State {
+    fn tell_runtime(&self, method: &str, params: &Value) {
+        if let Some(leader) = self.clients.first() {
+            leader.runtime.tell(method, params);
+        }
+    }
+
     fn broadcast(&self, message: &Message) {
         self.clients.iter().for_each(|client| client.application.send(message.clone()));
     }

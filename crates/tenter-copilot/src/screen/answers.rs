@@ -55,7 +55,7 @@ impl Answers {
             }
             // Queued prompts follow one another with no idle event between them.
             ("user.message", Some(Hidden { answered: true, .. })) => {
-                drop(self.hidden.remove(agent))
+                self.hidden.remove(agent);
             }
             ("assistant.message", Some(hidden)) => {
                 hidden.answered = event.data()["toolRequests"].get(0).is_none();

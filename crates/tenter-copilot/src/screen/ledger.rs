@@ -22,6 +22,8 @@ pub(crate) const PRIVATE_NOTE: &str = "tenter_private_v1";
 #[derive(Default)]
 pub(crate) struct Ledger {
     entries: HashMap<String, Withheld>,
+    /// The session has a history that could not be read, as when its application stores it.
+    has_gaps: bool,
 }
 
 /// One entry, on its way into the history.
@@ -32,6 +34,10 @@ pub(crate) struct Note {
 }
 
 impl Ledger {
+    pub(crate) fn note_gap(&mut self) {
+        self.has_gaps = true;
+    }
+
     /// Takes in the notes among these events.
     pub(crate) fn read(&mut self, events: &[Value]) {
         let notes =
@@ -55,8 +61,9 @@ impl Ledger {
         self.entries.get(event_id).copied()
     }
 
+    /// Whether it is certain that nothing was ever withheld.
     pub(super) fn is_empty(&self) -> bool {
-        self.entries.is_empty()
+        self.entries.is_empty() && !self.has_gaps
     }
 }
 

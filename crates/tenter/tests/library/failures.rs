@@ -46,13 +46,13 @@ async fn a_closure_that_errors_panics_or_hangs_denies_and_is_named() {
 #[tokio::test]
 async fn a_panic_blocks_the_prompt_and_withholds_the_result() {
     let hooks = Hooks::new()
-        .user_prompt_submitted(|submitted| assert_ne!(submitted.prompt, "first"))
+        .user_prompt_submitted(|submitted| assert_ne!(submitted.prompt, "okapi"))
         .post_tool_use(|call| assert_eq!(call.tool_result.text(), ""));
     let rig = Rig::start(hooks, [bash("echo $((6 * 7))th")]).await;
     let session = rig.session().await;
-    assert!(matches!(session.send_and_wait("first", DEADLINE).await, Err(Error::Blocked(_))));
+    assert!(matches!(session.send_and_wait("okapi", DEADLINE).await, Err(Error::Blocked(_))));
     session.send_and_wait("second", DEADLINE).await.unwrap();
-    assert!(!rig.model.saw("first") && !rig.model.saw("42th") && rig.model.saw("withheld"));
+    assert!(!rig.model.saw("okapi") && !rig.model.saw("42th") && rig.model.saw("withheld"));
 }
 
 #[tokio::test]

@@ -46,3 +46,48 @@ fn is_binary(part: &Map<String, Value>) -> bool {
 fn field<'i>(item: &'i Map<String, Value>, name: &str) -> &'i str {
     item.get(name).and_then(Value::as_str).unwrap_or_default()
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use tenter_mask::Masker;
+
+    use super::*;
+
+    fn masked(request: &Value) -> String {
+        let folder = tempfile::tempdir().unwrap();
+        let masker = Masker::new().key_folder(folder.path()).pattern("word", "private").unwrap();
+        String::from_utf8(mask(request.to_string().into_bytes(), &masker).unwrap()).unwrap()
+    }
+
+    #[test]
+    fn in_each_format_only_what_was_supplied_changes() {
+        let (supplied, own) = ("private, supplied", "private, its own");
+        let requests = [
+            json!({"messages": [
+                {"role": "assistant", "content": own},
+                {"role": "tool", "tool_call_id": own, "content": supplied},
+                {"role": "user", "content": [{"type": "image_url", "image_url": {"url": own}}]},
+            ], "tools": [own]}),
+            json!({"instructions": supplied, "input": [
+                {"type": "function_call", "arguments": own},
+                {"type": "reasoning", "encrypted_content": own},
+                {"type": "function_call_output", "call_id": own, "output": supplied},
+            ]}),
+            json!({"system": [{"type": "text", "text": supplied}], "messages": [
+                {"role": "user", "content": [{"type": "tool_result", "content": [{"text": supplied}]}]},
+            ]}),
+            json!({"format": {"unknown": supplied}}),
+        ];
+        for request in requests {
+            let masked = masked(&request);
+            assert!(!masked.contains(supplied), "{masked}");
+            assert_eq!(masked.matches(own).count(), request.to_string().matches(own).count());
+        }
+    }
+
+    #[test]
+    fn a_body_that_is_not_json_is_refused() {
+        assert!(mask(vec![0x1f, 0x8b, 8], &Masker::new()).is_err());
+    }
+}

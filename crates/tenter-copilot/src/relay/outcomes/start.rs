@@ -34,6 +34,9 @@ impl Session {
                 start.initial_prompt.take().map(|prompt| self.state.lock().unmasked(&prompt));
         };
         let mut reply = self.answer(call, unmask).await;
+        if let Some(context) = &reply.additional_context {
+            self.state.lock().turns.set_start_context(context.clone());
+        }
         let config = std::mem::take(&mut reply.modified_config);
         if !config.is_empty() {
             self.reconfigure(config, runtime).await;

@@ -25,7 +25,7 @@ const DEADLINE: Duration = Duration::from_secs(120);
 
 /// What happened, as the model and the application saw it.
 struct Outcome {
-    /// The conversation in the last request to the model.
+    /// The messages of each request to the model, in order.
     messages: Vec<Value>,
     model_calls: usize,
     events: Vec<SessionEvent>,
@@ -87,9 +87,9 @@ async fn converse(sandbox: &Sandbox, model: &ScriptedModel) -> anyhow::Result<Ou
         events.push(event);
     }
     let requests = model.requests();
-    let last = requests.last().and_then(|request| request["messages"].as_array());
+    let conversations = requests.iter().filter_map(|request| request["messages"].as_array());
     Ok(Outcome {
-        messages: last.cloned().unwrap_or_default(),
+        messages: conversations.flatten().cloned().collect(),
         model_calls: requests.len(),
         events,
         answer: answer.context("the turn gave no answer")?,

@@ -2,11 +2,16 @@
 //!
 //! The runtime ignores `retry` and `skip`, and always ends a session with `user_exit`.
 
+mod start_context;
+#[cfg(test)]
+mod tests;
+
 use std::collections::HashSet;
 use std::time::Duration;
 
 use tenter_hooks::{EndReason, ErrorHandling, ErrorOccurredReply};
 
+use self::start_context::StartContext;
 use crate::SessionEvent;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
@@ -24,6 +29,7 @@ pub(crate) struct Turns {
     retry: Retry,
     /// Tells a pause that has been overtaken from the one that is running.
     pauses: u64,
+    start_context: StartContext,
 }
 
 #[derive(Default)]
@@ -54,6 +60,8 @@ pub(crate) enum Step {
     Show(SessionEvent),
     /// The application never sees this, nor finds it in the history.
     Discard(SessionEvent),
+    /// Give the model this text again with its next call.
+    Remind(String),
     /// Wait, then call [`Turns::resume`] with the ticket.
     Pause {
         time: Duration,
@@ -75,10 +83,16 @@ impl Turns {
         if !event.is_root() {
             return vec![Step::Show(event)];
         }
-        let mut steps = Vec::new();
+        if self.start_context.is_echoed_by(&event) {
+            return vec![Step::Discard(event)];
+        }
+        let mut steps = Vec::from_iter(self.start_context.follow(&event).map(Step::Remind));
         match event.kind() {
             "session.error" => return self.fail(event),
-            "assistant.idle" | "session.idle" => return self.idle(event),
+            "assistant.idle" | "session.idle" => {
+                steps.extend(self.idle(event));
+                return steps;
+            }
             "user.message" => {
                 steps = self.abandon_retry();
                 self.begin();
@@ -134,6 +148,10 @@ impl Turns {
                 Vec::new()
             }
         }
+    }
+
+    pub(crate) fn set_start_context(&mut self, context: String) {
+        self.start_context = StartContext::AtRisk(context);
     }
 
     pub(crate) fn time_out(&mut self) {
@@ -264,90 +282,5 @@ impl Turns {
                 vec![Step::Show(error)]
             }
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    /// Feeds events by kind, and names the steps that come of them.
-    fn feed(turns: &mut Turns, kinds: &[&str]) -> Vec<String> {
-        let event =
-            |kind: &&str| SessionEvent::new(json!({"type": kind, "data": {"message": "bad"}}));
-        names(kinds.iter().flat_map(|kind| turns.admit(event(kind))).collect())
-    }
-
-    fn names(steps: Vec<Step>) -> Vec<String> {
-        let name = |step| match step {
-            Step::Show(event) => event.kind().to_owned(),
-            Step::Discard(event) => format!("discard {}", event.kind()),
-            Step::Pause { time, .. } => format!("pause {time:?}"),
-        };
-        steps.into_iter().map(name).collect()
-    }
-
-    fn failing(turns: &mut Turns, reply: ErrorOccurredReply) -> Vec<String> {
-        turns.set_remedy(reply);
-        feed(turns, &["session.error", "assistant.idle", "session.idle"])
-    }
-
-    fn begun() -> Turns {
-        let mut turns = Turns::default();
-        feed(&mut turns, &["user.message", "assistant.turn_start"]);
-        turns
-    }
-
-    #[test]
-    fn pauses_grow_and_only_the_last_failure_is_shown() {
-        let mut turns = begun();
-        for (ticket, pause) in [(1, "pause 250ms"), (2, "pause 500ms")] {
-            assert_eq!(failing(&mut turns, ErrorOccurredReply::retry(2)), [pause]);
-            assert!(turns.resume(ticket));
-            let restart = feed(&mut turns, &["assistant.turn_start"]);
-            assert_eq!(restart, ["discard session.error", "assistant.turn_start"]);
-        }
-        let last = failing(&mut turns, ErrorOccurredReply::retry(2));
-        assert_eq!(last, ["session.error", "assistant.idle", "session.idle"]);
-        assert_eq!(turns.ending().error.as_deref(), Some("bad"));
-    }
-
-    #[test]
-    fn an_abort_during_the_pause_ends_the_turn() {
-        let mut turns = begun();
-        failing(&mut turns, ErrorOccurredReply::retry(1));
-        let steps = names(turns.abort_sent());
-        assert_eq!(steps, ["discard session.error", "assistant.idle", "session.idle"]);
-        assert!(!turns.resume(1));
-        assert_eq!(turns.ending().reason, EndReason::Abort);
-    }
-
-    #[test]
-    fn a_new_prompt_during_the_pause_takes_over() {
-        let mut turns = begun();
-        failing(&mut turns, ErrorOccurredReply::retry(1));
-        assert_eq!(names(turns.prompt_sent()), ["session.error"]);
-        assert!(!turns.resume(1));
-    }
-
-    #[test]
-    fn a_refused_retry_lets_the_error_through() {
-        let mut turns = begun();
-        failing(&mut turns, ErrorOccurredReply::retry(1));
-        turns.resume(1);
-        assert_eq!(
-            names(turns.retry_refused()),
-            ["session.error", "assistant.idle", "session.idle"]
-        );
-    }
-
-    #[test]
-    fn a_blocked_prompt_is_no_turn() {
-        let mut turns = Turns::default();
-        turns.prompt_sent();
-        feed(&mut turns, &["session.warning", "session.idle"]);
-        assert_eq!(turns.ending().reason, EndReason::UserExit);
     }
 }
