@@ -94,6 +94,11 @@ impl Adapter {
         (self.support)(capability)
     }
 
+    /// Whether the host cannot do this at all.
+    pub fn lacks(&self, capability: Capability) -> bool {
+        matches!(self.support(capability), Support::Instead(_) | Support::Missing(_))
+    }
+
     pub(crate) fn event_for(&'static self, role: Role) -> Option<HostEvent> {
         self.events().find(|event| event.role == role)
     }

@@ -10,7 +10,7 @@ use tenter_hooks::{
     SessionPolicy, SessionStart, SessionStartReply, UserPromptSubmitted, UserPromptSubmittedReply,
 };
 
-use crate::{Adapter, Capability, Support};
+use crate::{Adapter, Capability};
 
 /// A policy fitted to one host. This happens inside the chain, so the log shows what was done.
 pub struct SafeNeighbours<P> {
@@ -43,10 +43,6 @@ struct Fitted {
 }
 
 impl Fitted {
-    fn lacks(&self, capability: Capability) -> bool {
-        matches!(self.adapter.support(capability), Support::Instead(_) | Support::Missing(_))
-    }
-
     fn holds_secret(&self, text: &str) -> bool {
         self.redactor.as_ref().is_some_and(|redactor| redactor.redact(text).secrets > 0)
     }
@@ -66,7 +62,7 @@ impl Hook for Fitted {
         prompt: &UserPromptSubmitted,
     ) -> Result<UserPromptSubmittedReply, HookError> {
         let mut reply = self.inner.user_prompt_submitted(prompt)?;
-        let unmaskable = reply.decision.is_none() && self.lacks(Capability::MaskPrompts);
+        let unmaskable = reply.decision.is_none() && self.adapter.lacks(Capability::MaskPrompts);
         if unmaskable && self.holds_secret(&prompt.prompt) {
             let mut findings = reply.findings;
             findings.push(Finding::new("secret-in-prompt", "[masking]", Decision::Deny));
@@ -77,7 +73,7 @@ impl Hook for Fitted {
             ));
             reply.findings = findings;
         }
-        if self.lacks(Capability::Shortcuts)
+        if self.adapter.lacks(Capability::Shortcuts)
             && let Some(text) = reply.modified_prompt.take()
         {
             reply = reply.context(format!("The user's prompt is a shortcut for this:\n\n{text}"));
@@ -87,7 +83,7 @@ impl Hook for Fitted {
 
     fn pre_tool_use(&self, call: &PreToolUse) -> Result<PreToolUseReply, HookError> {
         let mut reply = self.inner.pre_tool_use(call)?;
-        if reply.permission_decision == Some(Decision::Ask) && self.lacks(Capability::Ask) {
+        if reply.permission_decision == Some(Decision::Ask) && self.adapter.lacks(Capability::Ask) {
             let reason = reply.permission_decision_reason.take().unwrap_or_default();
             reply.permission_decision = Some(Decision::Deny);
             for asked in reply.findings.iter_mut().filter(|finding| !finding.observed) {

@@ -7,7 +7,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
-use tenter_hooks::Redact;
+use tenter_hooks::{PostToolUseReply, Redact};
 
 const PREVIEW_HEADING: &str = "Preview (first 500 chars):\n";
 const PREVIEW_CHARS: usize = 500;
@@ -32,6 +32,15 @@ impl<'t> SavedOutput<'t> {
             && file.file_name()?.to_str()?.contains("copilot-tool-output-")
             && file.symlink_metadata().ok()?.is_file();
         is_copilots.then_some(Self { notice: result, file })
+    }
+
+    /// Has the model read the `notice` from [`SavedOutput::mask`], unless a hook has put something
+    /// other than a notice in the result's place.
+    pub fn replace_notice(reply: &mut PostToolUseReply, notice: String) {
+        let replacement = reply.modified_result.as_ref();
+        if replacement.is_none_or(|result| SavedOutput::announced_in(result.text()).is_some()) {
+            reply.modified_result = Some(notice.into());
+        }
     }
 
     /// The whole output.

@@ -70,3 +70,18 @@ fn a_candidate_that_cannot_be_read_is_named() {
     fs::write(machine.sandbox.project().join("bad.toml"), "\n[permisions]").unwrap();
     assert!(machine.complaint(&["replay", "bad.toml"], 2).contains("bad.toml:2"));
 }
+
+#[test]
+fn a_safe_neighbour_on_another_host_is_no_change() {
+    let machine = Machine::with_policy("permissions.default = \"ask\"");
+    let call = json!({"session_id": "s", "tool_name": "Bash", "tool_input": {"command": "ls"}});
+    let prompt = json!({"session_id": "s", "prompt": "DB_PASSWORD=hunter2"});
+    for (event, payload) in [("PreToolUse", call), ("UserPromptSubmit", prompt)] {
+        let file = machine.sandbox.home().join("payload");
+        fs::write(&file, payload.to_string()).unwrap();
+        let mut hook = machine.sandbox.command(env!("CARGO_BIN_EXE_tenter"));
+        hook.args(["hook", "codex", event]).stdin(fs::File::open(file).unwrap());
+        assert_ne!(hook.output().unwrap().stdout, b"{}\n");
+    }
+    assert_eq!(machine.text(&["replay", "--exit-code"]), "0 of 2 decisions would change.\n");
+}

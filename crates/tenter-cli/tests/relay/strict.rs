@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 use tenter_testkit::{Application, Gate, ScriptedModel, Step};
 
-use crate::rig::{Rig, TENTER, fake_token, holds_piece_of_token, start};
+use crate::rig::{Rig, TENTER, eventually, fake_token, holds_piece_of_token, start};
 
 const STRICT: &str = "[masking]\nstrict = true";
 
@@ -94,25 +94,29 @@ fn requests_go_through_the_proxy_that_the_environment_names() {
     );
 }
 
+/// The real runtime sends no such request to an endpoint of one's own, so a script stands in.
 #[test]
 fn a_request_that_cannot_be_masked_is_refused() {
-    // In Anthropic's format a call's arguments are part of the request's own JSON.
-    let deep = (0..124).fold(Value::Null, |inner, _| json!([inner]));
-    let rig =
-        Rig::new([Step::tool("view", json!({"path": "absent", "more": deep}))]).with_policy(STRICT);
-    let (application, _relay) = rig.on_stdio();
-    let mut options = rig.options("s");
-    options["provider"] = json!({"type": "anthropic", "baseUrl": rig.model.url().trim_end_matches("/v1"), "apiKey": "none"});
-    application.call("session.create", &options).unwrap();
-    application.ask("s", "go").unwrap();
-    let seen = application.seen("s");
-    assert!(
-        seen.carrying("tenter cannot mask").contains(&"session.error"),
-        "{:?} {}",
-        seen.data("session.error"),
-        rig.model.requests().last().unwrap()["messages"]
+    let print = |message: Value| {
+        let body = message.to_string();
+        format!("printf 'Content-Length: {}\\r\\n\\r\\n%s' '{body}'; ", body.len())
+    };
+    let rig = Rig::new([]).with_policy(STRICT);
+    let head =
+        json!({"requestId": "r", "method": "POST", "url": rig.model.url() + "/chat/completions"});
+    let request = print(
+        json!({"id": 1, "method": "llmInference.httpRequestStart", "params": head}),
+    ) + &print(
+        json!({"id": 2, "method": "llmInference.httpRequestChunk", "params": {"requestId": "r", "data": "H4sI", "binary": true, "end": true}}),
     );
-    assert_eq!(rig.model.requests().len(), 1);
+    let replies: String = (1..=3).map(|id| print(json!({"id": id, "result": {}}))).collect();
+    let script =
+        format!("read -r _; ({replies}{request} while sleep 0.1; do {replies} done) & cat > heard");
+    let (application, _relay) = start(&mut rig.before_script(&script));
+    rig.create(&application);
+    assert!(eventually(|| fs::read_to_string(rig.file("heard"))
+        .is_ok_and(|heard| heard.contains("tenter cannot mask"))));
+    assert!(rig.model.requests().is_empty());
 }
 
 #[test]

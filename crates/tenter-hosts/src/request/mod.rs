@@ -15,7 +15,7 @@ use tenter_hooks::{
 use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, ERROR, PROMPT, Payload, Reply, Role};
 use crate::adapter::{SESSION_END, SESSION_START};
 use crate::hosts::copilot;
-use crate::{Adapter, HostEvent, Unreadable, json};
+use crate::{Adapter, HostEvent, SavedOutput, Unreadable, json};
 
 /// The longest reply. Copilot cuts one at 10 MiB, and then goes on as if there had been none.
 pub const MAX_REPLY_BYTES: usize = 10_000_000;
@@ -146,16 +146,22 @@ impl Run<'_> {
             failure.tool_args = Some(call.tool_args.clone());
             self.hook(failure);
         }
-        if let Err(error) = copilot::mask_saved_output(event, &call, self.chain.policy()) {
-            let (hook, cause) = ("masking the saved output".to_owned(), error.to_string());
-            self.failures.push(Failure {
-                kind: HookKind::PostToolUse,
-                hook,
-                cause,
-                is_enforced: false,
+        let notice =
+            copilot::mask_saved_output(event, &call, self.chain.policy()).unwrap_or_else(|error| {
+                let (hook, cause) = ("masking the saved output".to_owned(), error.to_string());
+                self.failures.push(Failure {
+                    kind: HookKind::PostToolUse,
+                    hook,
+                    cause,
+                    is_enforced: false,
+                });
+                None
             });
+        let mut reply = self.hook(call);
+        if let Some(notice) = notice {
+            SavedOutput::replace_notice(&mut reply, notice);
         }
-        Reply::AfterTool(self.hook(call))
+        Reply::AfterTool(reply)
     }
 }
 

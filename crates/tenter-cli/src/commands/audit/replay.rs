@@ -11,18 +11,20 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use tenter_audit::{Entry, Record, printable, ranked, thousands};
 use tenter_hooks::{Decision, HookKind};
+use tenter_hosts::{Adapter, Capability};
 use tenter_policy::{Call, Layers, Policy};
 
 use super::output::{self, BOLD, DIM, counted, decision_style, json_line, local_time, short_id};
 use super::select::{Database, Sessions};
 
 /// These decide by what surrounds a call or by its unmasked text, which the log cannot bring back.
-const NOT_REPLAYED: [&str; 5] = [
+const NOT_REPLAYED: [&str; 6] = [
     "masked-write",
     "max_calls_per_prompt",
     "max_calls_per_session",
     "max_repeated_failures",
     "require_decision",
+    "secret-in-prompt",
 ];
 
 #[derive(Args)]
@@ -120,7 +122,8 @@ impl Judge {
                 let verdict =
                     self.layers(record)?.judge(&Call { tool, agent_type, cwd: &record.cwd });
                 let rule = verdict.deciding().next().map(|ground| ground.rule.clone());
-                Ruling { decision: verdict.decision(), rule, reason: verdict.reason() }
+                let decision = verdict.decision().map(|decision| on_host(&record.host, decision));
+                Ruling { decision, rule, reason: verdict.reason() }
             }
             (HookKind::UserPromptSubmitted, _, Some(prompt)) => {
                 let reply = self.layers(record)?.judge_prompt(prompt, record.agent_id.is_some())?;
@@ -155,6 +158,12 @@ impl Ruling {
         };
         if stands { Self::recorded(record) } else { Self::default() }
     }
+}
+
+/// A host that cannot ask was sent a denial, and the log says so.
+fn on_host(host: &str, decision: Decision) -> Decision {
+    let cannot_ask = Adapter::named(host).is_some_and(|host| host.lacks(Capability::Ask));
+    if decision == Decision::Ask && cannot_ask { Decision::Deny } else { decision }
 }
 
 fn word(ruling: &Ruling) -> String {

@@ -59,13 +59,12 @@ impl Session {
         };
         let masked =
             tokio::task::spawn_blocking(mask).await.map_err(std::io::Error::other).flatten();
-        let shown = reply.modified_result.as_ref().map_or(original, ToolResult::text);
         match masked {
-            Ok(Some(notice)) if SavedOutput::announced_in(shown).is_some() => {
-                reply.modified_result = Some(notice.into());
+            Ok(Some(notice)) => {
+                SavedOutput::replace_notice(reply, notice);
                 reply.additional_context.get_or_insert(advice);
             }
-            Ok(_) => {}
+            Ok(None) => {}
             // What the agent reads of the file is masked all the same, as any result is.
             Err(error) => {
                 self.warn("hook_failed", &format!("a saved output stays unmasked on disk: {error}"))

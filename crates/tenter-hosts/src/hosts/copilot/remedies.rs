@@ -1,14 +1,12 @@
 //! Narrows the routes by which output reaches Copilot's model past `postToolUse`.
 
-use std::io::{self, Write};
-use std::path::Path;
-use std::{env, fs};
+use std::io;
 
 use serde_json::{Value, json};
 use tenter_hooks::{PostToolUse, PreToolUse, Redact, SessionPolicy};
 
 use crate::adapter::Payload;
-use crate::{HostEvent, MAX_PAYLOAD_BYTES};
+use crate::{HostEvent, SavedOutput};
 
 /// A command that outlasts its wait goes on in the background.
 const WAIT_SECONDS: u64 = 600;
@@ -35,37 +33,15 @@ pub(crate) fn masked_answer(payload: &mut Payload, policy: &SessionPolicy) -> Va
     json!({})
 }
 
-/// Masks the file, readable by every user, in which Copilot has saved a long output.
+/// Masks the file in which Copilot has saved a long output, and gives the notice a masked preview.
 pub(crate) fn mask_saved_output(
     event: HostEvent,
     call: &PostToolUse,
     policy: &SessionPolicy,
-) -> io::Result<()> {
+) -> io::Result<Option<String>> {
     let redactor = redactor(policy).filter(|_| event.adapter.host.name == super::HOST.name);
-    let Some((redactor, file)) = redactor.zip(saved_output(call.tool_result.text())) else {
-        return Ok(());
-    };
-    if fs::metadata(file)?.len() > MAX_PAYLOAD_BYTES as u64 {
-        return Err(io::Error::other("it is too large"));
-    }
-    let mut text = String::from_utf8_lossy(&fs::read(file)?).into_owned();
-    if redactor.redact_in_place(&mut text) > 0 {
-        // Replacing the name, and not the content, writes through no link.
-        let mut masked = tempfile::NamedTempFile::new()?;
-        masked.write_all(text.as_bytes())?;
-        masked.persist(file)?;
-    }
-    Ok(())
-}
-
-/// Any command can print this notice, so only a file that looks like Copilot's own counts.
-fn saved_output(result: &str) -> Option<&Path> {
-    let notice = result.lines().next()?.strip_prefix("Output too large")?;
-    let file = Path::new(notice.split_once("Saved to: ")?.1.trim());
-    let is_copilots = file.parent()? == env::temp_dir()
-        && file.file_name()?.to_str()?.contains("copilot-tool-output")
-        && file.symlink_metadata().ok()?.is_file();
-    is_copilots.then_some(file)
+    let saved = redactor.zip(SavedOutput::announced_in(call.tool_result.text()));
+    saved.map_or(Ok(None), |(redactor, saved)| saved.mask(redactor))
 }
 
 fn redactor(policy: &SessionPolicy) -> Option<&dyn Redact> {

@@ -1,7 +1,6 @@
 //! Shortening long results, and keeping the whole where the agent can read it.
 
 mod excerpt;
-mod spill;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -12,10 +11,10 @@ use tenter_hooks::{
     Action, Hook, HookError, PostToolUse, PostToolUseReply, Redact, SessionEnd, SessionEndReply,
     SessionStart, SessionStartReply, ToolResult, ToolUse,
 };
+use tenter_hosts::SavedOutput;
 use tenter_mask::Masker;
 
 use crate::files;
-use spill::Spill;
 
 /// Less would leave no room beside the note on how to read the rest.
 pub(crate) const MIN_RESULT_BYTES: usize = 1000;
@@ -23,7 +22,7 @@ pub(crate) const KEEP_BY_DEFAULT: Duration = Duration::from_secs(24 * 60 * 60);
 /// In the data folder. The guard lets the agent read here.
 pub(crate) const FOLDER: &str = "results";
 pub(crate) const FILE_PREFIX: &str = "result-";
-/// The largest output that is read back from a file, so that a hook answers in time.
+/// The largest kept result that is read back, so that a hook answers in time.
 pub(crate) const MAX_WHOLE_BYTES: usize = 64 * 1024 * 1024;
 
 /// Cuts a long result to its start, its end and its errors, failures and warnings.
@@ -136,6 +135,16 @@ impl LongResults {
     }
 }
 
+/// The result as it would have been, had the host not cut it down to a preview.
+fn whole_of(saved: SavedOutput<'_>) -> io::Result<String> {
+    let mut whole = saved.read()?;
+    if let Some(status) = saved.status() {
+        whole.extend((!whole.ends_with('\n')).then_some('\n'));
+        whole.push_str(status);
+    }
+    Ok(whole)
+}
+
 impl Hook for LongResults {
     fn name(&self) -> &str {
         "long results"
@@ -148,11 +157,11 @@ impl Hook for LongResults {
 
     fn post_tool_use(&self, call: &PostToolUse) -> Result<PostToolUseReply, HookError> {
         let text = call.tool_result.text();
-        let spill = Spill::announced_in(text);
-        if spill.is_none() && text.len() <= self.max_bytes || self.is_exempt(&call.tool_use()) {
+        let saved = SavedOutput::announced_in(text);
+        if saved.is_none() && text.len() <= self.max_bytes || self.is_exempt(&call.tool_use()) {
             return Ok(PostToolUseReply::new());
         }
-        let mut reply = match spill.and_then(|spill| spill.read()) {
+        let mut reply = match saved.and_then(|saved| whole_of(saved).ok()) {
             Some(whole) => self.shorten(&whole),
             None if text.len() > self.max_bytes => self.shorten(text),
             None => return Ok(PostToolUseReply::new()),
