@@ -27,7 +27,7 @@ pub const FORMAT: i32 = 1;
 
 /// Whoever opens the database while nobody else has it open reads the whole WAL, and emptying
 /// the WAL costs fsyncs. This size balances the two.
-const WAL_BYTES: u64 = 512 * 1024;
+const WAL_BYTES: u64 = 256 * 1024;
 /// How long a command, unlike a hook, waits for a lock.
 const COMMAND_PATIENCE: Duration = Duration::from_secs(10);
 /// A reader can do without what is spooled, so it waits less for that.

@@ -60,6 +60,33 @@ fn a_payload_of_200_mb_is_denied() {
 }
 
 #[test]
+fn a_command_that_nests_or_multiplies_without_end_is_denied() {
+    let rig = Rig::new("copilot");
+    let nested = |open: &str, close: &str| open.repeat(20_000) + "x" + &close.repeat(20_000);
+    let commands = [
+        nested("echo $(", ")"),
+        nested("${a:-", "}"),
+        nested("eval ", ""),
+        format!("echo {}", "{a,b}".repeat(60)),
+        format!("a=xxxx; {}echo $a", "a=$a$a$a$a; ".repeat(40)),
+    ];
+    for command in commands {
+        let reply = before_tool(&rig, call("bash", &json!({"command": command}).to_string()));
+        assert_eq!(reply["permissionDecision"], "deny", "{}", &command[..20]);
+    }
+}
+
+#[test]
+fn a_long_here_document_is_judged_normally() {
+    let rig = Rig::new("copilot");
+    let notes = format!("cat > notes.md <<'END'\n{}END\n", "it's only prose\n".repeat(30_000));
+    let judge =
+        |command: String| before_tool(&rig, call("bash", &json!({"command": command}).to_string()));
+    assert_denied(&judge(format!("{notes}git reset --hard")), "git.reset-hard");
+    assert_eq!(judge(notes), json!({}));
+}
+
+#[test]
 fn a_write_of_10_mb_is_judged_normally() {
     let rig = Rig::new("copilot");
     rig.policy("[[rule]]\nname = 'locked'\ndecision = 'deny'\nwrite = 'db/**'");
