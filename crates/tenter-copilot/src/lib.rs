@@ -36,3 +36,5 @@ pub use error::Error;
 pub use event::SessionEvent;
 pub use relay::{relay, serve};
 pub use runtime::{Runtime, TESTED_VERSION, find_runtime};
+#[cfg(fuzzing)]
+pub use wire::fuzzing::reframe;

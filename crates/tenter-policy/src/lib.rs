@@ -29,6 +29,8 @@ mod trust;
 
 pub use check::{Feature, Problem, ProblemKind, Review};
 pub use error::{Note, PolicyError, Position};
+#[cfg(fuzzing)]
+pub use format::fuzzing::both_readings;
 pub use format::schema;
 pub use hooks::context::ProjectContext;
 pub use hooks::limits::Limits;

@@ -1,6 +1,8 @@
 //! JSON-RPC 2.0 with `Content-Length` framing, as the runtime and its SDKs speak it.
 
 mod frame;
+#[cfg(fuzzing)]
+pub(crate) mod fuzzing;
 mod message;
 mod peer;
 
