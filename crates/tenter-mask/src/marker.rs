@@ -11,7 +11,7 @@ use memchr::memmem::Finder;
 
 use crate::key::Key;
 
-const PREFIX: &str = "MASKED_";
+pub(crate) const PREFIX: &str = "MASKED_";
 const HALF: usize = 8;
 const DIGITS: usize = 2 * HALF;
 const LONGEST_KIND: usize = 40;

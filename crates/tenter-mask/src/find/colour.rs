@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::marker;
+
 const ESCAPE: u8 = 0x1B;
 
 /// A text with its codes taken out, and the way back to offsets in the original.
@@ -42,7 +44,10 @@ fn code_length(code: &[u8]) -> Option<usize> {
     match code {
         [_, b'[', rest @ ..] => {
             let parameters = rest.iter().take_while(|byte| matches!(byte, b'0'..=b'?')).count();
-            rest.get(parameters).filter(|last| last.is_ascii_alphabetic()).map(|_| parameters + 3)
+            // A marker after a cut-off code keeps its first letter, or its words would be cues.
+            let is_marker = rest[parameters..].starts_with(marker::PREFIX.as_bytes());
+            let last = rest.get(parameters).filter(|last| last.is_ascii_alphabetic() && !is_marker);
+            last.map(|_| parameters + 3)
         }
         [_, b'(', b'B', ..] => Some(3),
         _ => None,

@@ -83,3 +83,9 @@ fn masking_works_where_no_key_can_be_kept() {
     }
     assert_eq!(fs::read(damaged).unwrap(), b"damaged");
 }
+
+#[test]
+fn a_marker_after_a_cut_off_colour_code_is_no_cue() {
+    let masked = text("\x1b[MASKED_SECRET_0123456789abcdef ‹a36›");
+    assert_eq!(masker().redact(&masked).text, masked);
+}
