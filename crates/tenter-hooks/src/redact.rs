@@ -1,12 +1,11 @@
 //! Masking as the chain, the relay and the log need it, whatever finds the secrets.
 
-use std::any::Any;
 use std::borrow::Cow;
 
 use serde_json::{Map, Value};
 
 /// Replaces secrets with markers. Masking text that is already masked changes nothing.
-pub trait Redact: Any + Send + Sync {
+pub trait Redact: Send + Sync + 'static {
     /// Masks a whole text.
     fn redact<'t>(&self, text: &'t str) -> Redacted<'t>;
 

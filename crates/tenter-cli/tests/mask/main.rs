@@ -45,7 +45,8 @@ fn only_the_secret_changes_and_alike_in_every_process() {
 #[test]
 fn the_manuals_policy_applies() {
     let manual = include_str!("../../../../docs/masking.md");
-    let policy = manual.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
+    let policy =
+        manual.split("```").filter_map(|block| block.strip_prefix("toml\n")).last().unwrap();
     let masked = masked_text(&with_policy(policy), "BADGE-204817 pin 4711 PASSWORD=postgres");
     let words: Vec<_> = masked
         .split(' ')
@@ -55,9 +56,10 @@ fn the_manuals_policy_applies() {
 }
 
 #[test]
-fn it_masks_even_where_the_policy_does_not() {
-    let sandbox = with_policy("[masking]\nenabled = false\n");
+fn it_masks_with_the_policys_patterns_even_where_masking_is_off() {
+    let sandbox = with_policy("[masking]\nenabled = false\npatterns.badge = 'B-\\d+'\n");
     assert!(masked_text(&sandbox, "PASSWORD=hunter2").starts_with("PASSWORD=MASKED_"));
+    assert!(masked_text(&sandbox, "B-12").starts_with("MASKED_BADGE_"));
 }
 
 #[test]
