@@ -68,6 +68,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         folders.len()
     );
     println!("{alarms} other lines changed: 1 in {}", lines / alarms.max(1));
+    println!("with the lines of private keys: 1 in {}", lines / (alarms + key_lines).max(1));
     if alarms * LINES_PER_ALARM >= lines {
         return Err(format!("the bar is fewer than 1 in {LINES_PER_ALARM}").into());
     }

@@ -47,6 +47,11 @@ pub(crate) fn shapes(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
+/// Whether `text` holds anything with a marker's shape.
+pub(crate) fn is_in(text: &[u8]) -> bool {
+    text.len() > PREFIX.len() + DIGITS && shapes(text).next().is_some()
+}
+
 /// Whether one of [`shapes`] was written under `key`.
 pub(crate) fn is_sealed(key: &Key, marker: &[u8]) -> bool {
     let (name, claimed) = marker[marker.len() - DIGITS..].split_at(HALF);

@@ -97,6 +97,7 @@ impl Masker {
 
     /// Checks that the key can be read or stored. If not, masking still works, but markers differ
     /// from one process to the next.
+    #[doc(hidden)]
     pub fn check_key(&self) -> Result<(), KeyError> {
         Key::stored(self.0.key_folder.as_deref()).map(drop)
     }

@@ -2,6 +2,7 @@
 //!
 //! Its tables are built while compiling, because a hook's process has no time to build them.
 
+use super::bytes::{BLOCK, block_at};
 use super::command::COMMANDS;
 use super::shape::{self, SHAPES};
 
@@ -18,6 +19,7 @@ pub(super) enum Look {
     BeforeHost,
     OracleLogin,
     Pgpass,
+    Piped,
     Signature,
     Cookies,
     KeyOpening,
@@ -26,7 +28,7 @@ pub(super) enum Look {
 }
 
 /// Matched in either letter case.
-const KEYWORDS: [(&str, Look); 36] = [
+const KEYWORDS: &[(&str, Look)] = &[
     ("key", Look::Name),
     ("token", Look::Name),
     ("secret", Look::Name),
@@ -40,6 +42,8 @@ const KEYWORDS: [(&str, Look); 36] = [
     ("auth", Look::Name),
     ("cred", Look::Name),
     ("bearer", Look::Name),
+    ("mnemonic", Look::Name),
+    ("_salt", Look::Name),
     ("kennwort", Look::Name),
     ("senha", Look::Name),
     ("contrasena", Look::Name),
@@ -56,6 +60,9 @@ const KEYWORDS: [(&str, Look); 36] = [
     ("@tcp(", Look::BeforeHost),
     (":thin:", Look::OracleLogin),
     (":5432:", Look::Pgpass),
+    ("--password-stdin", Look::Piped),
+    ("chpasswd", Look::Piped),
+    ("sudo -S", Look::Piped),
     ("&sig=", Look::Signature),
     ("-Signature=", Look::Signature),
     ("cookie", Look::Cookies),
@@ -66,15 +73,14 @@ const KEYWORDS: [(&str, Look); 36] = [
 ];
 
 const MOST: usize = shape::COUNT + COMMANDS.len() + KEYWORDS.len();
-const FILTER_BITS: u32 = 16;
-const BUCKET_BITS: u32 = 10;
+const BUCKET_BITS: u32 = 12;
 const NONE: u16 = u16::MAX;
 /// Setting this bit makes a capital small, and does no harm to the rest.
-const FOLD: u32 = 0x2020_2020;
+const FOLD: u64 = 0x2020_2020_2020_2020;
 
 struct Index {
     /// By [`filter_slot`]: whether an anchor may start with these bytes.
-    filter: [bool; 1 << FILTER_BITS],
+    filter: [bool; 1 << u16::BITS],
     /// By [`bucket`]: the first of a chain of entries.
     buckets: [u16; 1 << BUCKET_BITS],
     entries: [Entry; MOST],
@@ -82,9 +88,9 @@ struct Index {
 
 #[derive(Clone, Copy)]
 struct Entry {
-    /// The anchor's first four bytes as far as `known` has them, folded.
-    head: u32,
-    known: u32,
+    /// The anchor's first eight bytes as far as `known` has them, folded.
+    head: u64,
+    known: u64,
     /// An index into shapes, commands and keywords, one after the other.
     anchor: u16,
     next: u16,
@@ -101,20 +107,16 @@ static INDEX: Index = {
     while number > 0 {
         number -= 1;
         let Some((text, _)) = anchor(number) else { continue };
-        let (head, known) = match *text.as_bytes() {
-            [a, b, c] => (u32::from_le_bytes([a, b, c, 0]) | FOLD, u32::MAX >> 8),
-            [a, b, c, d, ..] => (u32::from_le_bytes([a, b, c, d]) | FOLD, u32::MAX),
-            _ => panic!("an anchor needs three bytes"),
-        };
+        let (head, known) = head(text.as_bytes());
         // Any byte may follow an anchor of three.
         let mut fourth = 0;
         while fourth < 8 {
-            index.filter[filter_slot(head & known | fourth << 24 & !known)] = true;
+            let [a, b, c, d, ..] = (head | fourth << 24 & !known).to_le_bytes();
+            index.filter[filter_slot([a, b], [c, d]) as usize] = true;
             fourth += 1;
         }
         let bucket = &mut index.buckets[bucket(head)];
-        index.entries[number] =
-            Entry { head: head & known, known, anchor: number as u16, next: *bucket };
+        index.entries[number] = Entry { head, known, anchor: number as u16, next: *bucket };
         *bucket = number as u16;
     }
     index
@@ -122,32 +124,34 @@ static INDEX: Index = {
 
 /// Calls `visit` with the start, the end and the purpose of each anchor in `text`, in order.
 pub(super) fn each(text: &[u8], mut visit: impl FnMut(usize, usize, Look)) {
-    /// Places for each bounds check. The compiler unrolls the loop over them.
-    const STRIDE: usize = 16;
-    let mut check = |at, head: [u8; 4]| {
-        let head = u32::from_le_bytes(head);
-        if INDEX.filter[filter_slot(head)] {
-            confirm(text, at, &mut visit);
+    let length = text.len().saturating_sub(3);
+    for start in (0..length).step_by(BLOCK) {
+        let within = u64::MAX >> (start + BLOCK).saturating_sub(length);
+        let mut places = candidates(&block_at(text, start)) & within;
+        while places != 0 {
+            confirm(text, start + places.trailing_zeros() as usize, &mut visit);
+            places &= places - 1;
         }
-    };
-    let mut at = 0;
-    while let Some(block) = text[at..].first_chunk::<{ STRIDE + 3 }>() {
-        for offset in 0..STRIDE {
-            check(at + offset, head_at(block, offset));
-        }
-        at += STRIDE;
     }
-    (at..text.len().saturating_sub(3)).for_each(|at| check(at, head_at(text, at)));
 }
 
-fn head_at(text: &[u8], at: usize) -> [u8; 4] {
-    text[at..].first_chunk().copied().unwrap_or_default()
+/// One bit for each place in a block at which an anchor may start. It has no branch to mispredict.
+fn candidates(block: &[u8; BLOCK + 3]) -> u64 {
+    let ([even @ .., _], [_, odd @ ..]) = (block, block);
+    let hit = |slot: u16| u64::from(INDEX.filter[usize::from(slot)]);
+    let (even, odd) = (filter_slots(even), filter_slots(odd));
+    even.iter().zip(&odd).rev().fold(0, |bits, (&even, &odd)| bits * 4 + (hit(odd) * 2 + hit(even)))
 }
 
-#[cold]
+/// The slot of every second place. The compiler hashes many at once only if this stands alone.
 #[inline(never)]
+fn filter_slots(bytes: &[u8; BLOCK + 2]) -> [u16; BLOCK / 2] {
+    let (pairs, _) = bytes.as_chunks();
+    std::array::from_fn(|index| filter_slot(pairs[index], pairs[index + 1]))
+}
+
 fn confirm(text: &[u8], at: usize, visit: &mut impl FnMut(usize, usize, Look)) {
-    let head = u32::from_le_bytes(head_at(text, at)) | FOLD;
+    let head = u64::from_le_bytes(block_at(text, at)) | FOLD;
     let mut next = INDEX.buckets[bucket(head)];
     while let Some(entry) = INDEX.entries.get(usize::from(next)) {
         next = entry.next;
@@ -177,16 +181,25 @@ const fn anchor(number: usize) -> Option<(&'static str, Look)> {
     })
 }
 
+/// Up to eight bytes of `anchor`, folded, and the mask that covers them.
+const fn head(anchor: &[u8]) -> (u64, u64) {
+    assert!(anchor.len() >= 3, "an anchor needs three bytes");
+    let (mut head, mut known, mut at) = (0, 0, 0);
+    while at < anchor.len() && at < 8 {
+        head |= (anchor[at] as u64) << (8 * at);
+        known |= 0xFF << (8 * at);
+        at += 1;
+    }
+    (head | FOLD & known, known)
+}
+
 /// Hashes three bytes, in either case, and the low three bits of a fourth.
-const fn filter_slot(head: u32) -> usize {
-    hash(head & 0x07DF_DFDF, FILTER_BITS)
+const fn filter_slot(front: [u8; 2], back: [u8; 2]) -> u16 {
+    let (front, back) = (u16::from_le_bytes(front) & 0xDFDF, u16::from_le_bytes(back) & 0x07DF);
+    front.wrapping_add(back.wrapping_mul(0x9E37))
 }
 
 /// Hashes the first three bytes of a folded `head`.
-const fn bucket(head: u32) -> usize {
-    hash(head << 8, BUCKET_BITS)
-}
-
-const fn hash(bytes: u32, bits: u32) -> usize {
-    (bytes.wrapping_mul(0x9E37_79B1) >> (u32::BITS - bits)) as usize
+const fn bucket(head: u64) -> usize {
+    (((head as u32) << 8).wrapping_mul(0x9E37_79B1) >> (u32::BITS - BUCKET_BITS)) as usize
 }

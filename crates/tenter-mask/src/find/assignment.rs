@@ -6,6 +6,7 @@ use super::bytes::{
     Class, contains, ends_with, is_line_end, line_before, line_end, skip, skip_any, skip_blanks,
     skip_quote,
 };
+use super::link::{Link, link, sibling};
 use super::name::{self, Claim};
 use super::texture::{is_number, is_random, is_wordy};
 use super::value::{self, Value};
@@ -15,27 +16,6 @@ const LONGEST_NAME: usize = 64;
 /// No other name is looked for inside a bare value longer than this, which keeps the time linear.
 /// A quoted one or an element's text needs no such limit: the next name's quote or tag ends it.
 const LONG_VALUE: usize = 200;
-
-/// What stands between a name and its value.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Link {
-    /// `name=value`
-    Tight,
-    /// `name = value`, `name := value`, `name => value`
-    Spaced,
-    /// `name: value`
-    Colon,
-    /// `name value`, `name is value`
-    Space,
-    /// `<name>value`
-    Element,
-    /// `name("value")`, `("name", "value")`, `name == "value"`
-    Operand,
-    /// `key="name" value="value"`
-    Sibling,
-    /// The name ends its line.
-    Nothing,
-}
 
 /// A name whose value is on the next line.
 #[derive(Clone, Copy)]
@@ -50,19 +30,19 @@ impl Scan<'_, '_, '_> {
     pub(super) fn name(&mut self, at: usize) -> usize {
         let text = self.text;
         let end = Class::NAME.end_within(text, at, LONGEST_NAME);
-        let Some((link, value)) = link(text, end) else { return end };
         let mut start = Class::NAME.start_within(text, at, LONGEST_NAME);
         start +=
             usize::from(start < at && matches!(text[..=start], [.., b'\\', b'n' | b'r' | b't']));
-        match name::claim(&text[start..end]) {
-            Some(claim) => self.assignment(start..end, claim, link, value),
+        let Some(claim) = name::claim(&text[start..end]) else { return end };
+        match link(text, start..end) {
+            Some((link, value)) => self.assignment(start..end, claim, link, value),
             None => end,
         }
     }
 
     /// Looks at what follows a word for "password" in another script.
     pub(super) fn foreign_name(&mut self, name: Range<usize>) -> usize {
-        match link(self.text, name.end) {
+        match link(self.text, name.clone()) {
             Some((link, value)) => self.assignment(name, Claim::Password, link, value),
             None => name.end,
         }
@@ -72,6 +52,11 @@ impl Scan<'_, '_, '_> {
     pub(super) fn awaited(&mut self, awaited: Awaited, line: Range<usize>) {
         let text = &self.text[..line.end];
         let start = skip_margin(text, line.start);
+        // Terraform puts these between a variable's name and its default.
+        let is_between = skip_any(text, start, &["type ", "description ", "sensitive "]);
+        if is_between.is_some_and(|end| skip(text, skip_blanks(text, end), "=").is_some()) {
+            return self.open(start, Opened::Value(awaited));
+        }
         let introduced = sibling(text, start);
         let value = Value::read(text, introduced.unwrap_or(start));
         let written = &text[value.span.clone()];
@@ -98,24 +83,17 @@ impl Scan<'_, '_, '_> {
             self.open(name.end, Opened::Value(Awaited { claim, alone }));
             return name.end;
         }
-        if link == Link::Element && !matches!(text[..name.start], [.., b'<' | b':']) {
-            return name.end;
-        }
         let value = match link {
             Link::Element => element_text(text, at),
             _ => Value::read(text, at),
         };
         let written = &text[value.span.clone()];
         let setting = Setting { text, name: name.clone(), link, value: &value };
-        // An environment variable holds no lexer's token.
-        let claim = match claim {
-            Claim::Perhaps if setting.is_variable() && ends_with(&text[name.clone()], "_token") => {
-                Claim::Secret
-            }
-            claim => claim,
-        };
+        let claim = setting.strengthened(claim);
         let secret =
-            setting.is_literal().is_some_and(|literal| value::is_secret(written, claim, literal));
+            setting.is_literal().is_some_and(|literal| value::is_secret(written, claim, literal))
+                && (claim != Claim::Hardly || setting.is_data())
+                && !value::follows_a_type(text, value.span.start);
         if secret {
             self.secret(value.span.clone());
         }
@@ -134,18 +112,39 @@ struct Setting<'a> {
 }
 
 impl Setting<'_> {
+    /// What the name claims, given how it is used.
+    fn strengthened(&self, claim: Claim) -> Claim {
+        let name = &self.text[self.name.clone()];
+        let written = &self.text[self.value.span.clone()];
+        match claim {
+            // An environment variable holds no lexer's token.
+            Claim::Perhaps if self.is_variable() && ends_with(name, "_token") => Claim::Secret,
+            // A compiler's pass has a name or a number, and seldom both.
+            Claim::Perhaps
+                if name.eq_ignore_ascii_case(b"pass")
+                    && self.is_data()
+                    && Class::LETTER.any(written)
+                    && !value::is_plain(written) =>
+            {
+                Claim::Secret
+            }
+            claim => claim,
+        }
+    }
+
     /// Whether the value is certainly data, or `None` if it is code.
     fn is_literal(&self) -> Option<bool> {
         let Self { text, link, value, .. } = *self;
         let written = &text[value.span.clone()];
         if value.quoted {
             return match link {
-                Link::Operand => Some(false),
+                Link::Operand | Link::Listed => Some(false),
                 Link::Space => Some(self.is_directive()),
                 _ => Some(true),
             };
         }
-        if link == Link::Operand || Class::BLANK.any(written) || is_expression(written) {
+        let is_operand = matches!(link, Link::Operand | Link::Listed);
+        if is_operand || Class::BLANK.any(written) || is_expression(written) || self.is_call() {
             return None;
         }
         let next = text.get(value.span.end).copied().unwrap_or(b'\n');
@@ -153,7 +152,8 @@ impl Setting<'_> {
             Class::SMALL.all(written) && !contains(written, "pass") && !contains(written, "pw");
         let is_name = written.contains(&b'_') && is_wordy(written) && !written.ends_with(b"123");
         match link {
-            Link::Sibling => Some(true),
+            Link::Sibling | Link::Content => Some(true),
+            _ if written.starts_with(b"0x") && is_number(written) && next == b',' => None,
             Link::Tight if self.is_variable() || self.is_parameter() => Some(true),
             Link::Space if self.is_directive() => Some(true),
             _ if is_number(written) && (written.starts_with(b"0x") || !value.ends_line(text)) => {
@@ -172,6 +172,20 @@ impl Setting<'_> {
             _ if is_name || b",;)".contains(&next) && is_type(written) => None,
             _ => Some(false),
         }
+    }
+
+    /// Whether the value is written so that it cannot be a name in code or a word in prose.
+    fn is_data(&self) -> bool {
+        self.value.quoted && self.link != Link::Space || self.link == Link::Tight
+    }
+
+    /// `name = function(…);`, however odd the function's name.
+    fn is_call(&self) -> bool {
+        let Self { text, link, value, .. } = *self;
+        let open = Class::NAME.end_within(text, value.span.start, LONGEST_NAME);
+        link == Link::Spaced
+            && text.get(open) == Some(&b'(')
+            && matches!(text[line_end(text, open, LONG_VALUE) - 1], b';' | b',' | b'(' | b')')
     }
 
     /// `NAME=value` or `NAME: value`.
@@ -217,72 +231,6 @@ impl Setting<'_> {
         before.len() - margin <= indent
             && before[margin..].iter().all(|byte| b" \t-".contains(byte))
     }
-}
-
-/// What links the name that ends at `end` to a value, and where that value starts.
-fn link(text: &[u8], end: usize) -> Option<(Link, usize)> {
-    let closed = skip_quote(text, end);
-    let closed = skip_any(text, closed, &["]", "[]", "&quot;"]).unwrap_or(closed);
-    let at = skip_blanks(text, closed);
-    let then = |link, length: usize| Some((link, skip_blanks(text, at + length)));
-    let operand =
-        |length: usize| then(Link::Operand, length).filter(|&(_, at)| value::is_quoted(text, at));
-    let by_sibling = |at| sibling(text, at).map(|value| (Link::Sibling, value));
-    match text[at..] {
-        [] | [b'\n' | b'\r', ..] => Some((Link::Nothing, at)),
-        [b'=' | b'!', b'=', b'=', ..] => operand(3),
-        [b'=' | b'!', b'=', ..] => operand(2),
-        [b':' | b'?', b'=', ..] | [b'=', b'>', ..] | [b'<', b'-', ..] => then(Link::Spaced, 2),
-        // `NAME= next` assigns nothing.
-        [b'=', b' ', ..] if at == closed => then(Link::Spaced, 1),
-        [b'=', ..] => then(if at == closed { Link::Tight } else { Link::Spaced }, 1),
-        [b'%', b'3', b'D' | b'd', ..] => then(Link::Tight, 3),
-        [b':', b':', ..] => None,
-        // A default in the shell: `${NAME:-value}`.
-        [b':', b'-', ..] => then(Link::Tight, 2),
-        [b':', ..] => after_type(text, at + 1).or_else(|| then(Link::Colon, 1)),
-        // The full-width colon.
-        [0xEF, 0xBC, 0x9A, ..] => then(Link::Colon, 3),
-        [b'>', ..] if at == end => then(Link::Element, 1),
-        [b'>', ..] if closed > end => by_sibling(at + 1).or_else(|| attribute_named(text, at + 1)),
-        [b'<', b'/', ..] => {
-            let after = (Class::NAME.end_within(text, at + 2, 16) + 1).min(line_end(text, at, 20));
-            by_sibling(after).or_else(|| is_line_end(text, after).then_some((Link::Nothing, after)))
-        }
-        [b'(', ..] if at == end => operand(1),
-        [b',', ..] if closed > end => by_sibling(at + 1)
-            .or_else(|| is_line_end(text, at + 1).then_some((Link::Nothing, at)))
-            .or_else(|| operand(1)),
-        [b'{', ..] if closed > end => by_sibling(at + 1).or(Some((Link::Nothing, at))),
-        _ if at == closed => None,
-        _ if closed > end => by_sibling(at),
-        [b'i', b's', b' ' | b':', ..] => then(Link::Space, 3),
-        _ => after_type(text, at).or(Some((Link::Space, at))),
-    }
-}
-
-/// The text of an element whose attribute gave the name: `<entry key="password">value</entry>`.
-fn attribute_named(text: &[u8], at: usize) -> Option<(Link, usize)> {
-    let end = Value::read(text, at).span.end;
-    skip(text, end, "</").map(|_| (Link::Sibling, at))
-}
-
-/// The value after a type: `name: &str = "value"`, `name string = "value"`.
-fn after_type(text: &[u8], at: usize) -> Option<(Link, usize)> {
-    let in_type = |byte: &&u8| byte.is_ascii_alphanumeric() || b" &'[]<>?|;".contains(byte);
-    let equals = at + text[at..].iter().take(24).take_while(in_type).count();
-    let value = skip(text, equals, "= ").filter(|_| Class::BLANK.is_before(text, equals))?;
-    value::is_quoted(text, value).then_some((Link::Spaced, value))
-}
-
-/// The start of the value in `value: x`, `"value": "x"`, `value="x"` or `<string>x`.
-fn sibling(text: &[u8], at: usize) -> Option<usize> {
-    let at = skip_blanks(text, at);
-    skip_any(text, at, &["<value>", "<string>"]).or_else(|| {
-        let word = skip_any(text, skip_quote(text, at), &["value", "default"])?;
-        let link = skip_blanks(text, skip_quote(text, word));
-        skip_any(text, link, &[":", "="]).map(|value| skip_blanks(text, value))
-    })
 }
 
 fn element_text(text: &[u8], at: usize) -> Value {

@@ -81,17 +81,23 @@ impl Class {
 
     /// The end of the run of this class that starts at `at`.
     pub(super) fn end(self, text: &[u8], at: usize) -> usize {
-        self.end_within(text, at, usize::MAX)
+        // Such runs tend to be long, and eight bytes at a time need only one branch.
+        let is_inside =
+            |eight: &&[u8; 8]| eight.iter().fold(true, |all, &byte| all & self.has(byte));
+        let eights = text[at..].as_chunks().0.iter().take_while(is_inside).count();
+        self.end_within(text, at + 8 * eights, usize::MAX)
     }
 
     /// The same, going at most `limit` bytes.
     pub(super) fn end_within(self, text: &[u8], at: usize, limit: usize) -> usize {
-        at + text[at..].iter().take(limit).take_while(|&&byte| self.has(byte)).count()
+        let rest = &text[at..text.len().min(at.saturating_add(limit))];
+        at + rest.iter().position(|&byte| !self.has(byte)).unwrap_or(rest.len())
     }
 
     /// The start of the run of this class that ends at `at`, going at most `limit` bytes.
     pub(super) fn start_within(self, text: &[u8], at: usize, limit: usize) -> usize {
-        at - text[..at].iter().rev().take(limit).take_while(|&&byte| self.has(byte)).count()
+        let floor = at.saturating_sub(limit);
+        floor + text[floor..at].iter().rposition(|&byte| !self.has(byte)).map_or(0, |last| last + 1)
     }
 
     /// Each run of this class in `text[within]`.
@@ -107,6 +113,29 @@ impl Class {
             Some(start..end)
         })
     }
+}
+
+/// How many bytes the two passes judge at once, each as one bit.
+pub(super) const BLOCK: usize = u64::BITS as usize;
+
+/// The bytes from `at` on, with zeros past the end of `text`.
+pub(super) fn block_at<const N: usize>(text: &[u8], at: usize) -> [u8; N] {
+    let rest = &text[at..];
+    rest.first_chunk().copied().unwrap_or_else(|| {
+        let mut block = [0; N];
+        block[..rest.len()].copy_from_slice(rest);
+        block
+    })
+}
+
+/// Packs flags into bits, the first one lowest.
+pub(super) fn bits(flags: [bool; BLOCK]) -> u64 {
+    /// Multiplying by this gathers the lowest bit of each byte in the top byte.
+    const GATHER: u64 = 0x0102_0408_1020_4080;
+    let bytes = flags.map(u8::from);
+    let (eights, _) = bytes.as_chunks();
+    let pack = |&eight| u64::from_le_bytes(eight).wrapping_mul(GATHER) >> 56;
+    eights.iter().rev().fold(0, |bits, eight| bits << 8 | pack(eight))
 }
 
 /// The lines of `text` that are not empty, without their ends.
@@ -161,6 +190,11 @@ pub(super) fn ends_with(text: &[u8], tail: &str) -> bool {
 
 pub(super) fn contains(text: &[u8], part: &str) -> bool {
     text.windows(part.len()).any(|window| window.eq_ignore_ascii_case(part.as_bytes()))
+}
+
+/// Whether `word`, in either letter case, is one of the words of `list`.
+pub(super) fn is_listed(list: &str, word: &[u8]) -> bool {
+    list.split(' ').any(|entry| word.eq_ignore_ascii_case(entry.as_bytes()))
 }
 
 /// Whether a word may start at `at`: no letter or digit precedes it, except as the end of an

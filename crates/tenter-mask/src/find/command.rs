@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use memchr::memmem;
+
 use super::bytes::{
     Class, contains, line_before, line_end, skip, skip_blanks, skip_quote, starts_word,
 };
@@ -23,17 +25,20 @@ pub(crate) enum Form {
     NextQuoted,
     /// The same, in a statement about a user.
     Sql,
-    /// `"user", "password"`
-    SecondArgument,
+    /// The quoted argument that follows this many others.
+    Argument(u8),
 }
 
 /// What starts a command or a call, in either letter case, and where its password is.
-pub(super) const COMMANDS: [(&str, Form); 36] = [
+pub(super) const COMMANDS: &[(&str, Form)] = &[
     ("curl ", Form::Pair(&["-u", "--user", "-U", "--proxy-user"], b':')),
     ("curl.exe ", Form::Pair(&["-u", "--user"], b':')),
     ("http -", Form::Pair(&["-a", "--auth"], b':')),
     ("smbclient ", Form::Pair(&["-U", "--user"], b'%')),
     ("lftp ", Form::Pair(&["-u"], b',')),
+    ("mysql_connect(", Form::Argument(2)),
+    ("mysqli_connect(", Form::Argument(2)),
+    ("mysqli(", Form::Argument(2)),
     ("mysql", Form::Attached("-p")),
     ("mariadb", Form::Attached("-p")),
     ("7z a", Form::Attached("-p")),
@@ -54,17 +59,21 @@ pub(super) const COMMANDS: [(&str, Form); 36] = [
     ("ldapsearch ", Form::Flag("-w")),
     ("ldapmodify ", Form::Flag("-w")),
     ("ldapadd ", Form::Flag("-w")),
+    ("nuget push ", Form::Flag("-k")),
+    ("snmp-server community ", Form::Next),
+    ("new PDO(", Form::Argument(2)),
+    ("Manager.getConnection(", Form::Argument(2)),
     ("openssl ", Form::Attached("pass:")),
     ("vault login ", Form::Next),
     ("identified by ", Form::Sql),
     ("ConvertTo-SecureString ", Form::NextQuoted),
     ("SecureString -String ", Form::NextQuoted),
-    ("NetworkCredential(", Form::SecondArgument),
-    ("PasswordCredentials(", Form::SecondArgument),
-    ("PasswordAuthentication(", Form::SecondArgument),
-    ("BasicAuth(", Form::SecondArgument),
-    ("auth=(", Form::SecondArgument),
-    ("login(", Form::SecondArgument),
+    ("NetworkCredential(", Form::Argument(1)),
+    ("PasswordCredentials(", Form::Argument(1)),
+    ("PasswordAuthentication(", Form::Argument(1)),
+    ("BasicAuth(", Form::Argument(1)),
+    ("auth=(", Form::Argument(1)),
+    ("login(", Form::Argument(1)),
 ];
 
 impl Scan<'_, '_, '_> {
@@ -88,17 +97,30 @@ impl Scan<'_, '_, '_> {
                 }
                 return span.end;
             }
-            Form::SecondArgument => {
-                let user = Value::read(text, opening.end);
-                let comma = skip(text, skip_quote(text, user.span.end), ",");
-                let password = comma.map(|comma| Value::read(text, skip_blanks(text, comma)));
-                if let Some(Value { span, quoted: true }) = password {
+            Form::Argument(before) => {
+                let start = (0..before).try_fold(opening.end, |at, _| next_argument(text, at));
+                if let Some(Value { span, quoted: true }) = start.map(|at| Value::read(text, at)) {
                     self.password(span.start, span.end);
+                    return span.end;
                 }
-                return user.span.end;
             }
         }
         opening.end
+    }
+
+    /// Looks for `echo password |` before a command that reads a password from its input.
+    pub(super) fn piped(&mut self, reader: usize) {
+        let before = line_before(self.text, reader, 200);
+        let Some(pipe) = before.iter().rposition(|&byte| byte == b'|') else { return };
+        let Some(echo) = memmem::rfind(&before[..pipe], b"echo ") else { return };
+        let line = reader - before.len();
+        let text = &self.text[..line + pipe];
+        let start = line + echo + "echo ".len();
+        let Value { mut span, .. } = Value::read(text, skip(text, start, "-n ").unwrap_or(start));
+        if skip(self.text, reader, "chpasswd").is_some() {
+            span.start = span.clone().find(|&at| text[at] == b':').map_or(span.end, |at| at + 1);
+        }
+        self.password(span.start, span.end);
     }
 
     /// Looks through a command's words, up to its end or that of `line`, and returns that end.
@@ -118,6 +140,16 @@ impl Scan<'_, '_, '_> {
         }
         line.end
     }
+}
+
+/// The start of the argument after the string or the name at `at`.
+fn next_argument(text: &[u8], at: usize) -> Option<usize> {
+    let nearby = &text[..line_end(text, at, 200)];
+    let end = match Value::read(nearby, at) {
+        Value { span, quoted: true } => skip_quote(nearby, span.end),
+        _ => Class::NAME.end(nearby, skip(nearby, at, "$").unwrap_or(at)),
+    };
+    skip(nearby, end, ",").map(|comma| skip_blanks(nearby, comma))
 }
 
 fn password_at(text: &[u8], at: usize, form: Form) -> Option<Range<usize>> {
@@ -143,7 +175,7 @@ fn password_at(text: &[u8], at: usize, form: Form) -> Option<Range<usize>> {
                 split + 1..end
             })
         }
-        Form::Next | Form::NextQuoted | Form::Sql | Form::SecondArgument => None,
+        Form::Next | Form::NextQuoted | Form::Sql | Form::Argument(_) => None,
     }
 }
 

@@ -52,10 +52,10 @@ impl Scan<'_, '_, '_> {
     /// Tries the shapes with no anchor on a long word.
     pub(super) fn bare_token(&mut self, word: Range<usize>) {
         let at = word.start;
-        // One with no dot in it is the whole word.
-        let dotted = self.text.get(word.end) == Some(&b'.');
+        // One with no dot or colon in it is the whole word.
+        let goes_on = matches!(self.text.get(word.end), Some(b'.' | b':'));
         for (shape, length) in SHAPES[FIRST_BARE..].iter().zip(BARE_LENGTHS) {
-            if !dotted && length != word.len() {
+            if !goes_on && length != word.len() {
                 continue;
             }
             if let Ok(span) = shape.read(self.text, at)
@@ -78,13 +78,16 @@ impl Scan<'_, '_, '_> {
     }
 
     /// The secret that follows a key's id, as in the CSV file that AWS hands out.
-    fn companion(&mut self, after: usize) {
+    pub(super) fn companion(&mut self, after: usize) {
         let gap = self.text[after..].iter().take(4).take_while(|byte| b",:; \t\"'".contains(byte));
         let start = after + gap.count();
         let end = Class::ANY_BASE64.end_within(self.text, start, BLOB * 2);
         let word = &self.text[start..end];
-        let mixed = Class::CAPITAL.any(word) && Class::SMALL.any(word);
-        if start > after && (24..BLOB * 2).contains(&word.len()) && mixed && is_random(word) {
+        let is_mixed = Class::CAPITAL.any(word) && Class::SMALL.any(word);
+        // Hex of another length is more likely a commit or a checksum.
+        let fits = is_mixed && (24..BLOB * 2).contains(&word.len())
+            || word.len() == 32 && Class::HEX.all(word);
+        if start > after && fits && is_random(word) {
             self.secret(start..end);
         }
     }
@@ -100,7 +103,9 @@ fn is_credible(shape: &Shape, text: &[u8], start: usize, span: &Range<usize>) ->
     }
     let named = Class::JOINER.any(body) || body.contains(&b'.');
     if anchor.len() <= SHORT_PREFIX && named {
-        return is_random(body);
+        let is_in_groups =
+            !Class::SMALL.any(body) && Class::CAPITAL.any(body) && Class::DIGIT.any(body);
+        return is_random(body) || is_in_groups && !is_wordy(body);
     }
     let telling = anchor.len() > SHORT_PREFIX || anchor.len() == SHORT_PREFIX && !named;
     !is_wordy(body) || telling && Class::DIGIT.any(body)

@@ -11,6 +11,7 @@ mod colour;
 mod command;
 mod finding;
 mod formats;
+mod link;
 mod name;
 mod private_key;
 mod random;
@@ -26,7 +27,9 @@ use anchors::Look;
 use bytes::{Class, line_end};
 pub(crate) use bytes::{char_start, lines};
 use colour::Uncoloured;
+use command::COMMANDS;
 pub(crate) use finding::{Finding, reconcile};
+use name::Claim;
 pub(crate) use private_key::possible_tail;
 
 /// What the last line that was searched says about the next.
@@ -35,6 +38,8 @@ pub(crate) struct Carry {
     key: Option<Opened>,
     /// Kept apart, since a line of a key may by chance end like a name.
     other: Option<Opened>,
+    /// It ends by naming a secret or a provider.
+    cue: bool,
 }
 
 /// Something that goes on in the next line.
@@ -65,8 +70,9 @@ pub(crate) fn in_field(name: &[u8], value: &[u8]) -> Option<Finding<'static>> {
         return None;
     }
     let start = value::skip_scheme(value, 0);
-    let claimed =
-        name::claim(name).is_some_and(|claim| value::is_secret(&value[start..], claim, true));
+    let claimed = name::claim(name).is_some_and(|claim| {
+        claim != Claim::Hardly && value::is_secret(&value[start..], claim, true)
+    });
     (claimed || random::is_cued_field(name, value)).then(|| Finding::by_context(start..value.len()))
 }
 
@@ -79,11 +85,11 @@ struct Scan<'t, 'f, 'k> {
 }
 
 /// How far each finder has read. Going on from there keeps the time linear.
-#[derive(Default)]
 struct Progress {
     token: usize,
     name: usize,
-    command: usize,
+    /// One for each command, since its arguments may hold another.
+    commands: [usize; COMMANDS.len()],
     url: usize,
     key: usize,
 }
@@ -95,7 +101,8 @@ impl<'t, 'f, 'k> Scan<'t, 'f, 'k> {
 
     fn everything(mut self, carry: &mut Carry, wanted: impl Fn(Look) -> bool) {
         self.anchors(wanted);
-        self.random_words();
+        self.random_words(carry.cue);
+        carry.cue = random::ends_in_cue(self.text).unwrap_or(carry.cue);
         let (keys, others) =
             self.opened.drain(..).partition(|(_, open)| matches!(open, Opened::PrivateKey(_)));
         self.follow(&mut carry.key, keys);
@@ -103,7 +110,7 @@ impl<'t, 'f, 'k> Scan<'t, 'f, 'k> {
     }
 
     fn anchors(&mut self, wanted: impl Fn(Look) -> bool) {
-        let mut read = Progress::default();
+        let mut read = Progress { token: 0, name: 0, commands: [0; _], url: 0, key: 0 };
         anchors::each(self.text, |start, end, look| {
             if wanted(look) {
                 self.look(look, start..end, &mut read);
@@ -117,8 +124,9 @@ impl<'t, 'f, 'k> Scan<'t, 'f, 'k> {
             Look::Token(index) if start >= read.token => {
                 read.token = self.token(&shape::SHAPES[usize::from(index)], start);
             }
-            Look::Command(index) if start >= read.command => {
-                read.command = self.command(anchor, command::COMMANDS[usize::from(index)].1);
+            Look::Command(index) if start >= read.commands[usize::from(index)] => {
+                let index = usize::from(index);
+                read.commands[index] = self.command(anchor, COMMANDS[index].1);
             }
             Look::Name if start >= read.name => read.name = self.name(start),
             Look::ForeignName if start >= read.name => read.name = self.foreign_name(anchor),
@@ -127,6 +135,7 @@ impl<'t, 'f, 'k> Scan<'t, 'f, 'k> {
             Look::Cookies if start >= read.url => read.url = self.cookies(end),
             Look::BeforeHost => self.before_host(start),
             Look::OracleLogin => self.oracle_login(end),
+            Look::Piped => self.piped(start),
             Look::Pgpass => self.pgpass(end),
             Look::KeyOpening if start >= read.key => read.key = self.key_opening(end),
             Look::PuttyKey if start >= read.key => read.key = self.key_follows(end),

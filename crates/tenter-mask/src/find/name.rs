@@ -1,8 +1,8 @@
 //! How strongly a name says that its value is a secret.
 
-use super::bytes::Class;
+use super::bytes::{Class, is_listed};
 use super::texture::words_backward;
-use super::vocabulary::{Role, role, role_of_pair};
+use super::vocabulary::{Role, role, role_of_pair, starts_with_provider};
 use crate::marker;
 
 /// What a name claims about its value.
@@ -14,6 +14,8 @@ pub(crate) enum Claim {
     Secret,
     /// Only a value that does not read as words: `token`, which parsers have too.
     Perhaps,
+    /// Only a value that is plainly scrambled: `key`, which every map has.
+    Hardly,
 }
 
 /// What `name` claims, if anything.
@@ -25,7 +27,7 @@ pub(super) fn claim(name: &[u8]) -> Option<Claim> {
     let is_variable = !before.is_empty() && !Class::SMALL.any(name);
     let is_pass = last.eq_ignore_ascii_case(b"pass") || last.eq_ignore_ascii_case(b"pw");
     match (before_role, last_role) {
-        _ if marker::shapes(name).next().is_some() => None,
+        _ if marker::is_in(name) => None,
         (_, Role::Password) => Some(Claim::Password),
         (_, Role::Secret) => Some(Claim::Secret),
         (Role::Public, _) => None,
@@ -35,7 +37,12 @@ pub(super) fn claim(name: &[u8]) -> Option<Claim> {
         (_, Role::Token | Role::Hint) if is_pass && is_service(before) => Some(Claim::Password),
         (_, Role::Token | Role::Hint) => Some(Claim::Perhaps),
         (_, Role::Key) if is_variable || before_role == Role::Provider => Some(Claim::Perhaps),
-        _ => (role_of_pair(before, last) == Role::Password).then_some(Claim::Password),
+        (_, Role::Key) => Some(Claim::Hardly),
+        _ => match role_of_pair(before, last) {
+            Role::Password => Some(Claim::Password),
+            Role::Secret => Some(Claim::Secret),
+            _ => None,
+        },
     }
 }
 
@@ -43,7 +50,15 @@ pub(super) fn claim(name: &[u8]) -> Option<Claim> {
 fn is_service(word: &[u8]) -> bool {
     const SERVICES: &str = "db database mysql postgres pg mongo redis rabbitmq smtp mail email ftp \
         sftp ssh ldap proxy admin root user auth login default";
-    SERVICES.split(' ').any(|service| word.eq_ignore_ascii_case(service.as_bytes()))
+    is_listed(SERVICES, word)
+}
+
+/// Whether a function of this name takes the name of a secret, as `get_secret("db-1")` does.
+pub(super) fn is_lookup(name: &[u8]) -> bool {
+    const VERBS: &str = "get read load fetch find lookup has is generate create delete remove \
+        require resolve expect match";
+    let method = name.rsplit(|&byte| byte == b'.').next().unwrap_or(name);
+    words_backward(method).last().is_some_and(|verb| is_listed(VERBS, verb))
 }
 
 /// What the words before a random-looking value say about it.
@@ -55,6 +70,10 @@ pub(super) enum Cue {
     Distant,
     /// The nearest word is `key`, and nothing says of which sort.
     BareKey,
+    /// The value is the first thing in its line, and the line above ends in a direct cue.
+    Above,
+    /// The name is that of a private part of a JSON Web Key.
+    KeyPart,
 }
 
 /// How many words back a cue may be.
@@ -62,6 +81,9 @@ const CUE_WORDS: usize = 5;
 
 /// The cue in the text that leads up to a value, if there is one.
 pub(super) fn cue(lead: &[u8]) -> Option<Cue> {
+    if names_a_key_part(lead) {
+        return Some(Cue::KeyPart);
+    }
     let mut words =
         words_backward(lead).take(CUE_WORDS + 1).map(|word| (word, role(word))).peekable();
     let (mut nearest, mut bare_key) = (true, false);
@@ -70,6 +92,9 @@ pub(super) fn cue(lead: &[u8]) -> Option<Cue> {
         let cue = if nearest { Cue::Direct } else { Cue::Distant };
         match role {
             Role::Key | Role::Token if before_role == Role::Public => return None,
+            Role::Hint if before_role == Role::Public && is_joined(lead, before, word) => {
+                return None;
+            }
             Role::Key if nearest && !is_joined(lead, before, word) => bare_key = true,
             Role::Password
             | Role::Secret
@@ -79,11 +104,10 @@ pub(super) fn cue(lead: &[u8]) -> Option<Cue> {
             | Role::Provider => {
                 return Some(cue);
             }
-            Role::Other | Role::Private | Role::Neutral
-                if role_of_pair(before, word) == Role::Provider =>
-            {
+            _ if matches!(role_of_pair(before, word), Role::Provider | Role::Secret) => {
                 return Some(cue);
             }
+            Role::Other if starts_with_provider(word) => return Some(Cue::Distant),
             Role::Neutral => continue,
             Role::Private if nearest && word.eq_ignore_ascii_case(b"api") => {
                 return Some(Cue::Distant);
@@ -104,6 +128,19 @@ pub(super) fn cue(lead: &[u8]) -> Option<Cue> {
         nearest = false;
     }
     bare_key.then_some(Cue::BareKey)
+}
+
+/// Whether `lead` has no word, or only introduces a value: `- "`, `android:value="`.
+pub(super) fn says_nothing(lead: &[u8]) -> bool {
+    let mut words = words_backward(lead);
+    words.next().is_none_or(|word| word.eq_ignore_ascii_case(b"value") && words.nth(1).is_none())
+}
+
+fn names_a_key_part(lead: &[u8]) -> bool {
+    let Some(lead) = lead.strip_suffix(b"\"") else { return false };
+    let Some(name) = lead.trim_ascii_end().strip_suffix(b"\":") else { return false };
+    let start = Class::SMALL.start_within(name, name.len(), 2);
+    Class::QUOTE.is_before(name, start) && is_listed("k d p q dp dq qi", &name[start..])
 }
 
 /// Whether two words of `text` are parts of one name.

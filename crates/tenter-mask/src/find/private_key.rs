@@ -52,7 +52,7 @@ impl Scan<'_, '_, '_> {
         let (body, stop) = inline_body(text, start);
         let started = body.is_some();
         self.found.extend(body.map(|span| Finding::of_kind(KIND, span)));
-        if !is_closing(text, stop) && !is_masked(&text[start..stop]) {
+        if !is_closing(text, stop) && !marker::is_in(&text[start..stop]) {
             self.open(
                 start - 1,
                 Opened::PrivateKey(if started { Body::UNDER_WAY } else { Body::AHEAD }),
@@ -64,7 +64,8 @@ impl Scan<'_, '_, '_> {
     /// Masks a line that may belong to a key, and says whether the next one still may.
     pub(super) fn key_line(&mut self, body: Body, line: Range<usize>) -> Option<Body> {
         let text = self.text;
-        if is_masked(&text[line.clone()]) {
+        // A marker ends the search, so that a second pass goes no further than the first.
+        if marker::is_in(&text[line.clone()]) {
             return None;
         }
         let closing = memmem::find(&text[line.clone()], b"--END ").map(|at| line.start + at);
@@ -95,7 +96,10 @@ impl Scan<'_, '_, '_> {
         let text = self.text;
         let before = line_before(text, label, LONGEST_LINE);
         let margin = before.len();
-        if margin < LONGEST_LINE && !is_masked(before) && private_label_end(text, label).is_some() {
+        if margin < LONGEST_LINE
+            && !marker::is_in(before)
+            && private_label_end(text, label).is_some()
+        {
             let start = possible_tail(&text[..label - margin]);
             for line in lines(&text[start..label - margin]) {
                 self.key_line(Body::UNDER_WAY, start + line.start..start + line.end);
@@ -226,11 +230,6 @@ fn short_piece(text: &[u8], line: Range<usize>) -> Option<Range<usize>> {
     let is_word = piece.len() % 4 != 0 && is_wordy(piece);
     (is_margin && piece.len() >= 3 && !is_number && !is_word && !is_filler(piece))
         .then_some(line.start + start..line.start + content.len())
-}
-
-/// A marker ends the search for a key, so that a second pass goes no further than the first.
-fn is_masked(text: &[u8]) -> bool {
-    marker::shapes(text).next().is_some()
 }
 
 fn is_header(before: &[u8]) -> bool {

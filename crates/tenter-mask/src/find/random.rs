@@ -3,16 +3,19 @@
 use std::ops::Range;
 
 use super::Scan;
-use super::bytes::{Class, contains, line_before, skip, skip_any, starts_word};
+use super::bytes::{
+    BLOCK, Class, bits, block_at, contains, is_line_end, line_before, skip, skip_any, starts_word,
+};
 use super::name::{self, Cue};
 use super::texture::{is_filler, is_number, is_random, is_uuid, is_wordy};
+use super::value::follows_a_type;
 use crate::marker;
 
 const SHORTEST: usize = 16;
-/// A random word has this many letters and digits in a row somewhere.
-const STRETCH: usize = 8;
 /// How far back the words that lead up to a value are read.
 const LEAD: usize = 64;
+/// How far into its line a value may start and still belong to the line above.
+const LONGEST_MARGIN: usize = 40;
 
 /// What tokens have between a provider's prefix and their random part.
 const TOKEN_TAGS: &[&str] = &[
@@ -25,26 +28,23 @@ const FILE_ENDINGS: &[&str] = &[
 ];
 
 impl Scan<'_, '_, '_> {
-    /// Visits every long word, reading little of the text between them.
-    pub(super) fn random_words(&mut self) {
+    /// Visits every long word that may be random. `above` is the cue in the line before the text.
+    pub(super) fn random_words(&mut self, above: bool) {
         let text = self.text;
         let mut from = 0;
-        while let Some(probe) = text.get(from..from + SHORTEST) {
-            if let Some(gap) = probe.iter().rposition(|&byte| !Class::ANY_BASE64.has(byte)) {
-                from += gap + 1;
-                continue;
+        while let Some((at, has_digit)) = next_stretch(text, from) {
+            let start = Class::ANY_BASE64.start_within(text, at, at - from);
+            from = Class::ANY_BASE64.end(text, at);
+            let word = &text[start..from];
+            if word.len() >= SHORTEST && (has_digit || may_be_random(word)) {
+                from = self.long_word(start..from, above).max(from);
             }
-            let end = Class::ANY_BASE64.end(text, from + SHORTEST);
-            from = self.long_word(from..end).max(end);
         }
     }
 
     /// Returns the end of what was read.
-    fn long_word(&mut self, mut span: Range<usize>) -> usize {
+    fn long_word(&mut self, mut span: Range<usize>, above: bool) -> usize {
         let text = self.text;
-        if !may_be_random(&text[span.clone()]) {
-            return span.end;
-        }
         // The word may have begun inside an escape such as `\n`.
         if Class::ALNUM.is_at(text, span.start)
             && matches!(text[..span.start], [.., b'\\' | b'%' | b'[' | b';'])
@@ -59,13 +59,68 @@ impl Scan<'_, '_, '_> {
             self.secret(span.clone());
         }
         let start = value_start(text, span.start);
-        let Some(cue) = name::cue(lead(text, start)) else { return span.end };
+        if start < span.start {
+            self.bare_token(start..span.end);
+        }
+        let Some(cue) = cue_for(text, start, above) else { return span.end };
         let end = value_end(text, span.end);
-        if is_cued(text, start..end, word, cue) {
+        if is_cued(text, start..end, word, cue) && !marker::is_in(&text[start..end]) {
             self.secret(start..end);
+            self.next_argument(end);
         }
         end
     }
+
+    /// The secret that follows an id in a call: `Client("id", "secret")`.
+    fn next_argument(&mut self, after: usize) {
+        if matches!(self.text[after..], [b'"' | b'\'', b',', ..]) {
+            self.companion(after);
+        }
+    }
+}
+
+/// The next place in eight letters and digits with a digit among them, or in sixteen letters, and
+/// whether it is the former. Every random word has one, and little else does.
+fn next_stretch(text: &[u8], from: usize) -> Option<(usize, bool)> {
+    // The blocks overlap, so that each stretch is wholly in one.
+    (from..text.len()).step_by(BLOCK - 15).find_map(|start| {
+        let block: [u8; BLOCK] = block_at(text, start);
+        let letters = bits(block.map(|byte| (byte | 0x20).is_ascii_lowercase()));
+        let digits = bits(block.map(|byte| byte.is_ascii_digit()));
+        let eight_letters = eight_in_a_row(letters);
+        let with_digit = eight_in_a_row(letters | digits) & !eight_letters;
+        let stretches = with_digit | eight_letters & eight_letters >> 8;
+        let first = stretches.trailing_zeros();
+        (stretches != 0).then(|| (start + first as usize, with_digit >> first & 1 == 1))
+    })
+}
+
+/// The bits at which eight set bits start.
+fn eight_in_a_row(bits: u64) -> u64 {
+    [1, 2, 4].into_iter().fold(bits, |bits, shift| bits & bits >> shift)
+}
+
+/// The cue for the value at `start`, in its own line or else in the one above.
+fn cue_for(text: &[u8], start: usize, above: bool) -> Option<Cue> {
+    let before = line_before(text, start, LEAD);
+    // A marker's own words are no cue, but looking for one costs more than reading the words.
+    if name::cue(before).is_some() {
+        return name::cue(lead(text, start));
+    }
+    let is_first = before.len() <= LONGEST_MARGIN && name::says_nothing(before);
+    (is_first && ends_in_cue(&text[..start - before.len()]).unwrap_or(above)).then_some(Cue::Above)
+}
+
+/// Whether the last line of `text` ends by naming a secret or a provider, if there is a line.
+pub(super) fn ends_in_cue(text: &[u8]) -> Option<bool> {
+    let end = Class::LINE_END.start_within(text, text.len(), usize::MAX);
+    let line = line_before(text, end, LEAD);
+    // Chance spells a short word now and then.
+    let is_data = || {
+        marker::is_in(line_before(text, end, LEAD + marker::LONGEST))
+            || Class::ANY_BASE64.runs(line, 0..line.len()).any(|run| is_random(&line[run]))
+    };
+    (end > 0).then(|| name::cue(line) == Some(Cue::Direct) && !is_data())
 }
 
 /// Whether a field's name says that its random-looking value is a secret.
@@ -77,17 +132,17 @@ pub(super) fn is_cued_field(name: &[u8], value: &[u8]) -> bool {
         && !is_path(value)
 }
 
-/// A quick test that most names fail.
+/// A quick test that most names fail, for a word that has many letters in a row.
 fn may_be_random(word: &[u8]) -> bool {
-    let mut from = 0;
-    while let Some(offset) = word[from..].iter().position(u8::is_ascii_digit) {
-        let start = Class::ALNUM.start_within(word, from + offset, STRETCH);
-        from = Class::ALNUM.end_within(word, from + offset, STRETCH);
-        if from - start >= STRETCH {
-            return true;
-        }
+    if Class::DIGIT.any(word) {
+        return true;
     }
-    word.len() >= 20 && Class::LETTER.all(word) && !is_wordy(word)
+    // Chance makes half of the letters capitals, or none. A name has one for each word.
+    let capitals = word.iter().filter(|byte| byte.is_ascii_uppercase()).count();
+    word.len() >= 20
+        && (capitals == 0 || capitals * 4 >= word.len())
+        && Class::LETTER.all(word)
+        && !is_wordy(word)
 }
 
 fn is_cued(text: &[u8], value: Range<usize>, word: &[u8], cue: Cue) -> bool {
@@ -97,24 +152,38 @@ fn is_cued(text: &[u8], value: Range<usize>, word: &[u8], cue: Cue) -> bool {
     let is_apart = is_assigned
         || matches!(before.last(), Some(b' ' | b'\t' | b'(' | b',' | b'{' | b'[' | b'm' | 0x80..));
     let is_digest = matches!(word.len(), 40 | 64) && Class::HEX.all(word);
+    let follows_flag = matches!(before, [.., b' ', b'-', b'a'..=b'z', b' ']);
+    let is_short_hash = word.len() == SHORTEST && Class::HEX.all(word);
+    let is_fingerprint =
+        (is_short_hash || is_digest && word.len() == 40) && !Class::SMALL.any(word);
     let fits = match cue {
         Cue::Direct => is_apart,
+        Cue::Above => link != b'}' && (is_assigned || !is_digest) && ends_line(text, value.end),
+        Cue::KeyPart => word.len() >= 43 && !Class::HEX.all(word),
+        Cue::Distant if is_short_hash => false,
         // What follows `h1:` or a number and a colon is part of something larger.
         Cue::Distant if matches!(before, [.., b'0'..=b'9', b':']) => false,
-        Cue::Distant => is_assigned || is_apart && !is_digest && !is_uuid(word),
+        Cue::Distant => is_assigned || is_apart && !is_digest && (follows_flag || !is_uuid(word)),
         // Lists and maps have UUIDs for keys: `<li key="…">`, `"key": "…"`.
         Cue::BareKey if is_uuid(word) => before.ends_with(b"=") || contains(before, "key = "),
-        Cue::BareKey => is_apart,
+        Cue::BareKey => is_assigned || is_apart && !is_fingerprint,
     };
     let is_called =
         matches!(text.get(value.end), Some(b'(' | b'<')) && skip(text, value.end, "</").is_none();
-    let value = &text[value];
+    let (start, value) = (value.start, &text[value]);
     fits && !is_called
         && !is_number(word)
         && is_random(word)
         && !is_filler(word)
         && !is_path(value)
         && !is_public(value)
+        && !follows_a_type(text, start)
+}
+
+/// Whether only quotes and punctuation follow `at` in its line.
+fn ends_line(text: &[u8], at: usize) -> bool {
+    let closers = text[at..].iter().take(8).take_while(|byte| b" \t\"'`,;)]/>".contains(byte));
+    is_line_end(text, at + closers.count())
 }
 
 /// A token of a provider that is not listed: `acme_live_` and a random part.
@@ -185,8 +254,18 @@ fn is_path(value: &[u8]) -> bool {
                 || value[0] == b'/' && has_folder())
 }
 
-/// A lockfile's hash, or an elliptic-curve or RSA public key.
+/// A lockfile's hash, a public key, an alphabet, or the counting bytes of a test vector.
 fn is_public(value: &[u8]) -> bool {
-    skip_any(value, 0, &["sha1-", "sha256-", "sha384-", "sha512-", "MFkwEwYH", "MIIBIjANBg"])
-        .is_some()
+    const STARTS: &[&str] = &[
+        "sha1-",
+        "sha256-",
+        "sha384-",
+        "sha512-",
+        "MFkwEwYH",
+        "MIIBIjANBg",
+        "abcdefghijklmnopqrstuvwxyzabc",
+        "00010203",
+        "01020304",
+    ];
+    skip_any(value, 0, STARTS).is_some()
 }

@@ -73,9 +73,11 @@ pub(super) fn is_wordy(text: &[u8]) -> bool {
         in_words += if is_pronounceable(word) { word.len() } else { 0 };
     }
     let digits = text.iter().filter(|byte| byte.is_ascii_digit()).count();
-    in_words * 100 >= (letters + digits / 2).max(1) * 55 && !(digits > 0 && Class::HEX.all(text))
- // Names have a number or two. Chance strews them everywhere.
- && Class::DIGIT.runs(text, 0..text.len()).count() < 3.max(text.len() / 6)
+    // Names have a number or two. Chance strews them everywhere.
+    let has_few_numbers = || Class::DIGIT.runs(text, 0..text.len()).count() < 3.max(text.len() / 6);
+    in_words * 100 >= (letters + digits / 2).max(1) * 55
+        && !(digits > 0 && Class::HEX.all(text))
+        && has_few_numbers()
 }
 
 /// Whether `text` looks generated: varied, not words, and not chopped into short parts.
@@ -88,6 +90,22 @@ pub(super) fn is_random(text: &[u8]) -> bool {
     seen.count_ones() >= 7
         && Class::LETTER.any(text)
         && (is_uuid(text) || has_stretch() && !is_wordy(text))
+}
+
+/// Whether `text` is a code that is too short, or in groups too short, to be a long random word,
+/// but that keeps changing between digits, small letters and capitals. Hex is more often an id.
+pub(super) fn is_scrambled(text: &[u8]) -> bool {
+    let is_code = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'-';
+    if !(10..=SAMPLE).contains(&text.len()) || !text.iter().all(is_code) {
+        return false;
+    }
+    let runs = |class: Class| class.runs(text, 0..text.len());
+    let numbers = runs(Class::DIGIT).count();
+    let changes = numbers + runs(Class::SMALL).count() + runs(Class::CAPITAL).count();
+    (numbers >= 2 && changes * 3 > text.len() || changes * 2 > text.len())
+        && runs(Class::ALNUM).all(|group| (4..16).contains(&group.len()))
+        && !Class::HEX.or(Class::JOINER).all(text)
+        && !is_wordy(text)
 }
 
 /// Whether `text` is mostly `x`, `*` or the like, put where a secret would go.

@@ -104,6 +104,9 @@ impl Scan<'_, '_, '_> {
 
 /// The offset of the `@` before the host. People leave `@`, `#` and `/` in passwords unescaped.
 fn user_info_end(url: &[u8]) -> Option<usize> {
+    // Most URLs have none, and this says so sooner.
+    let url = &url[..url.len().min(LONGEST_USER_INFO + 1)];
+    memchr::memchr3(b'@', b' ', b'\n', url).filter(|&at| url[at] == b'@')?;
     let (mut colon, mut at_sign) = (None, None);
     for (at, &byte) in url.iter().enumerate().take(LONGEST_USER_INFO) {
         match byte {

@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
-use super::bytes::{Class, contains, is_line_end, skip, skip_any, skip_blanks, skip_quote};
+use super::bytes::{
+    Class, contains, is_line_end, is_listed, line_before, skip, skip_any, skip_blanks, skip_quote,
+};
 use super::name::Claim;
-use super::texture::{is_filler, is_random, is_wordy, words_backward};
+use super::texture::{is_filler, is_random, is_scrambled, is_wordy, words_backward};
 use super::vocabulary::{Role, role};
 
 /// The longest value that is read.
@@ -17,7 +19,7 @@ const STAND_INS: &str = "password passwd pass pwd passphrase secret token key ap
     username name none null nil undefined true false yes no on off empty unset unknown default \
     required optional enabled disabled string str text bytes bool boolean int integer number object \
     any varchar char include omit same origin bearer basic digest read write inherit prompt ask some \
-    new old invalid wrong bad private id goes insert enter";
+    new old invalid wrong bad private id goes insert enter authorization abc xyz";
 /// Words that give a placeholder away wherever they are in it.
 const GIVEAWAYS: &str = "your example placeholder redacted changeme replace insert here xxx xxxx";
 /// How a reference to a value kept elsewhere starts.
@@ -45,6 +47,9 @@ const REFERENCES: &[&str] = &[
     "((",
     "(?",
     "%s:",
+    "&lt;",
+    "&#",
+    "\\[",
 ];
 const SCHEMES: &[&str] = &[
     "bearer ",
@@ -164,14 +169,16 @@ pub(super) fn is_secret(value: &[u8], claim: Claim, literal: bool) -> bool {
         Claim::Password => 4,
         Claim::Secret => 6,
         Claim::Perhaps => 8,
+        Claim::Hardly => return is_scrambled(value),
     };
     if value.len() < shortest || !Class::ALNUM.any(value) || is_reference(value) {
         return false;
     }
     let secret = if Class::BLANK.any(value) {
-        claim != Claim::Perhaps && literal && is_passphrase(value)
+        literal && is_passphrase(value) && (claim != Claim::Perhaps || is_seed_phrase(value))
     } else if claim == Claim::Perhaps {
-        is_random(value) || is_code_word(value) || is_generated_password(value)
+        (is_random(value) || is_code_word(value) || is_generated_password(value))
+            && !is_identifier(value)
     } else if is_plain(value) {
         literal && !is_label(value)
     } else {
@@ -185,7 +192,7 @@ pub(super) fn is_secret(value: &[u8], claim: Claim, literal: bool) -> bool {
 /// Whether `value` has nothing but words and what joins them.
 pub(super) fn is_plain(value: &[u8]) -> bool {
     let has_symbol = value.iter().skip(1).any(|byte| b"!@#$%^*+~".contains(byte));
-    !(Class::DIGIT.any(value) || has_symbol || value.len() >= 12 && is_random(value))
+    !(Class::DIGIT.any(value) || has_symbol || is_random(value))
 }
 
 /// A short token: letters with several digits, and none of the punctuation of code.
@@ -196,6 +203,21 @@ fn is_code_word(value: &[u8]) -> bool {
         && Class::LETTER.any(value)
         && !is_dotted_name
         && value.iter().all(|byte| Class::TOKEN.has(*byte) || b"!@#$^*:".contains(byte))
+}
+
+/// A name in code whose abbreviations make it look random: `HybridIDToken`.
+fn is_identifier(value: &[u8]) -> bool {
+    Class::ALNUM.all(value)
+        && value.len() < 32
+        && value.iter().filter(|byte| byte.is_ascii_digit()).count() <= 1
+        && words_backward(value).any(|word| word.len() >= 4 && names_a_secret(word))
+}
+
+/// The twelve or twenty-four short words from which a wallet's keys are made.
+fn is_seed_phrase(value: &[u8]) -> bool {
+    let mut words = value.split(|&byte| byte == b' ');
+    matches!(words.clone().count(), 12 | 24)
+        && words.all(|word| (3..=8).contains(&word.len()) && Class::SMALL.all(word))
 }
 
 /// Letters of both cases, digits and symbols, as a password manager makes them.
@@ -236,7 +258,7 @@ fn names_a_secret(word: &[u8]) -> bool {
 /// Whether `value` points at a secret that is kept elsewhere.
 fn is_reference(value: &[u8]) -> bool {
     let is_name = |name: &[u8]| {
-        name.iter().all(|byte| Class::NAME.has(*byte) || b":[]()/".contains(byte))
+        name.iter().all(|byte| Class::NAME.has(*byte) || b":[]()/$".contains(byte))
             && (!Class::SMALL.any(name)
                 || !Class::DIGIT.any(name)
                 || is_wordy(name) && name[0].is_ascii_lowercase())
@@ -261,18 +283,26 @@ fn is_reference(value: &[u8]) -> bool {
         || value.windows(2).any(|pair| matches!(pair, b"${" | b"{{" | b"{}" | b":/" | b"::"))
 }
 
+/// Whether the words before `at` say what sort of thing is named, and not what a value is: in an
+/// ARN or a URN, or after a quoted type such as `"Cloud::Api::Key":`.
+pub(super) fn follows_a_type(text: &[u8], at: usize) -> bool {
+    fn last_part(text: &[u8]) -> &[u8] {
+        text.rsplit(|byte| b" \t\"'`=,;&?".contains(byte)).next().unwrap_or(text)
+    }
+    let before = line_before(text, at, 120);
+    skip_any(last_part(before), 0, &["arn:", "urn:"]).is_some()
+        || before.strip_suffix(b"\": \"").is_some_and(|name| contains(last_part(name), "::"))
+}
+
 /// Whether `value` only shows where a secret would go.
 pub(super) fn is_placeholder(value: &[u8]) -> bool {
-    let is_in = |list: &str, word: &[u8]| {
-        list.split(' ').any(|entry| word.eq_ignore_ascii_case(entry.as_bytes()))
-    };
     if is_filler(value) || is_reference(value) || value.ends_with(b"...") {
         return true;
     }
     !is_random(value) && {
         let mut words = words_backward(value);
         let only_words = value.iter().all(|byte| Class::NAME.has(*byte) && !byte.is_ascii_digit());
-        only_words && words.clone().all(|word| is_in(STAND_INS, word))
-            || words.any(|word| is_in(GIVEAWAYS, word))
+        only_words && words.clone().all(|word| is_listed(STAND_INS, word))
+            || words.any(|word| is_listed(GIVEAWAYS, word))
     }
 }

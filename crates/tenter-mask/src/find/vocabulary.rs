@@ -35,13 +35,13 @@ const ROLES: [(Role, &str); 10] = [
         "password passwd passphrase pwd pword passcode passwort kennwort senha contrasena wachtwoord \
          motdepasse requirepass masterauth bindpw rootpw storepass keypass sshpass psk",
     ),
-    (Role::Secret, "secret apikey apitoken authorization authtoken"),
+    (Role::Secret, "secret apikey apitoken apihash authorization authtoken authsalt noncesalt"),
     (Role::Key, "key"),
     (Role::Token, "token"),
     (
         Role::Hint,
         "auth authentication authenticate credential credentials creds cred bearer pass pw pat keys \
-         tokens secrets passwords oauth jwt ssws sas hmac totp mnemonic appid",
+         tokens secrets passwords oauth jwt ssws sas hmac totp mnemonic appid login fernet",
     ),
     (
         Role::Private,
@@ -54,7 +54,8 @@ const ROLES: [(Role, &str); 10] = [
         "public pub publishable cache primary foreign partition sort row object idempotency gpg pgp \
          host page next continuation cancellation progress pagination cursor sync resume change \
          lookup map index group unique dedup dedupe routing websocket site verifying translation \
-         first second last render compiler csrf xsrf",
+         first second last render compiler csrf xsrf starting forward backward creation update \
+         recv",
     ),
     (
         Role::Neutral,
@@ -103,6 +104,19 @@ pub(super) fn role(word: &[u8]) -> Role {
 /// The role of two words that are one in the lists: `SendGrid`, `NEW_RELIC`, `PassWord`.
 pub(super) fn role_of_pair(first: &[u8], second: &[u8]) -> Role {
     listed(extend(extend(EMPTY, first), second))
+}
+
+/// Whether `word` is a provider's name and more, as in `algoliasearch`.
+pub(super) fn starts_with_provider(word: &[u8]) -> bool {
+    /// Shorter names also start ordinary words.
+    const SHORTEST: usize = 7;
+    let Some((start, rest)) = word.split_at_checked(SHORTEST) else { return false };
+    let mut hash = extend(EMPTY, start);
+    rest.iter().any(|&letter| {
+        let is_provider = listed(hash) == Role::Provider;
+        hash = extend(hash, &[letter]);
+        is_provider
+    })
 }
 
 fn role_of_compound(word: &[u8]) -> Role {

@@ -1,0 +1,132 @@
+//! The ways in which formats and languages tie a value to a name.
+
+use std::ops::Range;
+
+use super::bytes::{
+    Class, ends_with, is_line_end, line_before, line_end, skip, skip_any, skip_blanks, skip_quote,
+};
+use super::name;
+use super::value::{self, Value};
+
+/// What stands between a name and its value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Link {
+    /// `name=value`
+    Tight,
+    /// `name = value`, `name := value`, `name => value`
+    Spaced,
+    /// `name: value`
+    Colon,
+    /// `name value`, `name is value`
+    Space,
+    /// `<name>value`
+    Element,
+    /// `name("value")`, `name == "value"`
+    Operand,
+    /// `("name", "value")`
+    Listed,
+    /// `<entry key="name">value</entry>`
+    Content,
+    /// `key="name" value="value"`
+    Sibling,
+    /// The name ends its line.
+    Nothing,
+}
+
+/// What links `name` to a value, and where that value starts.
+pub(super) fn link(text: &[u8], name: Range<usize>) -> Option<(Link, usize)> {
+    link_after(text, name.end).filter(|&(link, _)| is_given_a_value(text, name, link))
+}
+
+/// The link that the text after a name suggests.
+fn link_after(text: &[u8], end: usize) -> Option<(Link, usize)> {
+    let closed = skip_quote(text, end);
+    let closed = skip_any(text, closed, &["]", "[]", "&quot;"]).unwrap_or(closed);
+    let at = skip_blanks(text, closed);
+    let then = |link, length: usize| Some((link, skip_blanks(text, at + length)));
+    let quoted = |link, length| then(link, length).filter(|&(_, at)| value::is_quoted(text, at));
+    let operand = |length| quoted(Link::Operand, length);
+    let by_sibling = |at| sibling(text, at).map(|value| (Link::Sibling, value));
+    match text[at..] {
+        [] | [b'\n' | b'\r', ..] => Some((Link::Nothing, at)),
+        [b'=' | b'!', b'=', b'=', ..] => operand(3),
+        [b'=' | b'!', b'=', ..] => operand(2),
+        [b':' | b'?', b'=', ..] | [b'=', b'>', ..] | [b'<', b'-', ..] => then(Link::Spaced, 2),
+        // `NAME= next` assigns nothing.
+        [b'=', b' ', ..] if at == closed => then(Link::Spaced, 1),
+        [b'=', ..] => then(if at == closed { Link::Tight } else { Link::Spaced }, 1),
+        [b'%', b'3', b'D' | b'd', ..] => then(Link::Tight, 3),
+        [b':', b':', ..] => None,
+        // A default in the shell: `${NAME:-value}`.
+        [b':', b'-', ..] => then(Link::Tight, 2),
+        [b':', ..] => after_type(text, at + 1).or_else(|| then(Link::Colon, 1)),
+        // The full-width colon.
+        [0xEF, 0xBC, 0x9A, ..] => then(Link::Colon, 3),
+        [b'>', ..] if at == end => then(Link::Element, 1),
+        [b'>', ..] if closed > end => by_sibling(at + 1).or_else(|| attribute_named(text, at + 1)),
+        [b'<', b'/', ..] => {
+            let after = (Class::NAME.end_within(text, at + 2, 16) + 1).min(line_end(text, at, 20));
+            by_sibling(after).or_else(|| is_line_end(text, after).then_some((Link::Nothing, after)))
+        }
+        [b'(', ..] if at == end => operand(1),
+        [b',', ..] if closed > end => by_sibling(at + 1)
+            .or_else(|| is_line_end(text, at + 1).then_some((Link::Nothing, at)))
+            .or_else(|| quoted(Link::Listed, 1)),
+        [b'{', ..] if closed > end => by_sibling(at + 1).or(Some((Link::Nothing, at))),
+        _ if at == closed => None,
+        _ if closed > end => by_sibling(at),
+        [b'i', b's', b' ' | b':', ..] => then(Link::Space, 3),
+        _ => after_type(text, at).or(Some((Link::Space, at))),
+    }
+}
+
+/// The text of an element whose attribute gave the name: `<entry key="password">value</entry>`.
+fn attribute_named(text: &[u8], at: usize) -> Option<(Link, usize)> {
+    let end = Value::read(text, at).span.end;
+    skip(text, end, "</").map(|_| (Link::Content, at))
+}
+
+/// The value after a type: `name: &str = "value"`, `name string = "value"`.
+fn after_type(text: &[u8], at: usize) -> Option<(Link, usize)> {
+    let in_type = |byte: &&u8| {
+        byte.is_ascii_alphanumeric()
+            || matches!(byte, b' ' | b'&' | b'\'' | b'[' | b']' | b'<' | b'>' | b'?' | b'|' | b';')
+    };
+    let equals = at + text[at..].iter().take(24).take_while(in_type).count();
+    let value = skip(text, equals, "= ").filter(|_| Class::BLANK.is_before(text, equals))?;
+    value::is_quoted(text, value).then_some((Link::Spaced, value))
+}
+
+/// The start of the value in `value: x`, `"value": "x"`, `value="x"` or `<string>x`.
+pub(super) fn sibling(text: &[u8], at: usize) -> Option<usize> {
+    let at = skip_blanks(text, at);
+    skip_any(text, at, &["<value>", "<string>"]).or_else(|| {
+        let word = skip_any(text, skip_quote(text, at), &["value", "default"])?;
+        let link = skip_blanks(text, skip_quote(text, word));
+        skip_any(text, link, &[":", "="]).map(|value| skip_blanks(text, value))
+    })
+}
+
+/// Whether what precedes a name lets `link` give it a value.
+fn is_given_a_value(text: &[u8], name: Range<usize>, link: Link) -> bool {
+    let before = &text[..name.start];
+    match link {
+        // A regular expression names a group with `(?P<name>`.
+        Link::Element if before.ends_with(b"?P<") || before.ends_with(b"?<") => false,
+        Link::Element => matches!(before, [.., b'<' | b':']),
+        Link::Content => ["name=\"", "key=\"", "name='", "key='"]
+            .iter()
+            .any(|attribute| ends_with(before, attribute)),
+        // Further on in a list of strings, the next one is only another name.
+        Link::Listed => match line_before(text, name.start, 80).trim_ascii_start() {
+            [.., b'"' | b'\'', b',', b' ', _] | [.., b'"' | b'\'', b',', _] => {
+                text[name.start] == b'-'
+            }
+            before => Class::QUOTE.is_before(before, before.len()),
+        },
+        Link::Operand => !(text[name.end] == b'(' && name::is_lookup(&text[name])),
+        // `@name:` documents a parameter.
+        Link::Colon => !before.ends_with(b"@"),
+        _ => true,
+    }
+}
