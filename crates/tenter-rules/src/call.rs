@@ -23,6 +23,8 @@ pub struct Call<'a> {
     /// One for each command.
     pub(crate) spellings: Vec<Spelling>,
     pub(crate) files: Vec<FileUse>,
+    /// How many of the files are folders whose contents are reached too.
+    pub(crate) trees: usize,
     pub(crate) concerns: Vec<Concern>,
     /// Remembers what the disk has said, for the rules to share.
     resolver: RefCell<Resolver>,
@@ -65,6 +67,7 @@ impl<'a> Call<'a> {
             commands,
             spellings,
             files,
+            trees: 0,
             concerns,
             resolver,
             first_asked_git,
@@ -75,6 +78,7 @@ impl<'a> Call<'a> {
             call.add_action(action, &cwd, &mut resolver)?;
         }
         call.spellings = call.commands.iter().map(Spelling::of).collect();
+        call.trees = call.files.iter().filter(|file| file.tree().is_some()).count();
         call.resolver = resolver.into();
         Ok(call)
     }

@@ -235,7 +235,12 @@ fn names_program(word: &str, program: &str) -> bool {
     let is_plain =
         !word.bytes().any(|byte| matches!(byte, b'|' | b'/' | b'\\' | b'.' | b'*' | b'?' | b'['));
     if is_plain {
-        return word.eq_ignore_ascii_case(program);
+        // `pip3.12` is a `pip`.
+        let is_version =
+            |rest: &str| rest.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+        let split = program.split_at_checked(word.len());
+        return split
+            .is_some_and(|(name, rest)| word.eq_ignore_ascii_case(name) && is_version(rest));
     }
     word.split('|').any(|choice| wildcard::matches(&program_name(choice), program, true))
 }

@@ -5,7 +5,7 @@ use std::fmt;
 
 use tenter_shell::{Access, Effect, HOLE, excerpt};
 
-use crate::resolve::{Resolver, nearest_entries, tidy};
+use crate::resolve::{MAX_ENTRIES, Resolver, nearest_entries, tidy};
 use crate::wildcard::{self, PATHS_FOLD_CASE};
 
 /// How many entries under a folder are looked at, for a rule that names files in any folder.
@@ -29,7 +29,7 @@ pub struct FileUse {
     /// The simple command that it comes from. Empty for a file tool.
     pub(crate) source: String,
     pub(crate) remote: bool,
-    entries: OnceCell<Vec<String>>,
+    entries: OnceCell<Option<Vec<String>>>,
 }
 
 impl FileUse {
@@ -80,10 +80,16 @@ impl FileUse {
     }
 
     /// The nearest of the files that it reaches under its [`tree`](Self::tree).
-    pub(crate) fn entries(&self) -> &[String] {
-        self.entries.get_or_init(|| {
-            let mut entries =
-                self.tree().map_or_else(Vec::new, |tree| nearest_entries(tree, MOST_ENTRIES_BELOW));
+    ///
+    /// A call's `trees` share [`MAX_ENTRIES`] equally, so that the order of rules makes no
+    /// difference. `None` if this one holds more than its share.
+    pub(crate) fn entries(&self, trees: usize) -> Option<&[String]> {
+        let entries = self.entries.get_or_init(|| {
+            let share = (MAX_ENTRIES / trees.max(1)).min(MOST_ENTRIES_BELOW);
+            let mut entries = nearest_entries(self.tree()?, share);
+            if entries.len() == share && share < MOST_ENTRIES_BELOW {
+                return None;
+            }
             if let Some(filter) = &self.filter {
                 let names = wildcard::expand_braces(name_of(filter))
                     .unwrap_or_else(|| vec!["*".to_owned()]);
@@ -92,8 +98,9 @@ impl FileUse {
                 };
                 entries.retain(|path| selects(path));
             }
-            entries
-        })
+            Some(entries)
+        });
+        entries.as_deref()
     }
 
     /// How a reason names it.

@@ -55,26 +55,25 @@ impl<'a> PathPattern<'a> {
         if file.spellings().any(|path| self.matches(path)) {
             return Fit::Yes;
         }
-        if !self.is_reached_under(file) {
-            return Fit::No;
-        }
         // A search or a copy into a folder may leave the files in question alone.
         let takes_all = matches!(file.effect, Effect::Delete | Effect::Move | Effect::Permit);
-        if takes_all && !file.real.contains(HOLE) { Fit::Yes } else { Fit::Possibly }
+        let is_sure = takes_all && !file.real.contains(HOLE);
+        self.fit_under(file).min(if is_sure { Fit::Yes } else { Fit::Possibly })
     }
 
-    fn is_reached_under(&self, file: &FileUse) -> bool {
-        let Some(tree) = file.tree() else { return false };
+    fn fit_under(&self, file: &FileUse) -> Fit {
+        let Some(tree) = file.tree() else { return Fit::No };
         if let Some((fixed, is_whole)) = self.fixed_start() {
             if below(&fixed, tree).is_some() {
                 if file.filter.is_none() && is_whole {
-                    return Path::new(&fixed).exists();
+                    return Path::new(&fixed).exists().into();
                 }
             } else if below(tree, &fixed).is_none() {
-                return false;
+                return Fit::No;
             }
         }
-        file.entries().iter().any(|entry| self.matches(entry))
+        let entries = file.entries(self.call.trees);
+        entries.map_or(Fit::Possibly, |all| all.iter().any(|entry| self.matches(entry)).into())
     }
 
     /// The path before the first wildcard, and whether the pattern takes in all that is under it.

@@ -165,3 +165,26 @@ fn secrets_in_the_environment_are_never_expanded() {
     let line = bash("send $API_TOKEN $OUT_DIR");
     assert_eq!(world.call(&line).commands()[0].to_string(), "send … /out");
 }
+
+#[test]
+fn a_denial_holds_through_versions_modules_and_runners() {
+    let (world, rule) = (World::new(), rule(Field::Command, &["pip install"]));
+    let is_denied = |line| rule.find(&world.call(&bash(line))).is_some_and(|found| found.certain);
+    for line in [
+        "pip3.12 install x",
+        "python3 -I -W ignore -m pip install x",
+        "python3 -umpip install x",
+        "env a.b=1 pip install x",
+        "setpriv --reuid 1000 pip install x",
+        "hyperfine -r 2 ls 'pip install x'",
+        "nix develop .#ci -c pip install x",
+        "watchexec -e txt -- pip install x",
+        r#"python3 -c "import subprocess as s; words = ['pip', 'install']; s.run(args=words)""#,
+        r#"python3 -c "subprocess.run('pip install'.split())""#,
+    ] {
+        assert!(is_denied(line), "{line}");
+    }
+    for line in ["pipx install x", "python3 tool.py -m pip install"] {
+        assert!(!is_denied(line), "{line}");
+    }
+}

@@ -133,3 +133,50 @@ fn reads_and_writes_are_listed_for_explaining() {
     assert_eq!(call.reads().map(ToString::to_string).collect::<Vec<_>>(), in_project("notes.md"));
     assert_eq!(call.writes().map(ToString::to_string).collect::<Vec<_>>(), in_project("db/sorted"));
 }
+
+#[test]
+fn patches_and_other_languages_meet_a_write_rule() {
+    let (world, rule) = (World::new(), rule(Field::Write, &["db/**"]));
+    let diff = "<<END\n--- a/db/a.sql\n+++ b/db/a.sql\nEND";
+    for line in [
+        &format!("patch -p1 {diff}"),
+        &format!("cat > fix.diff {diff}\ngit apply fix.diff"),
+        "patch -d db -p0 <<END\n--- a.sql\n+++ a.sql\nEND",
+        "apply_patch <<END\n*** Update File: notes.md\n*** Move to: db/b.sql\nEND",
+        "ln db/a.sql twin; echo x > twin",
+        "ls db/a.sql | xargs rm",
+        "uniq notes.md db/a.sql",
+        "cc main.c -o db/tool",
+        r#"awk '{ print > "db/a.sql" }' notes.md"#,
+        r#"python3 -c "name = 'db/a.sql'; open(name, mode='w')""#,
+        "python3 - <<END\nfile = Path('db') / 'x'\npath = Path('db/a.sql')\npath.write_text('')\nEND",
+        r#"python3 -c "Path('db/a.sql').open('a')""#,
+        r#"python3 -c "shutil.copy('notes.md', 'db/a.sql')""#,
+        r#"python3 -c "os.replace('db/a.sql', 'old')""#,
+        r#"node -e "const to = 'db/a.sql'; fs.createWriteStream(to)""#,
+        r#"perl -e 'open(my $out, ">>", "db/a.sql")'"#,
+        r#"ruby -e "File.write('db/a.sql', '')""#,
+    ] {
+        assert_eq!(certainty(&world, &rule, &bash(line)), Some(true), "{line}");
+    }
+    for line in [
+        &format!("git apply --check {diff}"),
+        &format!("cat > fix.diff {diff}"),
+        r#"awk '$1 > "db/a" { print }' notes.md"#,
+        r#"python3 -c "name = 'db/a.sql'; name = pick(); open(name, 'w')""#,
+        r#"python3 -c "open('notes.md', 'w').write('db/a.sql')""#,
+        r#"python3 -c "text.strip().replace('db/a.sql', 'db/b.sql')""#,
+        r#"python3 -c "shutil.copy('db/a.sql', 'copy')""#,
+    ] {
+        assert_eq!(certainty(&world, &rule, &bash(line)), None, "{line}");
+    }
+}
+
+#[test]
+fn folders_that_are_too_many_to_look_through_are_asked_about() {
+    let (world, rule) = (World::new(), rule(Field::Read, &["*.pem"]));
+    let searches = |folder: &str, count| bash(&format!("grep -r x {folder};").repeat(count));
+    assert_eq!(certainty(&world, &rule, &searches(".", 100)), None);
+    assert_eq!(certainty(&world, &rule, &searches("src", 8_000)), None);
+    assert_eq!(certainty(&world, &rule, &searches(".", 8_000)), Some(false));
+}

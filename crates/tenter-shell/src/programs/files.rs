@@ -1,7 +1,7 @@
 //! Programs that read, change, copy or remove the files in their arguments.
 
 use super::{Followed, Invocation};
-use crate::Effect::{self, Delete, List, Move, Overwrite, Permit, Read, Use, Write};
+use crate::Effect::{self, Delete, List, Mention, Move, Overwrite, Permit, Read, Use, Write};
 use crate::value::listed;
 use crate::walk::{Printed, Walker};
 use crate::{Arguments, Limit, Value};
@@ -22,6 +22,8 @@ struct Tool {
     reads: &'static str,
     /// Options whose value is a file that is replaced.
     writes: &'static str,
+    /// A second operand is where the output goes.
+    second_is_output: bool,
 }
 
 const READER: Tool = Tool {
@@ -33,13 +35,17 @@ const READER: Tool = Tool {
     edits: "",
     reads: "",
     writes: "",
+    second_is_output: false,
 };
 
 #[rustfmt::skip]
 const TOOLS: &[Tool] = &[
-    Tool { programs: "cat tac nl less more bat batcat strings xxd od hexdump hd rev paste comm cmp column fold fmt expand pr zcat bzcat xzcat zless view", ..READER },
+    Tool { programs: "cat tac nl less more bat batcat strings od hexdump hd rev paste comm cmp column fold fmt expand pr zcat bzcat xzcat zless view", ..READER },
     Tool { programs: "head tail", valued: "-n -c --lines --bytes", ..READER },
-    Tool { programs: "cut uniq join", valued: "-d -f -t", ..READER },
+    Tool { programs: "cut join", valued: "-d -f -t", ..READER },
+    Tool { programs: "uniq", valued: "-f -s -w", second_is_output: true, ..READER },
+    Tool { programs: "xxd split", valued: "-a -c -C -g -l -n -o -s -t", second_is_output: true, ..READER },
+    Tool { programs: "cc gcc g++ c++ clang clang++ rustc pandoc", effect: Mention, writes: "-o --output", ..READER },
     Tool { programs: "sort shuf iconv base64 base32", valued: "-k -t -w -S", writes: "-o --output", ..READER },
     Tool { programs: "diff colordiff sdiff", valued: "-U -x --exclude -I", recursive: "-r --recursive", ..READER },
     Tool { programs: "grep egrep fgrep zgrep ggrep", valued: "-e --regexp -A -B -C -m -d --include --exclude --exclude-dir", script: Some("-e --regexp -f --file"), recursive: "-r -R --recursive", reads: "-f --file", ..READER },
@@ -47,7 +53,8 @@ const TOOLS: &[Tool] = &[
     Tool { programs: "sed gsed", valued: "-e --expression", script: Some("-e --expression -f --file"), edits: "-i -I --in-place", reads: "-f --file", ..READER },
     Tool { programs: "awk gawk mawk nawk", valued: "-F -v -e -i", script: Some("-f -e"), edits: "-i", reads: "-f", ..READER },
     Tool { programs: "jq yq gojq", valued: "--arg --argjson --indent -o", script: Some("-f --from-file"), edits: "-i --inplace --in-place", reads: "-f --from-file", ..READER },
-    Tool { programs: "wc md5sum sha1sum sha256sum sha512sum shasum cksum file", effect: Use, ..READER },
+    Tool { programs: "wc md5sum sha1sum sha256sum sha512sum shasum cksum", effect: Use, ..READER },
+    Tool { programs: "file", effect: Use, reads: "-f", ..READER },
     Tool { programs: "ls dir tree stat du df exa eza lsd lsattr getfacl namei", effect: List, valued: "-I", ..READER },
     Tool { programs: "rm grm srm trash trash-put rimraf", effect: Delete, recursive: "-r -R --recursive", ..READER },
     Tool { programs: "unlink rmdir", effect: Delete, ..READER },
@@ -70,6 +77,9 @@ const SECRETLESS_OPENSSL: &str = "x509 req genrsa genpkey verify s_client s_serv
 
 impl Walker<'_> {
     pub(super) fn file_tool(&mut self, call: &Invocation<'_>) -> Followed {
+        if listed("patch gpatch apply_patch applypatch", call.program) {
+            self.apply_patch(call, call.arguments)?;
+        }
         match call.program {
             "cp" | "gcp" | "mv" | "gmv" | "install" | "ln" | "link" | "ditto" => self.copy(call)?,
             "openssl"
@@ -109,6 +119,9 @@ impl Walker<'_> {
                 self.inline_code(call, call.program, script)?;
             }
         }
+        if tool.second_is_output && files.len() == 2 {
+            self.touch(call, Overwrite, files.pop().as_ref(), false)?;
+        }
         let recursive =
             tool.recursive == "*" || parsed.has(tool.recursive) || call.program == "rimraf";
         if recursive && tool.effect == Read && files.is_empty() && call.input.is_none() {
@@ -147,7 +160,11 @@ impl Walker<'_> {
             "grep" | "head" | "tail" | "sort" | "uniq" if files.is_empty() && piped.glob => {
                 Ok(piped.derive(&piped.text().replace("/**/*\n", "/**/\0\n")))
             }
-            "ls" if files.iter().all(|file| file.glob) && !files.is_empty() => {
+            "ls" if !files.is_empty()
+                && files
+                    .iter()
+                    .all(|file| file.glob || (file.is_known() && !self.is_folder(file))) =>
+            {
                 Ok(Value::join(files, "\n"))
             }
             program => {
@@ -212,7 +229,10 @@ impl Walker<'_> {
             self.note_copy(&target, source);
             if links {
                 self.note_link(&target, source);
-            } else if let Some(content) = self.known_content(source, call.input) {
+            } else if listed("ln link", call.program) {
+                self.note_hard_link(&target, source);
+            }
+            if !links && let Some(content) = self.known_content(source, call.input) {
                 self.store(&target, content, false)?;
             }
         }

@@ -124,8 +124,12 @@ impl Walker<'_> {
         let is_marker = |word: &Value| word.text().starts_with(":::");
         let length = parsed.operands.iter().take_while(|word| !is_marker(word)).count();
         let (template, listed) = parsed.operands.split_at(length);
+        let file = parsed.value("-a --arg-file").map(|file| self.content(file, None));
+        let input = file.or_else(|| self.standard_input(call.input));
         let items = match listed {
-            [] => items(call.input, true),
+            // With no list at all, it has nothing to add to the command.
+            [] if input.is_none() => vec![Value::default()],
+            [] => items(input.as_ref(), true),
             _ if listed.len() > MOST_ITEMS || listed.iter().any(|word| word.text() == "::::") => {
                 vec![Value::unknown()]
             }

@@ -191,6 +191,7 @@ impl Walker<'_> {
             }
             "restore" if parsed.has("-S --staged") && !parsed.has("-W --worktree") => Ok(()),
             "checkout" | "restore" => self.touch(call, Write, paths, false),
+            "apply" | "am" => self.apply_patch(call, arguments),
             "archive" => self.touch(call, Read, operands.iter().skip(1), false),
             "clone" => self.touch(call, Write, operands.get(1..).and_then(<[_]>::last), false),
             "config" => self.touch(

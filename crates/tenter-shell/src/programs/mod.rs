@@ -7,6 +7,7 @@ mod git;
 mod inline;
 mod network;
 mod output;
+mod patches;
 mod powershell;
 mod sed;
 mod shells;
@@ -53,8 +54,13 @@ impl Walker<'_> {
         if name.text().contains('/') {
             self.run_file(name, &call)?;
         }
+        // `env` and `sudo` take any such word for a variable, though the shell takes only names.
+        if name.text().split('/').next().is_some_and(|start| start.contains('=')) {
+            self.subshell(|walker| walker.run(arguments, input, Some(index)))?;
+        }
         let families = [
             Self::builtin,
+            Self::shell_setup,
             Self::wrapper,
             Self::shell,
             Self::finder,

@@ -10,6 +10,18 @@ use crate::{Arguments, Value};
 const FILELESS: &str = "false test [ sleep seq expr let wait kill pkill killall pgrep ps type whoami id uname \
     hostname yes tr help man history shopt ulimit umask break continue jobs clear tput nproc unalias hash";
 
+/// Programs that print the code which sets a shell up for them, and the words that ask for it.
+const SHELL_SETUPS: [(&str, &str); 8] = [
+    ("pyenv rbenv nodenv goenv jenv plenv zoxide starship", "init virtualenv-init"),
+    ("conda mamba micromamba", "shell shell.bash shell.zsh shell.posix"),
+    ("mise rtx direnv", "activate env export hook"),
+    ("opam fnm docker-machine poetry", "env"),
+    ("brew devbox", "shellenv"),
+    ("minikube", "docker-env"),
+    ("pixi", "shell-hook"),
+    ("luarocks", "path"),
+];
+
 /// What `env` prints.
 pub(super) fn environment() -> Value {
     let mut listing = Value::unknown();
@@ -18,6 +30,19 @@ pub(super) fn environment() -> Value {
 }
 
 impl Walker<'_> {
+    /// Such code is the tool's own, like a script on disk. It counts as a change of `PATH`.
+    pub(super) fn shell_setup(&mut self, call: &Invocation<'_>) -> Followed {
+        let verb = call.arguments.first().map_or("", Value::text);
+        let is_setup = match call.program {
+            "ssh-agent" => call.arguments.iter().all(|word| word.text().starts_with('-')),
+            program => SHELL_SETUPS
+                .iter()
+                .any(|(programs, verbs)| listed(programs, program) && listed(verbs, verb)),
+        };
+        let runs_command = call.arguments.iter().any(|word| word.text() == "--");
+        Ok((is_setup && !runs_command).then(|| "PATH=\0\n".into()))
+    }
+
     pub(super) fn printer(&mut self, call: &Invocation<'_>) -> Followed {
         let operand =
             || Arguments::parse(call.arguments, "").operands.into_iter().next().unwrap_or_default();

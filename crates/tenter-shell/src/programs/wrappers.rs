@@ -15,6 +15,8 @@ struct Wrapper {
     valued: &'static str,
     /// How many operands come before the command.
     skipped: usize,
+    /// If there are any, the command is what follows the first of these words.
+    marker: &'static str,
     /// Options whose value is the folder to run in.
     folder: &'static str,
     /// Options whose value is shell code.
@@ -23,6 +25,8 @@ struct Wrapper {
     inert: &'static str,
     /// The operands are joined and given to a shell.
     joins: bool,
+    /// Each operand is given to a shell.
+    each_is_code: bool,
     remote: bool,
     role: Role,
 }
@@ -32,10 +36,12 @@ const PROGRAM: Wrapper = Wrapper {
     subcommands: &[],
     valued: "",
     skipped: 0,
+    marker: "",
     folder: "",
     code: "",
     inert: "",
     joins: false,
+    each_is_code: false,
     remote: false,
     role: Role::Program,
 };
@@ -61,14 +67,20 @@ const WRAPPERS: &[Wrapper] = &[
     Wrapper { programs: "nice ionice", valued: "-n --adjustment -c --class --classdata", ..CONDUIT },
     Wrapper { programs: "stdbuf", valued: "-i -o -e --input --output --error", ..CONDUIT },
     Wrapper { programs: "sudo doas pkexec run0 gsudo", valued: "-u --user -g --group -h --host -p --prompt -C --close-from -D --chdir -R --chroot -r --role -t --type -T -U --other-user", folder: "-D --chdir", inert: "-l --list", ..PROGRAM },
-    Wrapper { programs: "su sg", valued: "-c --command -s --shell -g -G", skipped: usize::MAX, code: "-c --command", ..PROGRAM },
+    Wrapper { programs: "su sg", valued: "-c --command -s --shell -g -G", marker: "--", code: "-c --command", ..PROGRAM },
     Wrapper { programs: "runuser", valued: "-u --user -c --command -s --shell -g -G", code: "-c --command", ..PROGRAM },
     Wrapper { programs: "script", valued: "-c --command -E -I -O -B -T", skipped: 1, code: "-c --command", ..PROGRAM },
     Wrapper { programs: "flock", valued: "-w --timeout -E -c --command", skipped: 1, code: "-c --command", ..PROGRAM },
     Wrapper { programs: "chroot chrt taskset gosu su-exec setuidgid envdir setarch faketime", valued: "--userspec --groups", skipped: 1, ..PROGRAM },
-    Wrapper { programs: "setsid caffeinate arch fakeroot eatmydata torsocks proxychains proxychains4 firejail prlimit setpriv numactl valgrind catchsegv dbus-run-session cross-env tini dumb-init sandbox-exec rlwrap xcrun entr systemd-inhibit ssh-agent daemonize cpulimit linux32 linux64 nocache", valued: "-t -w -f --sdk", ..PROGRAM },
+    Wrapper { programs: "setsid caffeinate arch fakeroot eatmydata torsocks proxychains proxychains4 firejail prlimit numactl valgrind catchsegv dbus-run-session cross-env tini dumb-init sandbox-exec rlwrap xcrun entr systemd-inhibit ssh-agent daemonize cpulimit linux32 linux64 nocache", valued: "-t -w -f --sdk", ..PROGRAM },
     Wrapper { programs: "strace ltrace dtruss", valued: "-o -e -p -s -u -E -P -a -I", ..PROGRAM },
-    Wrapper { programs: "unshare nsenter systemd-run", valued: "-t --target -S -G --unit --property --uid --gid", ..PROGRAM },
+    Wrapper { programs: "unshare nsenter systemd-run", valued: "-t --target -S -G --unit --property --uid --gid --setuid --setgid --map-user --map-group --propagation --setgroups --root --wd --slice --description --setenv -E", ..PROGRAM },
+    Wrapper { programs: "setpriv", valued: "--reuid --regid --ruid --rgid --euid --egid --groups --inh-caps --ambient-caps --bounding-set --securebits --pdeathsig", ..PROGRAM },
+    Wrapper { programs: "retry gdb lldb proot", valued: "-t --times -d --delay -ex -x -r -b -w", ..PROGRAM },
+    Wrapper { programs: "watchexec", valued: "-e --exts -w --watch -i --ignore -f --filter -d --debounce --shell", joins: true, ..PROGRAM },
+    Wrapper { programs: "hyperfine concurrently", valued: "-w --warmup -r --runs -m -M -n --names --command-name --export-json --export-markdown --export-csv", each_is_code: true, ..PROGRAM },
+    Wrapper { programs: "nodemon", valued: "-x --exec", marker: "--", code: "-x --exec", ..PROGRAM },
+    Wrapper { programs: "cargo", subcommands: &["watch"], valued: "-s --shell -x --exec -w --watch -i --ignore", code: "-s --shell", ..PROGRAM },
     Wrapper { programs: "xvfb-run sshpass dotenv", valued: "-n -s -e -f -p -w --server-args", ..PROGRAM },
     Wrapper { programs: "perf", subcommands: &["stat record trace"], valued: "-e -o -F -r", ..PROGRAM },
     Wrapper { programs: "watch", valued: "-n --interval", joins: true, ..PROGRAM },
@@ -76,8 +88,10 @@ const WRAPPERS: &[Wrapper] = &[
     Wrapper { programs: "npm pnpm yarn bun bundle composer asdf rbenv pyenv", subcommands: &["exec dlx x"], valued: "-p --package -c --call -C --dir --prefix --cwd -w --workspace --filter -F", folder: "-C --dir --cwd", code: "-c --call", ..PROGRAM },
     Wrapper { programs: "uv poetry pipenv pdm hatch rye pipx pixi conda mamba micromamba devbox op doppler infisical dotenvx", subcommands: &["run"], valued: "-n --name -p --prefix --python --with --extra --group --package --project --directory --cwd --env-file -e -f --spec", folder: "--directory --cwd", ..PROGRAM },
     Wrapper { programs: "direnv rustup aws-vault", subcommands: &["exec run"], skipped: 1, ..PROGRAM },
-    Wrapper { programs: "mise", subcommands: &["exec x"], valued: "-c --command -C --cd", skipped: usize::MAX, folder: "-C --cd", code: "-c --command", ..PROGRAM },
-    Wrapper { programs: "nix-shell", valued: "--run --command", skipped: usize::MAX, code: "--run --command", ..PROGRAM },
+    Wrapper { programs: "mise", subcommands: &["exec x"], valued: "-c --command -C --cd", marker: "--", folder: "-C --cd", code: "-c --command", ..PROGRAM },
+    Wrapper { programs: "nix", subcommands: &["develop shell"], marker: "-c --command", ..PROGRAM },
+    Wrapper { programs: "bwrap", marker: "--", ..PROGRAM },
+    Wrapper { programs: "nix-shell", valued: "--run --command", marker: "--", code: "--run --command", ..PROGRAM },
     Wrapper { programs: "tmux", subcommands: &["new new-session new-window neww split-window splitw run run-shell send send-keys"], valued: "-s -t -n -c -L -S -e -x -y", joins: true, ..PROGRAM },
     Wrapper { programs: "screen", valued: "-S -c -p -t", ..PROGRAM },
     Wrapper { programs: "wsl", valued: "-d --distribution -u --user --cd", joins: true, ..PROGRAM },
@@ -104,9 +118,9 @@ impl Wrapper {
     /// The wrapper's own arguments, and the command.
     fn split(&self, arguments: &[Value]) -> (Arguments, Vec<Value>) {
         let mut rest = Arguments::parse_leading(arguments, self.valued).operands;
-        if self.skipped == usize::MAX {
-            rest =
-                arguments.iter().skip_while(|word| word.text() != "--").skip(1).cloned().collect();
+        if !self.marker.is_empty() {
+            let from_marker = arguments.iter().skip_while(|word| !listed(self.marker, word.text()));
+            rest = from_marker.skip(1).cloned().collect();
         } else if self.skipped > 0 {
             let after = rest.get(self.skipped..).unwrap_or_default();
             rest = Arguments::parse_leading(after, self.valued).operands;
@@ -181,6 +195,15 @@ impl Walker<'_> {
                 self.run_shell_code(code, "sh", &[], None)
             }
             ([], _) => Ok(Value::unknown()),
+            _ if wrapper.each_is_code => {
+                for code in &Arguments::parse(command, wrapper.valued).operands {
+                    self.run_shell_code(code, "sh", &[], None)?;
+                }
+                Ok(Value::unknown())
+            }
+            ([code], _) if call.program == "sudo" && own.has("-s --shell -i --login") => {
+                self.run_shell_code(code, "sh", &[], call.input)
+            }
             _ if wrapper.joins => {
                 self.run_shell_code(&Value::join(command, " "), "sh", &[], call.input)
             }

@@ -151,6 +151,10 @@ impl Walker<'_> {
         self.made.links.insert(link, target);
     }
 
+    pub(crate) fn note_hard_link(&mut self, link: &Value, file: &Value) {
+        self.made.links.insert(self.key(link), self.key(file));
+    }
+
     pub(crate) fn is_folder(&self, path: &Value) -> bool {
         let key = self.key(path);
         path.text().ends_with('/') || self.made.has_folder(&key) || Path::new(&key).is_dir()

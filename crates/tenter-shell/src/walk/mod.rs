@@ -14,7 +14,7 @@ use std::rc::Rc;
 pub(crate) use state::State;
 
 use crate::limits::{Budget, MAX_LINE_BYTES};
-use crate::syntax::Script;
+use crate::syntax::{Script, name_length};
 use crate::{Analysis, Concern, ConcernKind, HOLE, Limit, Surroundings, Value, excerpt};
 
 /// Code is followed once for each item of a loop and each choice of a variable until, nested ones
@@ -219,9 +219,24 @@ impl<'a> Walker<'a> {
             .map_or_else(Value::unknown, |all| all.first().cloned().unwrap_or_default())
     }
 
+    /// Arithmetic and `${name@P}` run the substitutions that a variable's value holds as text.
+    fn latent_code(&mut self, values: &[Value]) -> Result<(), Limit> {
+        for value in values {
+            let text = value.text();
+            self.state.altered |= text.contains("$(") || text.contains('`');
+            let (array, index) = text.split_at(name_length(text));
+            if !array.is_empty() && (index.starts_with("[$(") || index.starts_with("[`")) {
+                let code = value.derive(&format!(": \"{index}\""));
+                self.subshell(|walker| walker.run_code(&code, None))?;
+            }
+        }
+        Ok(())
+    }
+
     pub(crate) fn set(&mut self, name: &str, values: &[Value], export: bool) -> Result<(), Limit> {
         // The table may have to be copied, and later merged.
         self.budget.bytes(self.state.variable_count() * 256 + values.len() * 32)?;
+        self.latent_code(values)?;
         let is_unsure = self.untracked.contains(name);
         let values = if is_unsure { [Value::unknown_from(values)].into() } else { values.into() };
         self.state.set(name, values, export);

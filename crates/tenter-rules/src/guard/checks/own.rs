@@ -128,7 +128,9 @@ fn touches(file: &FileUse, place: &str, call: &Call<'_>) -> bool {
     if is_in_inner_project(file, place, call) {
         return false;
     }
-    let takes_all = matches!(file.effect, Effect::Delete | Effect::Move);
+    let edits_found =
+        file.filter.is_some() && matches!(file.effect, Effect::Write | Effect::Overwrite);
+    let takes_all = edits_found || matches!(file.effect, Effect::Delete | Effect::Move);
     let is_selected = file
         .filter
         .as_deref()

@@ -231,7 +231,11 @@ pub(in crate::guard) fn project_swept(call: &Call<'_>) -> Option<String> {
 
 pub(in crate::guard) fn remote_destroyed(call: &Call<'_>) -> Option<String> {
     let is_loss = |file: &&FileUse| match file.effect {
-        Effect::Delete => file.recursive && !is_disposable(&file.real),
+        Effect::Delete => {
+            file.recursive
+                && !is_disposable(&file.real)
+                && !is_under_any(&file.real, SYSTEM_SCRATCH)
+        }
         Effect::Overwrite => is_under_any(&file.real, "/dev /etc /boot"),
         _ => false,
     };
