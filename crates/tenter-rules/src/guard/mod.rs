@@ -50,7 +50,8 @@ pub fn rules() -> &'static [Rule] {
 /// Every rule that objects to the call, each once, denials first.
 pub fn judge(call: &Call<'_>) -> Vec<Finding> {
     let mut parts = vec![None; RULES.len()];
-    for (command, spelling) in call.commands.iter().zip(&call.spellings) {
+    let commands = call.commands.iter().zip(&call.spellings);
+    for (command, spelling) in commands.skip(checks::steps_in_new_clone(call)) {
         for &(index, patterns) in patterns_for(family(&command.program)) {
             if parts[index].is_none() && RULES[index].stops(patterns, command, spelling) {
                 parts[index] = Some(command.source.clone());
@@ -80,7 +81,8 @@ impl Rule {
     fn stops(&self, patterns: &str, command: &Command, spelling: &Spelling) -> bool {
         patterns.lines().any(|pattern| spelling.fit_arguments(words(pattern)) == Fit::Yes)
             && !spelling.is_rehearsal()
-            && !self.unless.lines().any(|pattern| spelling.fit(command, pattern) == Fit::Yes)
+            && (spelling.has_option("--no-dry-run")
+                || !self.unless.lines().any(|pattern| spelling.fit(command, pattern) == Fit::Yes))
     }
 
     fn find_file(&self, call: &Call<'_>) -> Option<String> {

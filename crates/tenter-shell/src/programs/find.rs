@@ -33,7 +33,9 @@ impl Walker<'_> {
         let (roots, expression) = arguments.split_at(arguments.iter().take_while(is_root).count());
         let roots = if roots.is_empty() { vec![".".into()] } else { roots.to_vec() };
         self.touch(call, Effect::List, &roots, true)?;
-        let found = self.selection(&roots, &selected_names(expression))?;
+        let folder = selected_folder(expression).map(|folder| format!("{folder}/\0"));
+        let names = folder.as_deref().map_or_else(|| selected_names(expression), |all| vec![all]);
+        let found = self.selection(&roots, &names)?;
         let (mut rest, only_empty) = (expression, is_empty_only(expression));
         while let [word, after @ ..] = rest {
             rest = after;
@@ -118,7 +120,7 @@ impl Walker<'_> {
     fn parallel(&mut self, call: &Invocation<'_>) -> Printed {
         const VALUED: &str = "-j --jobs -P -n -N -L -S --sshlogin -a --arg-file -d --delay --timeout --colsep --joblog --results --halt --retries --workdir -I";
         let parsed = Arguments::parse_leading(call.arguments, VALUED);
-        if parsed.has("--version --help") {
+        if parsed.has("--version --help --dry-run") {
             return Ok(Value::unknown());
         }
         let is_marker = |word: &Value| word.text().starts_with(":::");
@@ -201,6 +203,15 @@ fn until_terminator(words: &[Value]) -> &[Value] {
             || (words[at].text() == "+" && at > 0 && words[at - 1].text() == "{}")
     };
     &words[..(0..words.len()).find(|&at| ends(at)).unwrap_or(words.len())]
+}
+
+/// The folder to which an expression such as `-path '*/cache/*' -delete` is confined.
+fn selected_folder(expression: &[Value]) -> Option<&str> {
+    let [test, pattern, rest @ ..] = expression else { return None };
+    let folder = pattern.text().strip_prefix("*/")?.strip_suffix("/*")?;
+    let is_only_test = test.text() == "-path"
+        && !rest.iter().any(|word| listed("-o -or , -name -iname", word.text()));
+    (is_only_test && !folder.contains(['*', '?', '[', '/']) && folder != "..").then_some(folder)
 }
 
 /// The names that a `find` expression selects: a hole for a test of another kind, and none if it

@@ -59,7 +59,13 @@ impl Walker<'_> {
             self.concern(ConcernKind::UnknownProgram);
         }
         let alias = format!("alias.{}", subcommand.text().to_ascii_lowercase());
-        for (name, value) in self.git_settings(call, &global) {
+        let settings = self.git_settings(call, &global);
+        // Git hands its settings on, so one alias may use another.
+        for (name, value) in settings.iter().filter(|(name, _)| name.starts_with("alias.")) {
+            self.set(&format!("GIT_CONFIG_KEY_{name}"), &[name.as_str().into()], true)?;
+            self.set(&format!("GIT_CONFIG_VALUE_{name}"), std::slice::from_ref(value), true)?;
+        }
+        for (name, value) in settings {
             if name == alias {
                 self.git_alias(subcommand.text(), &value, arguments)?;
             } else if listed(CODE_SETTINGS, &name) {

@@ -48,6 +48,7 @@ impl Walker<'_> {
         } else if program.contains(HOLE)
             || (program.is_empty() && !name.is_known())
             || (name.glob && program != "[")
+            || name.text().starts_with("BASH_FUNC_")
         {
             self.concern(ConcernKind::UnknownProgram);
         }

@@ -11,13 +11,14 @@ const FILELESS: &str = "false test [ sleep seq expr let wait kill pkill killall 
     hostname yes tr help man history shopt ulimit umask break continue jobs clear tput nproc unalias hash";
 
 /// Programs that print the code which sets a shell up for them, and the words that ask for it.
-const SHELL_SETUPS: [(&str, &str); 8] = [
+const SHELL_SETUPS: [(&str, &str); 9] = [
     ("pyenv rbenv nodenv goenv jenv plenv zoxide starship", "init virtualenv-init"),
     ("conda mamba micromamba", "shell shell.bash shell.zsh shell.posix"),
     ("mise rtx direnv", "activate env export hook"),
     ("opam fnm docker-machine poetry", "env"),
     ("brew devbox", "shellenv"),
     ("minikube", "docker-env"),
+    ("kubectl helm gh docker npm", "completion"),
     ("pixi", "shell-hook"),
     ("luarocks", "path"),
 ];
@@ -52,6 +53,7 @@ impl Walker<'_> {
             "printf" => self.printf(call.arguments)?,
             "pwd" => line(self.scalar("PWD")),
             "which" => line(self.locate(&operand())),
+            "uv" | "poetry" | "pipenv" if finds_python(call.arguments) => "\0/python\n".into(),
             "realpath" | "readlink" => line(operand()),
             "dirname" => {
                 let path = operand();
@@ -123,6 +125,12 @@ impl Walker<'_> {
             None => Ok(printed),
         }
     }
+}
+
+/// Whether a Python project's tool is asked where its interpreter is.
+fn finds_python(arguments: &[Value]) -> bool {
+    let words: Vec<_> = arguments.iter().map(Value::text).collect();
+    matches!(words[..], ["python", "find", ..] | ["env", "info", "-e" | "--executable"] | ["--py"])
 }
 
 fn format_once(template: &str, arguments: &mut &[Value], text: &mut String) {

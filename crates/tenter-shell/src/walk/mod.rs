@@ -219,13 +219,19 @@ impl<'a> Walker<'a> {
             .map_or_else(Value::unknown, |all| all.first().cloned().unwrap_or_default())
     }
 
-    /// Arithmetic and `${name@P}` run the substitutions that a variable's value holds as text.
-    fn latent_code(&mut self, values: &[Value]) -> Result<(), Limit> {
+    /// Arithmetic, tracing and `${name@P}` run the substitutions that a variable's value holds as text.
+    fn latent_code(&mut self, name: &str, values: &[Value]) -> Result<(), Limit> {
+        // These tables say what other names run.
+        if matches!(name, "BASH_CMDS" | "BASH_ALIASES") {
+            self.concern(ConcernKind::UnknownProgram);
+        }
         for value in values {
             let text = value.text();
             self.state.altered |= text.contains("$(") || text.contains('`');
             let (array, index) = text.split_at(name_length(text));
-            if !array.is_empty() && (index.starts_with("[$(") || index.starts_with("[`")) {
+            let is_element =
+                !array.is_empty() && (index.starts_with("[$(") || index.starts_with("[`"));
+            if is_element || name == "PS4" {
                 let code = value.derive(&format!(": \"{index}\""));
                 self.subshell(|walker| walker.run_code(&code, None))?;
             }
@@ -236,7 +242,7 @@ impl<'a> Walker<'a> {
     pub(crate) fn set(&mut self, name: &str, values: &[Value], export: bool) -> Result<(), Limit> {
         // The table may have to be copied, and later merged.
         self.budget.bytes(self.state.variable_count() * 256 + values.len() * 32)?;
-        self.latent_code(values)?;
+        self.latent_code(name, values)?;
         let is_unsure = self.untracked.contains(name);
         let values = if is_unsure { [Value::unknown_from(values)].into() } else { values.into() };
         self.state.set(name, values, export);

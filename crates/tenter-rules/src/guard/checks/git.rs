@@ -10,7 +10,9 @@ use std::time::{Duration, Instant};
 use tenter_shell::{Arguments, Command, Effect, HOLE, Value, git_valued_options, join_path};
 
 use super::places::is_disposable;
-use crate::resolve::{below, nearest_entries, real_path};
+use crate::command_pattern::Spelling;
+use crate::file_use::name_of;
+use crate::resolve::{below, nearest_entries, real_path, tidy};
 use crate::{Call, FileUse};
 
 /// How long git may take over all the questions about one call. A host lets the tool run when its hook is late.
@@ -35,6 +37,19 @@ impl Git {
         let (subcommand, rest) = global.operands.split_first()?;
         let arguments = Arguments::parse(rest, git_valued_options(Some(subcommand.text())));
         Some(Self { folder, subcommand: subcommand.clone(), arguments })
+    }
+
+    /// The folder that it makes, if it is a plain clone into one that does not exist yet.
+    fn new_clone(&self) -> Option<String> {
+        let name = match self.arguments.operands.as_slice() {
+            [source] => name_of(source.text().trim_end_matches('/')).trim_end_matches(".git"),
+            [_, folder] => folder.text(),
+            _ => return None,
+        };
+        let folder = tidy(&join_path(&self.folder, name));
+        let is_plain =
+            self.subcommand.text() == "clone" && !self.arguments.has("-c --config --template");
+        (is_plain && !folder.contains(HOLE) && !Path::new(&folder).exists()).then_some(folder)
     }
 
     fn has_ref(&self, name: &str, call: &Call<'_>) -> bool {
@@ -67,8 +82,20 @@ impl Git {
                 false
             }
             "restore" if operands.is_empty() && !has("--pathspec-from-file") => false,
-            "restore" => has("-W --worktree") || !has("-S --staged"),
+            "restore" => has("-W --worktree --no-staged") || !has("-S --staged"),
             "checkout" if has("-b -B --orphan") => false,
+            // Git takes such a mode for a revision, finds none, and stops.
+            "checkout"
+                if has("--track --recurse-submodules")
+                    && separator.is_none()
+                    && operands.len() == 2
+                    && matches!(
+                        operands[0].text(),
+                        "direct" | "inherit" | "on-demand" | "checkout" | "yes" | "no"
+                    ) =>
+            {
+                is_path(&operands[1])
+            }
             "checkout" => {
                 separator.is_some_and(|at| at < operands.len())
                     || operands.iter().any(is_path)
@@ -82,10 +109,40 @@ impl Git {
     }
 }
 
+/// How many commands at the start of a call only make a clone and pick its revision. No work can
+/// be in it yet.
+pub(in crate::guard) fn steps_in_new_clone(call: &Call<'_>) -> usize {
+    let mut clone = None;
+    let is_step = |(command, spelling): &(&Command, &Spelling)| {
+        let is_plain = command.folders.len() == 1
+            && !command.altered
+            && !command.words.iter().any(|word| word.glob)
+            && !["-c", "--config-env", "--git-dir", "--work-tree"]
+                .iter()
+                .any(|option| spelling.has_option(option));
+        let Some(git) = Git::of(command).filter(|_| is_plain) else {
+            return command.program == "cd";
+        };
+        if matches!(
+            git.subcommand.text(),
+            "fetch" | "checkout" | "switch" | "reset" | "restore" | "clean"
+        ) {
+            return !git.folder.contains("/..") && clone == Some(tidy(&git.folder));
+        }
+        clone = git.new_clone();
+        clone.is_some()
+    };
+    call.commands.iter().zip(&call.spellings).take_while(is_step).count()
+}
+
 pub(in crate::guard) fn files_discarded(call: &Call<'_>) -> Option<String> {
     let discards =
         |command: &&Command| Git::of(command).is_some_and(|git| git.discards_files(call));
-    call.commands.iter().find(discards).map(|command| command.source.clone())
+    call.commands
+        .iter()
+        .skip(steps_in_new_clone(call))
+        .find(discards)
+        .map(|command| command.source.clone())
 }
 
 /// Git is asked only about folders of the project that exist and are no build output.
@@ -170,8 +227,7 @@ fn staged_credential(call: &Call<'_>, git: &Git) -> Option<String> {
             .unwrap_or_default()
     };
     let harmless = [ask(&["check-ignore", "--"]), ask(&["ls-files", "-z", "--"])].concat();
-    let harmless: Vec<_> =
-        harmless.iter().map(|path| crate::resolve::tidy(&join_path(&folder, path))).collect();
+    let harmless: Vec<_> = harmless.iter().map(|path| tidy(&join_path(&folder, path))).collect();
     candidates.iter().find(|path| !harmless.contains(path)).cloned()
 }
 

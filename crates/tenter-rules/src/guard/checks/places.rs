@@ -1,5 +1,7 @@
 //! Deleting and overwriting, judged by where the file is.
 
+use std::cell::LazyCell;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use tenter_shell::{Effect, HOLE, Role, is_absolute};
@@ -15,7 +17,9 @@ const SYSTEM_FOLDERS: &str = "/usr/local /var /proc /sys /run /Library /Applicat
 /// What tools make again: anywhere, and under the home folder or the root.
 const DISPOSABLE_NAMES: &str = "node_modules target build dist out obj coverage htmlcov tmp temp venv .venv .cache .next \
     .nuxt .turbo .gradle .tox .nox .eggs .coverage* .*_cache .DS_Store Thumbs.db __pycache__ _build *.egg-info *.py[cod] \
-    *.pyc *.pyo *.pyd *.o *.a *.so *.class *.log *.tmp *.temp *.bak *.orig *.rej *.swp *.cache *.tsbuildinfo *~";
+    *.pyc *.pyo *.pyd *.o *.a *.so *.class *.log *.tmp *.temp *.bak *.orig *.rej *.swp *.cache *.tsbuildinfo *~ \
+    .ipynb_checkpoints .hypothesis .parcel-cache .svelte-kit .nyc_output .dart_tool .eslintcache CMakeFiles CMakeCache.txt \
+    *.gcda *.gcno *.profraw *.snap.new *.pid *.aux *.swo";
 const HOME_SCRATCH: &str = ".cache .npm/_cacache .npm/_npx .cargo/registry .gradle/caches .m2/repository Library/Caches \
     Library/Developer/Xcode/DerivedData .copilot/session-state .claude/plans .claude/projects .gemini/tmp";
 const SYSTEM_SCRATCH: &str = "/var/cache /var/lib/apt/lists";
@@ -159,34 +163,41 @@ pub(in crate::guard) fn system_changed(call: &Call<'_>) -> Option<String> {
 }
 
 pub(in crate::guard) fn outside_deleted(call: &Call<'_>) -> Option<String> {
+    let makes_nothing = LazyCell::new(|| only_removes(call));
     // Other programs keep their files in the temporary folder too.
     let is_shared =
         |folder: &str| call.setting.temporary.iter().any(|temporary| temporary == folder);
     let is_loss = |file: &&FileUse| {
         whole(file).is_some_and(is_shared)
-            || (place(file, call.setting) == Place::Elsewhere && !is_futile(file, call))
+            || (place(file, call.setting) == Place::Elsewhere
+                && !(*makes_nothing && is_futile(file, call)))
     };
     removals(call).find(is_loss).map(FileUse::part)
 }
 
-/// Whether this is a plain `rm`, on its own, under a top-level folder that does not exist.
+/// Whether the call has no command that could put files somewhere.
+fn only_removes(call: &Call<'_>) -> bool {
+    let wrappers: HashSet<_> = call.commands.iter().filter_map(|command| command.wrapper).collect();
+    call.commands.iter().enumerate().all(|(index, command)| {
+        command.role == Role::Conduit
+            || (wrappers.contains(&index) && command.program != "find")
+            || matches!(
+                command.program.as_str(),
+                "rm" | "echo" | "printf" | "true" | "ls" | "cd" | "parallel"
+            )
+    })
+}
+
+/// Whether this is a plain `rm` under a top-level folder that does not exist.
 fn is_futile(file: &FileUse, call: &Call<'_>) -> bool {
-    let (Some((last, wrappers)), Some(spelling)) =
-        (call.commands.split_last(), call.spellings.last())
-    else {
-        return false;
-    };
-    let is_alone = last.program == "rm"
-        && wrappers
-            .iter()
-            .all(|command| command.role == Role::Conduit || command.source == last.source);
+    let Some(spelling) = file.command.map(|index| &call.spellings[index]) else { return false };
     let is_blind =
         file.recursive && ["-f", "--force"].iter().any(|force| spelling.has_option(force));
     let is_known = file.split_known().1.is_empty() && !file.glob;
     let in_home =
         call.setting.home.as_deref().is_some_and(|home| below(&file.real, home).is_some());
     let top_folder = Path::new(&file.real).components().take(2).collect::<PathBuf>();
-    is_alone && is_known && !is_blind && !in_home && !top_folder.exists()
+    is_known && !is_blind && !in_home && !top_folder.exists()
 }
 
 pub(in crate::guard) fn outside_overwritten(call: &Call<'_>) -> Option<String> {
