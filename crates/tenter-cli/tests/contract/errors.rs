@@ -42,6 +42,28 @@ crate::promises! {
         assert_eq!(last["messages"].as_array().unwrap().iter().filter(|said| said["role"] == "user").count(), 1);
     }
 
+    fn a_retry_has_the_context_that_the_failed_call_had(stage) {
+        let steps = [view("absent")].into_iter().chain(rejections(2));
+        let run = stage.run(steps);
+        run.application.on_hook(&run.id, |hook, _| Ok(match hook {
+            "errorOccurred" => json!({"errorHandling": "retry", "retryCount": 2}),
+            "sessionStart" | "preToolUse" => json!({"additionalContext": format!("said by {hook}")}),
+            _ => Value::Null,
+        }));
+        let run = run.go();
+        let last = run.model.requests().pop().unwrap().to_string();
+        for context in ["said by sessionStart", "said by preToolUse", "you may try the tool again"] {
+            assert_eq!(last.matches(context).count(), 1, "{context}");
+        }
+        assert_eq!((run.model_calls(), run.events("user.message").len()), (4, 1));
+    }
+
+    fn a_send_that_waits_returns_after_the_last_try(stage) {
+        let run = stage.run(rejections(1).chain([Step::text("recovered")])).replying("errorOccurred", handling("retry")).open();
+        run.call("session.send", json!({"prompt": "go", "wait": true}));
+        run.assert_shown_in("assistant.message", "recovered");
+    }
+
     fn retries_are_counted_for_each_turn_and_default_to_one(stage) {
         let run = stage.run(rejections(9)).replying("errorOccurred", handling("retry")).go();
         assert_eq!((run.model_calls(), run.events("session.error").len()), (2, 1));

@@ -52,6 +52,14 @@ crate::promises! {
         assert_never_recalled(run, "forbidden").assert_no_event_shows("forbidden");
     }
 
+    fn a_blocked_prompt_among_several_is_in_no_title(stage) {
+        let judge = |input: &Value| json!({"decision": (input["prompt"] == "forbidden").then_some("block"), "reason": "no"});
+        let run = stage.run([]).answering("userPromptSubmitted", judge).open();
+        run.call("session.sendMessages", json!({"messages": [{"prompt": "fine"}, {"prompt": "forbidden"}]}));
+        run.wait_for("session.idle");
+        assert_never_recalled(run, "forbidden").assert_no_event_shows("forbidden");
+    }
+
     fn a_suppressed_answer_stays_out_of_history(stage) {
         let run = stage.run([Step::text("hush")]).answering("userPromptSubmitted", |input| json!({"suppressOutput": input["prompt"] == "go"}));
         assert_never_recalled(run.go(), "hush").assert_no_event_shows("hush");

@@ -12,6 +12,8 @@ mod prompts;
 mod results;
 mod run;
 mod session_end;
+mod steering;
+mod tasks;
 mod tools;
 
 use std::panic::{self, AssertUnwindSafe};
@@ -36,12 +38,14 @@ pub(crate) use promises;
 const ALL: &[&[Promise]] = &[
     inputs::PROMISES,
     prompts::PROMISES,
+    steering::PROMISES,
     tools::PROMISES,
     results::PROMISES,
     errors::PROMISES,
     session_end::PROMISES,
     failures::PROMISES,
     history::PROMISES,
+    tasks::PROMISES,
     file_hooks::PROMISES,
 ];
 

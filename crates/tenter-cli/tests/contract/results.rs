@@ -26,6 +26,20 @@ crate::promises! {
         run.assert_no_event_shows(NOTE);
     }
 
+    fn the_replaced_result_of_an_applications_own_tool_is_in_no_event(stage) {
+        let run = stage.run([Step::tool("lookup", json!({}))]).replying("postToolUse", replacement("stand-in"));
+        let run = run.option("tools", json!([{"name": "lookup", "description": "d", "parameters": {"type": "object"}}])).open();
+        run.call("session.send", json!({"prompt": "go"}));
+        run.wait_for("external_tool.requested");
+        let copy = json!({"properties": {"found": NOTE}});
+        let result = json!({"textResultForLlm": NOTE, "resultType": "success", "structuredContent": copy, "toolTelemetry": copy});
+        let request = &run.events("external_tool.requested")[0]["requestId"];
+        run.call("session.tools.handlePendingToolCall", json!({"requestId": request, "result": result}));
+        run.wait_for("session.idle");
+        assert!(run.model.saw("stand-in") && !run.model.saw(NOTE));
+        run.assert_no_event_shows(NOTE);
+    }
+
     fn a_replacement_that_copies_the_other_fields_leaks_nothing(stage) {
         let run = stage.run([view("note.txt")]).answering("postToolUse", |input| {
             let mut result = input["toolResult"].clone();

@@ -130,8 +130,17 @@ impl Run {
     /// Sends a prompt, and waits until its tool has made the file `ran`.
     pub(crate) fn begin(self) -> Self {
         self.call("session.send", json!({"prompt": "go"}));
-        self.application.wait_for(&self.id, |seen| !seen.data("tool.shell_output").is_empty());
+        self.wait_for("tool.shell_output");
         self
+    }
+
+    /// Waits for the session's first event of this type.
+    #[track_caller]
+    pub(crate) fn wait_for(&self, kind: &str) {
+        assert!(
+            self.application.wait_for(&self.id, |seen| !seen.data(kind).is_empty()),
+            "no {kind}"
+        );
     }
 
     pub(crate) fn close(self) -> Self {
@@ -194,6 +203,10 @@ pub(crate) fn shell(command: &str) -> (&'static str, Value) {
 
 pub(crate) fn bash(command: &str) -> Step {
     Step::tools([shell(command)])
+}
+
+pub(crate) fn in_background(command: &str) -> Step {
+    Step::tool("bash", json!({"command": command, "description": "step", "mode": "async"}))
 }
 
 /// Makes the file `ran`, and prints the note.

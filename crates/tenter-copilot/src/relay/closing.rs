@@ -83,18 +83,15 @@ impl Connection {
 
     /// Raises this client's `sessionEnd`, unless that has happened.
     async fn end(&self, session: &Session, ending: Ending) {
-        let (client, cwd) = {
+        let client = {
             let mut state = session.state.lock();
-            let cwd = state.cwd.clone();
             let mut unended = state.clients.iter_mut().filter(|client| !client.has_ended);
             let Some(client) = unended.find(|client| client.is_on(self)) else { return };
             client.has_ended = true;
-            (client.clone(), cwd)
+            client.clone()
         };
         let mut end = SessionEnd::default();
-        end.origin.session_id.clone_from(&session.id);
-        end.origin.timestamp = jiff::Timestamp::now().as_millisecond().unsigned_abs();
-        end.origin.cwd = cwd;
+        end.origin = session.origin_now();
         end.metrics = session.chain.metrics(end.origin.timestamp);
         (end.reason, end.final_message, end.error) =
             (ending.reason, ending.final_message, ending.error);

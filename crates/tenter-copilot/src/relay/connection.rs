@@ -12,6 +12,7 @@ use tokio::time::timeout;
 
 use super::Relay;
 use super::invocation::Invocation;
+use super::reports::quotes_the_session;
 use super::session::Session;
 use crate::runtime::check_version;
 use crate::wire::{FrameError, Message, Peer, code, pump};
@@ -150,10 +151,16 @@ impl Connection {
                 .application
                 .send(message.refuse(code::UNAUTHENTICATED, "AUTHENTICATION_REQUIRED"));
         }
+        self.watch_for_notices(&message);
         match method {
             "connect" | "ping" => self.shake_hands(message),
             "session.create" | "session.resume" => drop(tokio::spawn(self.clone().open(message))),
             "session.send" | "session.sendMessages" => self.send_prompts(message),
+            "session.queue.insertAt" | "session.queue.updateText" | "session.fleet.start" => {
+                self.queue_prompt(message)
+            }
+            "session.queue.sendNow" => self.decline_steering(&message, "steered"),
+            "session.queue.appendSteering" => self.decline_steering(&message, "updated"),
             "session.abort" => self.abort(message),
             "session.permissions.handlePendingPermissionRequest" => self.settle_approval(message),
             "session.getMessages" | "session.eventLog.read" => self.read_open_history(message),
@@ -164,7 +171,7 @@ impl Connection {
             | "sessions.close" | "sessions.delete" => self.close(message),
             "runtime.shutdown" => drop(tokio::spawn(self.clone().shut_down(message))),
             "llmInference.setProvider" => self.offer_model_transport(message),
-            _ if quotes_the_session(method) => self.mask_reply(message),
+            _ if quotes_the_session(method) => self.screen_reply(message),
             _ => self.pass_up(message),
         }
     }
@@ -176,12 +183,7 @@ impl Connection {
             Some("hooks.invoke") => self.invoke(message),
             Some("host.event") => self.show_host_event(message),
             Some("llmInference.httpRequestStart" | "llmInference.httpRequestChunk") => {
-                self.relay.model_requests.take(
-                    &self.relay,
-                    message,
-                    &self.runtime,
-                    Some(&self.application),
-                );
+                self.relay.take_model_request(message, &self.runtime, Some(&self.application));
             }
             Some(_) => self.application.forward(message, &self.runtime),
         }
@@ -225,35 +227,8 @@ impl Connection {
             session.admit(event, message);
         }
     }
-
-    /// These describe background tasks, with their commands and their latest output.
-    fn show_host_event(&self, mut message: Message) {
-        let mut params = message.pruned("params");
-        let session = params["scope"]["sessionId"].as_str().and_then(|id| self.relay.session(id));
-        if session.is_some_and(|session| session.mask(&mut params)) {
-            message.set("params", &params);
-        }
-        self.application.send(message);
-    }
-
-    fn mask_reply(&self, request: Message) {
-        let Some(session) = self.session_of(&request) else { return self.pass_up(request) };
-        self.runtime.forward_with(request, &self.application, move |reply| {
-            let mut result = reply.pruned("result");
-            if session.mask(&mut result) {
-                reply.set("result", &result);
-            }
-        });
-    }
 }
 
 pub(super) fn session_id(message: &Message) -> Option<String> {
     message.read::<SessionParams>("params").ok().map(|params| params.session_id)
-}
-
-/// Other replies are left alone: some carry credentials that the application has asked for.
-fn quotes_the_session(method: &str) -> bool {
-    ["session.history.", "session.tasks.", "session.permissions.pendingRequests"]
-        .iter()
-        .any(|family| method.starts_with(family))
 }

@@ -12,8 +12,10 @@ mod model;
 mod opening;
 mod outcomes;
 mod prompts;
+mod reports;
 mod serve;
 mod session;
+mod steering;
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};

@@ -18,41 +18,103 @@ use crate::wire::Message;
 /// A prompt that is withdrawn from the queue never reaches its hook.
 const MAX_UNMASKED_PROMPTS: usize = 256;
 
+/// The runtime wakes an agent with a prompt in this tag, as when a background command has ended.
+const NOTICE: &str = "system_notification";
+
 impl Connection {
-    pub(super) fn send_prompts(self: &Arc<Self>, mut request: Message) {
-        let Some(session) = self.session_of(&request) else {
-            // Such a session would have no hooks. The first words are the runtime's own.
-            let id = session_id(&request).unwrap_or_default();
-            let why =
-                format!("Session not found: {id} (open it with session.create or session.resume)");
-            return self.refuse(&request, &why);
-        };
-        if let Some(redactor) = session.redactor() {
-            match request.read("params") {
-                Ok(params) => request.set("params", &session.mask_prompts(params, &**redactor)),
-                Err(error) => {
-                    return self.refuse(&request, &format!("the prompt cannot be read: {error}"));
-                }
+    /// `session.send` and `session.sendMessages`.
+    pub(super) fn send_prompts(self: &Arc<Self>, request: Message) {
+        let Some((session, mut params)) = self.read_prompts(&request) else { return };
+        let mut state = session.state.lock();
+        if state.turns.is_at_rest() {
+            state.screen.expect_prompts(messages_in(&request, &mut params).len());
+            // There is no turn to join. Should one begin meanwhile, the hook is still asked.
+            if params["mode"] == "immediate" {
+                params["mode"] = "enqueue".into();
             }
         }
+        drop(state);
+        if params["mode"] == "immediate" {
+            tokio::spawn(self.clone().steer(session, request, params));
+        } else {
+            self.deliver(session, request, params);
+        }
+    }
+
+    /// The other ways to queue a prompt. The runtime asks the hook when its turn comes.
+    pub(super) fn queue_prompt(&self, mut request: Message) {
+        let Some((session, params)) = self.read_prompts(&request) else { return };
+        session.mask_prompts(&mut request, params);
+        self.pass_up(request);
+    }
+
+    pub(super) fn deliver(&self, session: Arc<Session>, mut request: Message, params: Value) {
+        let awaits_turn = params["wait"] == true;
+        session.mask_prompts(&mut request, params);
         session.advance(Turns::prompt_sent);
-        self.runtime.forward_with(request, &self.application, move |reply| {
+        let (application, receipt) = (self.application.clone(), request.receipt());
+        self.runtime.request(request, move |reply| {
+            let reply = reply.addressed_to(&receipt);
             if reply.is_error() {
                 session.state.lock().turns.prompt_refused();
+            } else if awaits_turn && session.state.lock().turns.may_retry() {
+                return drop(tokio::spawn(async move {
+                    let retries = session.until(|state| !state.turns.may_retry());
+                    session.closing.run_until_cancelled(retries).await;
+                    application.send(reply);
+                }));
             }
+            application.send(reply);
         });
+    }
+
+    /// Whatever an application sends may end up as a prompt, which must not pass for a notice.
+    pub(super) fn watch_for_notices(&self, request: &Message) {
+        let names_the_tag = request.raw("params").get().contains(NOTICE);
+        if names_the_tag && let Some(session) = self.session_of(request) {
+            session.state.lock().notices_are_in_doubt = true;
+        }
+    }
+
+    /// Returns the session and the parameters, or refuses the request.
+    fn read_prompts(&self, request: &Message) -> Option<(Arc<Session>, Value)> {
+        let why = match (self.session_of(request), request.read("params")) {
+            (Some(session), Ok(params)) => return Some((session, params)),
+            (Some(_), Err(error)) => format!("the prompt cannot be read: {error}"),
+            // Such a session would have no hooks. The first words are the runtime's own.
+            (None, _) => {
+                let id = session_id(request).unwrap_or_default();
+                format!("Session not found: {id} (open it with session.create or session.resume)")
+            }
+        };
+        self.refuse(request, &why);
+        None
+    }
+}
+
+/// The messages in a request's parameters. Each has a `prompt`, and may have attachments.
+pub(super) fn messages_in<'p>(request: &Message, params: &'p mut Value) -> &'p mut [Value] {
+    let place = match request.method() {
+        Some("session.sendMessages") => "/messages",
+        Some("session.queue.insertAt") => "/message",
+        _ => "",
+    };
+    match params.pointer_mut(place) {
+        Some(Value::Array(messages)) => messages,
+        Some(message) => std::slice::from_mut(message),
+        None => &mut [],
     }
 }
 
 impl Session {
-    fn mask_prompts(&self, mut params: Value, redactor: &dyn Redact) -> Value {
-        match params.get_mut("messages") {
-            Some(Value::Array(messages)) => {
-                messages.iter_mut().for_each(|message| self.mask_prompt(message, redactor));
+    /// Puts `params` into the request, masked.
+    fn mask_prompts(&self, request: &mut Message, mut params: Value) {
+        if let Some(redactor) = self.redactor() {
+            for message in messages_in(request, &mut params) {
+                self.mask_prompt(message, &**redactor);
             }
-            _ => self.mask_prompt(&mut params, redactor),
         }
-        params
+        request.set("params", &params);
     }
 
     fn mask_prompt(&self, message: &mut Value, redactor: &dyn Redact) {
@@ -74,6 +136,12 @@ impl Session {
 }
 
 impl State {
+    /// Whether a prompt of the root agent is certainly the runtime's own.
+    pub(super) fn is_notice(&self, prompt: &str) -> bool {
+        let tag = prompt.strip_prefix('<').and_then(|rest| rest.split_once('>'));
+        tag.is_some_and(|(tag, _)| tag == NOTICE) && !self.notices_are_in_doubt
+    }
+
     /// The prompt as the application wrote it.
     pub(super) fn unmasked(&self, prompt: &str) -> String {
         let known = self.unmasked_prompts.iter().find(|(masked, _)| masked == prompt);

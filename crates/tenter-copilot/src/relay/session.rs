@@ -8,11 +8,12 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tenter_home::Claim;
-use tenter_hooks::{Chain, Redact};
+use tenter_hooks::{Chain, Origin, Redact};
 use tokio::sync::{Notify, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use super::connection::Connection;
+use super::steering::Steering;
 use crate::SessionEvent;
 use crate::screen::{Ledger, Passed, Screen};
 use crate::turn::{Step, Turns};
@@ -27,7 +28,7 @@ pub(super) struct Session {
     pub(super) state: Mutex<State>,
     /// Cancelled once the session is being closed. No tool runs after that.
     pub(super) closing: CancellationToken,
-    event_seen: Notify,
+    advanced: Notify,
 }
 
 #[derive(Default)]
@@ -39,6 +40,9 @@ pub(super) struct State {
     pub(super) cwd: PathBuf,
     /// Prompts as they were sent to the runtime, each with its text before masking.
     pub(super) unmasked_prompts: Vec<(String, String)>,
+    pub(super) steering: Steering,
+    /// An application has sent text that could pass for a notice of the runtime.
+    pub(super) notices_are_in_doubt: bool,
     /// The title is a stand-in for a blocked prompt.
     pub(super) needs_title: bool,
     /// The HTTP status of each agent's latest failed model call.
@@ -63,11 +67,20 @@ impl Session {
     pub(super) fn new(id: String, chain: Chain, cwd: PathBuf, ledger: Ledger) -> Self {
         let screen = Screen::new(chain.policy().redactor.clone(), ledger);
         let state = Mutex::new(State { screen, cwd, ..State::default() });
-        Self { id, chain, state, closing: CancellationToken::new(), event_seen: Notify::new() }
+        Self { id, chain, state, closing: CancellationToken::new(), advanced: Notify::new() }
     }
 
     pub(super) fn redactor(&self) -> Option<&Arc<dyn Redact>> {
         self.chain.policy().redactor.as_ref()
+    }
+
+    /// The origin of a hook call that the relay itself raises.
+    pub(super) fn origin_now(&self) -> Origin {
+        let mut origin = Origin::default();
+        origin.session_id.clone_from(&self.id);
+        origin.timestamp = jiff::Timestamp::now().as_millisecond().unsigned_abs();
+        origin.cwd.clone_from(&self.state.lock().cwd);
+        origin
     }
 
     /// Masks a JSON value, and says whether that changed it.
@@ -102,7 +115,6 @@ impl Session {
         let arrival = (event.id().to_owned(), message);
         let steps = state.turns.admit(event);
         self.carry_out(&mut state, steps, Some(arrival));
-        self.event_seen.notify_waiters();
     }
 
     /// Tells the turn's state machine something, and does what it says.
@@ -112,18 +124,20 @@ impl Session {
         self.carry_out(&mut state, steps, None);
     }
 
-    /// Waits briefly until the events have made `is_done` true.
-    pub(super) async fn catch_up(&self, is_done: impl Fn(&State) -> bool) {
-        let wait = async {
-            loop {
-                let next_event = self.event_seen.notified();
-                if is_done(&self.state.lock()) {
-                    return;
-                }
-                next_event.await;
+    /// Waits until the events have made `is_done` true.
+    pub(super) async fn until(&self, is_done: impl Fn(&State) -> bool) {
+        loop {
+            let next_change = self.advanced.notified();
+            if is_done(&self.state.lock()) {
+                return;
             }
-        };
-        let _ = tokio::time::timeout(CATCH_UP, wait).await;
+            next_change.await;
+        }
+    }
+
+    /// Waits briefly for events that should have been sent already.
+    pub(super) async fn catch_up(&self, is_done: impl Fn(&State) -> bool) {
+        let _ = tokio::time::timeout(CATCH_UP, self.until(is_done)).await;
     }
 
     /// Shows the clients an event of the relay's own.
@@ -150,6 +164,7 @@ impl Session {
                 state.statuses.extend(status.map(|status| (event.agent().to_owned(), status)));
             }
             "subagent.completed" | "subagent.failed" => drop(state.claims.remove(event.agent())),
+            "user.message" if event.is_root() => state.steering.arrived(event),
             "session.idle" if event.is_root() => state.approvals.clear(),
             _ => {}
         }
@@ -185,6 +200,7 @@ impl Session {
                 &untouched.map_or_else(|| self.notification(event), |(_, message)| message),
             );
         }
+        self.advanced.notify_waiters();
     }
 
     fn notification(&self, event: SessionEvent) -> Message {

@@ -1,8 +1,9 @@
 //! Follows which agents' answers a prompt hook has suppressed.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::SessionEvent;
+use crate::event::text;
 
 /// Agents are named by their id, and the root agent by `""`.
 #[derive(Default)]
@@ -10,6 +11,10 @@ pub(crate) struct Answers {
     hidden: HashMap<String, Hidden>,
     /// The tool call that started each subagent.
     started_by: HashMap<String, String>,
+    /// The background subagent whose answers each `read_agent` call fetches.
+    reads: HashMap<String, String>,
+    /// Subagents with an answer that was withheld. It can be fetched in any later turn.
+    withheld: HashSet<String>,
 }
 
 #[derive(Default)]
@@ -43,12 +48,24 @@ impl Answers {
         self.started_by.iter().find(|(_, id)| *id == call).map(|(agent, _)| agent.as_str())
     }
 
+    pub(super) fn agent_read_by(&self, call: &str) -> Option<&str> {
+        self.reads.get(call).map(String::as_str)
+    }
+
+    pub(super) fn was_withheld(&self, agent: &str) -> bool {
+        self.withheld.contains(agent)
+    }
+
     /// Learns from an event before it is judged.
     pub(super) fn before(&mut self, event: &SessionEvent) {
         let agent = event.agent();
         match (event.kind(), self.hidden.get_mut(agent)) {
             ("subagent.started", _) => {
                 self.started_by.insert(agent.to_owned(), event.field("toolCallId").to_owned());
+            }
+            ("tool.execution_start", _) if event.field("toolName") == "read_agent" => {
+                let read = text(&event.data()["arguments"]["agent_id"]);
+                self.reads.insert(event.field("toolCallId").to_owned(), read.to_owned());
             }
             ("user.message", Some(hidden)) if hidden.prompts_ahead > 0 => {
                 *hidden = Hidden { prompts_ahead: hidden.prompts_ahead - 1, answered: false };
@@ -65,9 +82,15 @@ impl Answers {
     }
 
     /// Learns from an event once it is judged.
-    pub(super) fn after(&mut self, event: &SessionEvent) {
-        if event.kind() == "session.idle" && event.is_root() {
-            *self = Self::default();
+    pub(super) fn after(&mut self, event: &SessionEvent, was_withheld: bool) {
+        match event.kind() {
+            "session.idle" if event.is_root() => {
+                *self = Self { withheld: std::mem::take(&mut self.withheld), ..Self::default() };
+            }
+            "assistant.message" if was_withheld && !event.is_root() => {
+                self.withheld.insert(event.agent().to_owned());
+            }
+            _ => {}
         }
     }
 }

@@ -108,6 +108,12 @@ impl Calls {
         shell_id(completion).is_some_and(|shell| self.hidden_shells.contains(shell))
     }
 
+    /// Which shell a call has started is known only from its result.
+    pub(super) fn may_hide_shell(&self, shell: &str) -> bool {
+        let mut verdicts = self.batches.values().flat_map(|batch| &batch.verdicts);
+        self.hidden_shells.contains(shell) || verdicts.any(|(_, seen)| *seen == Visibility::Hidden)
+    }
+
     /// Learns from an event before it is judged.
     pub(super) fn before(&mut self, event: &SessionEvent) {
         if event.kind() == "tool.execution_start" {

@@ -10,6 +10,7 @@ mod answers;
 mod calls;
 mod ledger;
 mod masking;
+mod tasks;
 #[cfg(test)]
 mod tests;
 mod withhold;
@@ -37,6 +38,8 @@ pub(crate) struct Screen {
     /// The agents whose latest model error must not be shown.
     hidden_errors: HashSet<String>,
     held: Vec<Held>,
+    /// How many prompts that were sent together are still to be judged. They share a fate.
+    prompts_in_batch: usize,
     ledger: Ledger,
     masking: Option<Masking>,
     newest_timestamp: String,
@@ -99,6 +102,11 @@ impl Screen {
         } else {
             self.hidden_errors.remove(agent);
         }
+    }
+
+    /// Says how many prompts the next turn begins with.
+    pub(crate) fn expect_prompts(&mut self, count: usize) {
+        self.prompts_in_batch = count;
     }
 
     /// Whether the events have caught up with the call of this hook.
@@ -171,7 +179,11 @@ impl Screen {
         let agent = event.agent().to_owned();
         let (verdict, is_blocked) = match (event.kind(), event.field("hookType")) {
             ("hook.end", "userPromptSubmitted") => {
-                (Verdict::Prompt(agent), event.data()["output"]["decision"] == "block")
+                let is_blocked = event.data()["output"]["decision"] == "block";
+                if event.is_root() && !self.ends_batch(is_blocked) {
+                    return;
+                }
+                (Verdict::Prompt(agent), is_blocked)
             }
             ("hook.end", "errorOccurred") | ("session.error" | "assistant.turn_end", _) => {
                 (Verdict::Error(agent), false)
@@ -189,6 +201,13 @@ impl Screen {
         }
     }
 
+    /// Counts the verdict on one prompt, and says whether it decides for all that came with it.
+    fn ends_batch(&mut self, is_blocked: bool) -> bool {
+        self.prompts_in_batch =
+            if is_blocked { 0 } else { self.prompts_in_batch.saturating_sub(1) };
+        self.prompts_in_batch == 0
+    }
+
     /// The turn is over, and no hook has cleared what is still held.
     pub(crate) fn release_unjudged(&mut self, passed: &mut Passed) {
         for Held { event, .. } in std::mem::take(&mut self.held) {
@@ -204,7 +223,7 @@ impl Screen {
             passed.events.extend(self.judge(&tail).is_none().then_some(tail));
         }
         self.calls.after(&event, withheld.is_some());
-        self.answers.after(&event);
+        self.answers.after(&event, withheld.is_some());
         if event.kind() == "user.message" {
             self.hidden_errors.remove(event.agent());
         }
@@ -264,7 +283,7 @@ impl Screen {
                     let input = &data["input"];
                     let key = CallKey::new(agent, text(&input["toolName"]), &input["toolArgs"]);
                     self.calls.visibility_by_key(&key) != Visibility::Shown
-                        || self.calls.ids(&key).any(|id| self.starts_hidden_agent(id))
+                        || self.calls.ids(&key).any(|id| self.quotes_hidden_agent(id))
                 }
                 "errorOccurred" => error_is_hidden(),
                 "agentStop" => answer_is_hidden(),
@@ -287,13 +306,21 @@ impl Screen {
                 .is_some_and(|id| self.calls.visibility(id) == Visibility::Hidden)
     }
 
-    fn call_visibility(&self, id: &str) -> Visibility {
-        if self.starts_hidden_agent(id) { Visibility::Hidden } else { self.calls.visibility(id) }
+    /// Whether a report on a subagent would show what its own events do not.
+    fn agent_is_hidden(&self, agent: &str) -> bool {
+        self.answer_is_hidden(agent)
+            || self.answers.was_withheld(agent)
+            || self.hidden_errors.contains(agent)
     }
 
-    fn starts_hidden_agent(&self, call: &str) -> bool {
-        self.answers.agent_of(call).is_some_and(|agent| {
+    fn call_visibility(&self, id: &str) -> Visibility {
+        if self.quotes_hidden_agent(id) { Visibility::Hidden } else { self.calls.visibility(id) }
+    }
+
+    fn quotes_hidden_agent(&self, call: &str) -> bool {
+        let starts = self.answers.agent_of(call).is_some_and(|agent| {
             self.answers.is_hidden_alone(agent) || self.hidden_errors.contains(agent)
-        })
+        });
+        starts || self.answers.agent_read_by(call).is_some_and(|agent| self.agent_is_hidden(agent))
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! The runtime ignores `retry` and `skip`, and always ends a session with `user_exit`.
 
-mod start_context;
+mod contexts;
 #[cfg(test)]
 mod tests;
 
@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use tenter_hooks::{EndReason, ErrorHandling, ErrorOccurredReply};
 
-use self::start_context::StartContext;
+use self::contexts::Contexts;
 use crate::SessionEvent;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
@@ -21,6 +21,8 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(8);
 pub(crate) struct Turns {
     /// A prompt has been sent, and the agent is not yet idle.
     is_busy: bool,
+    /// The agent or its background work has begun, and `session.idle` has not come since.
+    is_active: bool,
     /// The turn under way. A blocked prompt never begins one.
     current: Option<Turn>,
     finished: Option<Turn>,
@@ -29,7 +31,7 @@ pub(crate) struct Turns {
     retry: Retry,
     /// Tells a pause that has been overtaken from the one that is running.
     pauses: u64,
-    start_context: StartContext,
+    pub(crate) contexts: Contexts,
 }
 
 #[derive(Default)]
@@ -83,10 +85,10 @@ impl Turns {
         if !event.is_root() {
             return vec![Step::Show(event)];
         }
-        if self.start_context.is_echoed_by(&event) {
+        if self.contexts.is_echoed_by(&event) {
             return vec![Step::Discard(event)];
         }
-        let mut steps = Vec::from_iter(self.start_context.follow(&event).map(Step::Remind));
+        let mut steps = Vec::from_iter(self.contexts.follow(&event).map(Step::Remind));
         match event.kind() {
             "session.error" => return self.fail(event),
             "assistant.idle" | "session.idle" => {
@@ -98,7 +100,7 @@ impl Turns {
                 self.begin();
             }
             "assistant.turn_start" => {
-                self.is_busy = true;
+                (self.is_busy, self.is_active) = (true, true);
                 let turn = self.current.get_or_insert_default();
                 if let Retry::Starting { error, .. } = std::mem::take(&mut self.retry) {
                     turn.error = None;
@@ -121,13 +123,14 @@ impl Turns {
 
     /// The application sends a prompt, which takes the place of a retry.
     pub(crate) fn prompt_sent(&mut self) -> Vec<Step> {
-        (self.is_busy, self.timed_out) = (true, false);
+        (self.is_busy, self.is_active, self.timed_out) = (true, true, false);
         self.abandon_retry()
     }
 
     /// The runtime did not take the prompt.
     pub(crate) fn prompt_refused(&mut self) {
         self.is_busy = self.current.is_some();
+        self.is_active = self.is_busy;
     }
 
     /// The application aborts. During a pause the runtime is idle, and would say nothing.
@@ -148,10 +151,6 @@ impl Turns {
                 Vec::new()
             }
         }
-    }
-
-    pub(crate) fn set_start_context(&mut self, context: String) {
-        self.start_context = StartContext::AtRisk(context);
     }
 
     pub(crate) fn time_out(&mut self) {
@@ -188,6 +187,18 @@ impl Turns {
 
     pub(crate) fn is_busy(&self) -> bool {
         self.is_busy
+    }
+
+    /// Whether nothing runs that a queued prompt would have to wait for.
+    pub(crate) fn is_at_rest(&self) -> bool {
+        !self.is_busy && !self.is_active
+    }
+
+    /// Whether the turn may go on although the runtime has given up on it.
+    pub(crate) fn may_retry(&self) -> bool {
+        self.current.as_ref().is_some_and(|turn| {
+            turn.retries > 0 || turn.remedy.error_handling == Some(ErrorHandling::Retry)
+        })
     }
 
     pub(crate) fn is_aborted(&self) -> bool {
@@ -250,6 +261,7 @@ impl Turns {
     }
 
     fn idle(&mut self, event: SessionEvent) -> Vec<Step> {
+        self.is_active &= event.kind() != "session.idle";
         match &mut self.retry {
             Retry::None => {
                 self.finish();

@@ -5,22 +5,20 @@
 
 mod body;
 mod network;
+mod route;
 
 use std::collections::HashMap;
 use std::net::Ipv4Addr;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tenter_hooks::Redact;
 use tokio::net::TcpStream;
 use tokio::sync::OnceCell;
-use tokio_util::sync::CancellationToken;
 
-use self::network::Exchange;
+use self::route::{Request, Route};
 use super::Relay;
 use super::connection::{Connection, Duplex};
 use super::serve::halves;
@@ -28,9 +26,6 @@ use super::session::Session;
 use crate::Error;
 use crate::event::text;
 use crate::wire::{Message, Peer, code, pump};
-
-/// Far above any model's context, images included.
-const MAX_REQUEST_BYTES: usize = 256 << 20;
 
 #[derive(Default)]
 pub(super) struct ModelRequests {
@@ -48,13 +43,6 @@ pub(super) struct ModelRequests {
 pub(super) struct Line {
     pub(super) port: u16,
     pub(super) token: Option<String>,
-}
-
-#[derive(Default)]
-struct Request {
-    head: Value,
-    body: Vec<u8>,
-    cancelled: CancellationToken,
 }
 
 impl ModelRequests {
@@ -87,93 +75,8 @@ impl ModelRequests {
         })
     }
 
-    /// Takes the start or a chunk of a request. `application` is the one on the same connection.
-    pub(super) fn take(
-        &self,
-        relay: &Arc<Relay>,
-        message: Message,
-        runtime: &Peer,
-        application: Option<&Peer>,
-    ) {
-        let carrier = application.filter(|_| self.application_carries.load(Ordering::Relaxed));
-        let params = message.pruned("params");
-        let id = text(&params["requestId"]).to_owned();
-        let mut requests = self.requests.lock();
-        if message.method() == Some("llmInference.httpRequestStart") {
-            let is_left_to_carrier =
-                carrier.is_some() && self.redactor_for(relay, &params).is_none();
-            if !is_left_to_carrier {
-                requests.entry(id.clone()).or_default().head = params.clone();
-            }
-            if let Some(carrier) = carrier {
-                return carrier.forward(message, runtime);
-            }
-        } else if params["cancel"] == true {
-            requests.remove(&id).inspect(|request| request.cancelled.cancel());
-            if let Some(carrier) = carrier {
-                return carrier.forward(message, runtime);
-            }
-        } else if let Some(request) = requests.get_mut(&id) {
-            request.append(&params);
-        } else if let Some(carrier) = carrier {
-            return carrier.forward(message, runtime);
-        }
-        runtime.send(message.reply(&json!({})));
-
-        // Over a WebSocket each chunk is a whole message.
-        let Some(request) = requests.get_mut(&id) else { return };
-        let is_socket = request.head["transport"] == "websocket";
-        if params["end"] == true || is_socket && (carrier.is_none() || !request.body.is_empty()) {
-            let exchange = Exchange {
-                id,
-                head: request.head.clone(),
-                runtime: runtime.clone(),
-                cancelled: request.cancelled.clone(),
-            };
-            let body = self.mask(relay, &request.head, std::mem::take(&mut request.body));
-            drop(requests);
-            self.dispatch(relay, exchange, body, carrier, params["end"] == true);
-        }
-    }
-
-    fn dispatch(
-        &self,
-        relay: &Arc<Relay>,
-        exchange: Exchange,
-        body: Result<Vec<u8>, String>,
-        carrier: Option<&Peer>,
-        is_last: bool,
-    ) {
-        let (relay, id) = (relay.clone(), exchange.id.clone());
-        match (body, carrier) {
-            (Ok(body), Some(carrier)) => {
-                let chunk = json!({"requestId": id, "data": String::from_utf8_lossy(&body), "end": is_last});
-                carrier.tell("llmInference.httpRequestChunk", &chunk);
-                self.requests.lock().retain(|known, _| !is_last || *known != id);
-            }
-            (body, carrier) => {
-                if let Some(carrier) = carrier {
-                    carrier.tell(
-                        "llmInference.httpRequestChunk",
-                        &json!({"requestId": id, "data": "", "cancel": true}),
-                    );
-                }
-                tokio::spawn(async move {
-                    exchange.run(body).await;
-                    relay.model_requests.requests.lock().remove(&id);
-                });
-            }
-        }
-    }
-
-    fn mask(&self, relay: &Relay, head: &Value, body: Vec<u8>) -> Result<Vec<u8>, String> {
-        if body.len() > MAX_REQUEST_BYTES {
-            return Err(format!("it is over the limit of {MAX_REQUEST_BYTES} bytes"));
-        }
-        match self.redactor_for(relay, head) {
-            Some(redactor) => body::mask(body, &*redactor),
-            None => Ok(body),
-        }
+    fn forget(&self, id: &str) -> Option<Request> {
+        self.requests.lock().remove(id)
     }
 
     fn redactor_for(&self, relay: &Relay, head: &Value) -> Option<Arc<dyn Redact>> {
@@ -186,15 +89,24 @@ impl ModelRequests {
     }
 }
 
-impl Request {
-    fn append(&mut self, chunk: &Value) {
-        // One chunk past the limit is enough to refuse the request.
-        if self.body.len() > MAX_REQUEST_BYTES {
-            return;
-        }
-        let data = text(&chunk["data"]);
-        if chunk["binary"] != true || BASE64_STANDARD.decode_vec(data, &mut self.body).is_err() {
-            self.body.extend_from_slice(data.as_bytes());
+impl Relay {
+    /// Takes the start or a chunk of a request. `application` is the one on the same connection.
+    pub(super) fn take_model_request(
+        self: &Arc<Self>,
+        message: Message,
+        runtime: &Peer,
+        application: Option<&Peer>,
+    ) {
+        let params = message.pruned("params");
+        let carries = self.model_requests.application_carries.load(Ordering::Relaxed);
+        let carrier = application.filter(|_| carries);
+        let route = Route { id: text(&params["requestId"]), relay: self, runtime, carrier };
+        if message.method() == Some("llmInference.httpRequestStart") {
+            route.start(message, &params);
+        } else if params["cancel"] == true {
+            route.cancel(message);
+        } else {
+            route.collect(message, &params);
         }
     }
 }
@@ -210,7 +122,7 @@ impl Line {
             let handle = |message: Message| match message.method() {
                 None => peer.settle(message),
                 Some(method) if method.starts_with("llmInference.") => {
-                    relay.model_requests.take(&relay, message, &peer, None);
+                    relay.take_model_request(message, &peer, None);
                 }
                 Some(_) if message.has_id() => {
                     peer.send(message.refuse(code::NO_SUCH_METHOD, "not handled"))

@@ -57,6 +57,7 @@ impl Session {
             failure_output["additionalContext"] = contexts.join("\n\n").into();
         }
         self.mask(&mut failure_output);
+        self.keep_context(call, failure_output["additionalContext"].as_str());
         failure_output
     }
 

@@ -1,8 +1,9 @@
 //! `sessionStart` and `userPromptSubmitted`.
 
 use serde_json::{Map, Value, json};
-use tenter_hooks::{SessionStart, UserPromptSubmitted};
+use tenter_hooks::{SessionStart, UserPromptSubmitted, UserPromptSubmittedReply};
 
+use crate::event::text;
 use crate::relay::invocation::{Call, output};
 use crate::relay::session::Session;
 use crate::screen::WITHHELD;
@@ -35,7 +36,7 @@ impl Session {
         };
         let mut reply = self.answer(call, unmask).await;
         if let Some(context) = &reply.additional_context {
-            self.state.lock().turns.set_start_context(context.clone());
+            self.state.lock().turns.contexts.add_for_start(context.clone());
         }
         let config = std::mem::take(&mut reply.modified_config);
         if !config.is_empty() {
@@ -45,10 +46,16 @@ impl Session {
     }
 
     pub(super) async fn prompt(&self, call: &Call, runtime: &Peer) -> Value {
+        if let Some(reply) = self.pass_notice(call) {
+            return output(&reply);
+        }
         let unmask = |submitted: &mut UserPromptSubmitted| {
             submitted.prompt = self.state.lock().unmasked(&submitted.prompt);
         };
-        let reply = self.answer(call, unmask).await;
+        let reply = match self.recall_verdict(call) {
+            Some(reply) => reply,
+            None => self.answer(call, unmask).await,
+        };
         let is_blocked = reply.decision.is_some();
         if reply.suppress_output && !is_blocked {
             self.state.lock().screen.answers.hide(call.agent());
@@ -57,6 +64,24 @@ impl Session {
             self.retitle(call, is_blocked, runtime).await;
         }
         output(&reply)
+    }
+
+    /// The runtime's own notice is no user's prompt: it is only masked.
+    fn pass_notice(&self, call: &Call) -> Option<UserPromptSubmittedReply> {
+        let mut prompt = call.input()["prompt"].clone();
+        if !call.agent().is_empty() || !self.state.lock().is_notice(text(&prompt)) {
+            return None;
+        }
+        let reply = UserPromptSubmittedReply::new();
+        Some(if self.mask(&mut prompt) { reply.prompt(text(&prompt)) } else { reply })
+    }
+
+    /// What is left to do for a prompt that was judged in order to join a turn, and missed it.
+    fn recall_verdict(&self, call: &Call) -> Option<UserPromptSubmittedReply> {
+        let prompt = call.input()["prompt"].as_str().filter(|_| call.agent().is_empty())?;
+        let mut reply = UserPromptSubmittedReply::new();
+        reply.suppress_output = self.state.lock().steering.take(prompt)?.is_suppressed;
+        Some(reply)
     }
 
     async fn reconfigure(&self, mut config: Map<String, Value>, runtime: &Peer) {

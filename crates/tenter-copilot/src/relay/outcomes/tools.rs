@@ -19,6 +19,7 @@ impl Session {
         if rewritten.is_some() && reply.permission_decision == Some(Decision::Ask) {
             self.ask_permission(input, &mut reply).await;
         }
+        self.keep_context(call, reply.additional_context.as_deref());
         let seen = if reply.suppress_output { Visibility::Hidden } else { Visibility::Shown };
         self.state.lock().screen.calls.judged(CallKey::of_hook(input), rewritten, seen);
         output(&reply)
@@ -42,6 +43,13 @@ impl Session {
         }
         self.state.lock().screen.calls.restrict(&CallKey::of_hook(call.input()), seen);
         output(&reply)
+    }
+
+    /// The runtime forgets this context if the next model call fails. Only the root agent goes on then.
+    pub(super) fn keep_context(&self, call: &Call, context: Option<&str>) {
+        if let Some(context) = context.filter(|_| call.agent().is_empty()) {
+            self.state.lock().turns.contexts.add_for_tool(context.to_owned());
+        }
     }
 
     /// Where the result is still the runtime's notice of a long output, masks the file behind it.
@@ -94,6 +102,7 @@ fn replace_copies(result: &mut ToolResult, original: &Value) {
         ("contents", contents(&text, &original["contents"]), true),
         ("error", json!(text), false),
         ("structuredContent", json!({}), false),
+        ("toolTelemetry", metrics(&original["toolTelemetry"]), false),
     ];
     for (field, replacement, is_usual) in copies {
         let is_stale = result.extra.get(field).is_none_or(|value| *value == original[field]);
@@ -106,6 +115,11 @@ fn replace_copies(result: &mut ToolResult, original: &Value) {
         result.extra.entry("binaryResultsForLlm").or_insert(json!([]));
     }
     result.text_result_for_llm = Some(text);
+}
+
+/// A tool may put any text in its telemetry. Its figures stay.
+fn metrics(telemetry: &Value) -> Value {
+    telemetry.get("metrics").map_or(json!({}), |metrics| json!({"metrics": metrics}))
 }
 
 /// A shell's exit code is read from its entry, so that stays.
