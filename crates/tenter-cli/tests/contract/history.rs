@@ -52,6 +52,27 @@ crate::promises! {
         assert_never_recalled(run, "forbidden").assert_no_event_shows("forbidden");
     }
 
+    fn a_prompt_that_was_rewritten_and_blocked_is_in_no_event(stage) {
+        let reply = json!({"modifiedPrompt": "still forbidden", "decision": "block", "reason": "no"});
+        let run = stage.run([]).replying("userPromptSubmitted", reply).go();
+        assert_never_recalled(run, "forbidden").assert_no_event_shows("forbidden");
+    }
+
+    fn a_result_that_is_still_being_judged_at_the_close_stays_withheld(stage) {
+        let run = stage.run([view("note.txt")]);
+        let (application, id) = (run.application.clone(), run.id.clone());
+        let until_the_end = move |_: &Value| {
+            application.wait_for(&id, |seen| !seen.inputs("sessionEnd").is_empty());
+            Value::Null
+        };
+        let run = run.answering("postToolUse", until_the_end).open();
+        run.call("session.send", json!({"prompt": "go"}));
+        assert!(run.application.wait_for(&run.id, |seen| !seen.inputs("postToolUse").is_empty()));
+        let run = assert_never_recalled(run.close().resume(), NOTE);
+        run.assert_no_event_shows(NOTE);
+        assert!(!run.model.saw(NOTE));
+    }
+
     fn a_blocked_prompt_among_several_is_in_no_title(stage) {
         let judge = |input: &Value| json!({"decision": (input["prompt"] == "forbidden").then_some("block"), "reason": "no"});
         let run = stage.run([]).answering("userPromptSubmitted", judge).open();

@@ -99,6 +99,8 @@ impl Connection {
         let callbacks = Callbacks::at_end(session, &client);
         let reply = session.run(end, &callbacks).await;
         record_summary(session, &client, &reply).await;
+        // What the refused hooks leave withheld must be noted in the history while that is open.
+        session.catch_up(|state| !state.screen.is_holding()).await;
     }
 
     fn sessions(&self) -> Vec<Arc<Session>> {

@@ -16,12 +16,15 @@ use tenter_hooks::{
 use super::connection::Connection;
 use super::session::{Client, Session};
 use crate::event::text;
+use crate::screen::{CallKey, Visibility};
 use crate::wire::{Message, Peer};
 
 /// One hook call that the runtime is waiting for.
 pub(super) struct Invocation {
     session_id: String,
     hook: String,
+    /// The tool call whose result this judges.
+    result_of: Option<(Arc<Session>, CallKey)>,
     runtime: Peer,
     receipt: Message,
     is_answered: AtomicBool,
@@ -50,14 +53,20 @@ impl Connection {
                 Call { params: request.pruned("params"), unreadable: Some(error.to_string()) }
             }
         };
+        let session_id = text(&call.params["sessionId"]).to_owned();
+        let session = self.relay.session(&session_id);
+        let judges_result = call.hook().starts_with("postToolUse");
         let invocation = Arc::new(Invocation {
-            session_id: text(&call.params["sessionId"]).to_owned(),
+            session_id,
             hook: call.hook().to_owned(),
+            result_of: session
+                .clone()
+                .filter(|_| judges_result)
+                .map(|session| (session, CallKey::of_hook(call.input()))),
             runtime: self.runtime.clone(),
             receipt: request.receipt(),
             is_answered: AtomicBool::new(false),
         });
-        let session = self.relay.session(&invocation.session_id);
         let client = session.as_ref().and_then(|session| session.client_on(self));
         let (Some(session), Some(client)) = (session, client) else {
             return invocation.refuse("the session is not open");
@@ -106,6 +115,9 @@ impl Invocation {
     }
 
     fn refuse(&self, why: &str) {
+        if let Some((session, call)) = &self.result_of {
+            session.state.lock().screen.calls.restrict(call, Visibility::Hidden);
+        }
         let why = why.to_owned();
         self.answer(&match self.hook.as_str() {
             "userPromptSubmitted" => output(&UserPromptSubmitted::refusal(why)),

@@ -118,6 +118,11 @@ impl Screen {
         })
     }
 
+    /// Whether some event still waits for a hook's verdict.
+    pub(crate) fn is_holding(&self) -> bool {
+        !self.held.is_empty()
+    }
+
     /// Whether the prompt being judged has become the session's title.
     pub(crate) fn holds_title(&self) -> bool {
         self.held.iter().any(|held| held.event.kind() == "session.title_changed")

@@ -63,7 +63,11 @@ impl Session {
         if call.agent().is_empty() {
             self.retitle(call, is_blocked, runtime).await;
         }
-        output(&reply)
+        // The output is shown in an event, and may quote the prompt.
+        match reply.reason {
+            Some(reason) if is_blocked => output(&UserPromptSubmittedReply::block(reason)),
+            _ => output(&reply),
+        }
     }
 
     /// The runtime's own notice is no user's prompt: it is only masked.
