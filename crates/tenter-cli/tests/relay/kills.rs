@@ -30,7 +30,7 @@ fn run_round(round: u8) -> bool {
         bash("touch denied-by-application"),
     ];
     rig.model.extend(calls.into_iter().cycle().take(400));
-    let (application, mut relay) = if round % 2 == 0 {
+    let (application, mut relay) = if round.is_multiple_of(2) {
         rig.on_stdio()
     } else {
         let (port, relay) = rig.on_tcp();

@@ -151,3 +151,14 @@ fn what_an_applications_hook_adds_is_masked_too() {
             && !model_saw_it(&rig)
     );
 }
+
+#[test]
+fn a_question_beside_the_conversation_is_masked() {
+    let rig = Rig::new([]);
+    let (application, _relay) = rig.on_stdio();
+    rig.create(&application);
+    application.ask("s", "go").unwrap();
+    let question = json!({"sessionId": "s", "question": format!("whose is {}", fake_token())});
+    application.call("session.ui.ephemeralQuery", &question).unwrap();
+    assert!(rig.model.saw("whose is") && !rig.model.saw(&fake_token()));
+}

@@ -165,10 +165,12 @@ pub(crate) fn bash(command: &str) -> Step {
 /// Sends a prompt to `s`, and waits until its `preToolUse` is asked. That call is never answered.
 pub(crate) fn reach_pending_hook(application: &Application) {
     application.on_hook("s", |hook, _| {
-        while hook == "preToolUse" {
+        if hook != "preToolUse" {
+            return Ok(Value::Null);
+        }
+        loop {
             thread::park();
         }
-        Ok(Value::Null)
     });
     application.call("session.send", &json!({"sessionId": "s", "prompt": "go"})).unwrap();
     assert!(application.wait_for("s", |seen| !seen.inputs("preToolUse").is_empty()));

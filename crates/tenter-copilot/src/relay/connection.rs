@@ -159,6 +159,7 @@ impl Connection {
             "session.queue.insertAt" | "session.queue.updateText" | "session.fleet.start" => {
                 self.queue_prompt(message)
             }
+            "session.ui.ephemeralQuery" => self.mask_question(message),
             "session.queue.sendNow" => self.decline_steering(&message, "steered"),
             "session.queue.appendSteering" => self.decline_steering(&message, "updated"),
             "session.abort" => self.abort(message),

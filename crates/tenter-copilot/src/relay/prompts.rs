@@ -48,6 +48,15 @@ impl Connection {
         self.pass_up(request);
     }
 
+    /// A question beside the conversation is no turn, and has no hook. The model reads it all the same.
+    pub(super) fn mask_question(&self, mut request: Message) {
+        let Some((session, mut params)) = self.read_prompts(&request) else { return };
+        if params.get_mut("question").is_some_and(|question| session.mask(question)) {
+            request.set("params", &params);
+        }
+        self.pass_up(request);
+    }
+
     pub(super) fn deliver(&self, session: Arc<Session>, mut request: Message, params: Value) {
         let awaits_turn = params["wait"] == true;
         session.mask_prompts(&mut request, params);

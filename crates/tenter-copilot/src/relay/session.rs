@@ -214,8 +214,12 @@ impl Session {
         }
         let restart = {
             let mut state = self.state.lock();
-            let is_wanted = state.turns.resume(ticket);
-            let Some(leader) = state.clients.first().filter(|_| is_wanted) else { return };
+            if !state.turns.resume(ticket) {
+                return;
+            }
+            let reminder = Vec::from_iter(state.turns.contexts.resend().map(Step::Remind));
+            self.carry_out(&mut state, reminder, None);
+            let Some(leader) = state.clients.first() else { return };
             leader
                 .runtime
                 .call("session.sendMessages", &json!({"sessionId": self.id, "messages": []}))

@@ -36,12 +36,17 @@ impl Contexts {
                 self.lost.append(&mut self.unread);
             }
             "abort" => self.lost.extend(self.start.take()),
-            "assistant.idle" | "session.idle" if !self.lost.is_empty() => {
-                return Some(self.resent.insert(take(&mut self.lost).join("\n\n")).clone());
-            }
+            // Not at `assistant.idle`: a notice between the two keeps `session.idle` from coming.
+            "session.idle" => return self.resend(),
             _ => {}
         }
         None
+    }
+
+    /// What was lost. With work in the background, the next call may come before `session.idle`.
+    pub(crate) fn resend(&mut self) -> Option<String> {
+        let lost = Some(take(&mut self.lost)).filter(|lost| !lost.is_empty())?;
+        Some(self.resent.insert(lost.join("\n\n")).clone())
     }
 
     pub(super) fn is_echoed_by(&mut self, event: &SessionEvent) -> bool {

@@ -124,7 +124,9 @@ impl Turns {
     /// The application sends a prompt, which takes the place of a retry.
     pub(crate) fn prompt_sent(&mut self) -> Vec<Step> {
         (self.is_busy, self.is_active, self.timed_out) = (true, true, false);
-        self.abandon_retry()
+        let mut steps = self.abandon_retry();
+        steps.extend(self.contexts.resend().map(Step::Remind));
+        steps
     }
 
     /// The runtime did not take the prompt.

@@ -76,3 +76,16 @@ fn a_blocked_prompt_is_no_turn() {
     feed(&mut turns, &["session.warning", "session.idle"]);
     assert_eq!(turns.ending().reason, EndReason::UserExit);
 }
+
+#[test]
+fn lost_context_waits_for_the_sessions_idleness_or_the_next_prompt() {
+    let failed = || {
+        let mut turns = begun();
+        turns.contexts.add_for_start("rules".to_owned());
+        let kinds = ["session.error", "assistant.idle"];
+        assert_eq!(feed(&mut turns, &kinds), kinds);
+        turns
+    };
+    assert_eq!(feed(&mut failed(), &["session.idle"]), ["remind rules", "session.idle"]);
+    assert_eq!(names(failed().prompt_sent()), ["remind rules"]);
+}
