@@ -104,6 +104,13 @@ fn expansions_that_multiply_are_refused() {
 }
 
 #[test]
+fn each_use_of_a_long_powershell_variable_counts() {
+    let long = format!("$a = '{}'; {}", "x".repeat(1 << 10), "$a = \"$a$a\"; ".repeat(10));
+    let line = format!("{long}{}", "$a ".repeat(200));
+    assert_eq!(judge(&World::new(), &powershell(&line)), Err(Refusal::Limit(Limit::ExpandedBytes)));
+}
+
+#[test]
 fn too_many_or_too_long_paths_are_refused() {
     let world = World::new();
     let many: String = (0..=MAX_PATHS).map(|n| format!(" {n}")).collect();

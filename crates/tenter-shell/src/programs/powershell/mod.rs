@@ -211,6 +211,7 @@ impl Walker<'_> {
                     Value::unknown_from([&printed])
                 }
             };
+            self.budget.bytes(value.text().len())?;
             values.push(value);
         }
         self.concatenate(&values)
