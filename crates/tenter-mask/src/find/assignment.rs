@@ -35,6 +35,7 @@ impl Scan<'_, '_, '_> {
             usize::from(start < at && matches!(text[..=start], [.., b'\\', b'n' | b'r' | b't']));
         let Some(claim) = name::claim(&text[start..end]) else { return end };
         match link(text, start..end) {
+            Some((link, value)) if claim == Claim::Hardly && !link.is_to_data(text, value) => end,
             Some((link, value)) => self.assignment(start..end, claim, link, value),
             None => end,
         }
@@ -92,7 +93,6 @@ impl Scan<'_, '_, '_> {
         let claim = setting.strengthened(claim);
         let secret =
             setting.is_literal().is_some_and(|literal| value::is_secret(written, claim, literal))
-                && (claim != Claim::Hardly || setting.is_data())
                 && !value::follows_a_type(text, value.span.start);
         if secret {
             self.secret(value.span.clone());
@@ -122,7 +122,8 @@ impl Setting<'_> {
             // A compiler's pass has a name or a number, and seldom both.
             Claim::Perhaps
                 if name.eq_ignore_ascii_case(b"pass")
-                    && self.is_data()
+                    && (self.link == Link::Tight
+                        || self.value.quoted && self.link != Link::Space)
                     && Class::LETTER.any(written)
                     && !value::is_plain(written) =>
             {
@@ -172,11 +173,6 @@ impl Setting<'_> {
             _ if is_name || b",;)".contains(&next) && is_type(written) => None,
             _ => Some(false),
         }
-    }
-
-    /// Whether the value is written so that it cannot be a name in code or a word in prose.
-    fn is_data(&self) -> bool {
-        self.value.quoted && self.link != Link::Space || self.link == Link::Tight
     }
 
     /// `name = function(…);`, however odd the function's name.

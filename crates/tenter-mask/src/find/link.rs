@@ -33,6 +33,13 @@ pub(super) enum Link {
     Nothing,
 }
 
+impl Link {
+    /// Whether the value at `at` is written so that it is no name in code and no word in prose.
+    pub(super) fn is_to_data(self, text: &[u8], at: usize) -> bool {
+        self == Self::Tight || self != Self::Space && value::is_quoted(text, at)
+    }
+}
+
 /// What links `name` to a value, and where that value starts.
 pub(super) fn link(text: &[u8], name: Range<usize>) -> Option<(Link, usize)> {
     link_after(text, name.end).filter(|&(link, _)| is_given_a_value(text, name, link))

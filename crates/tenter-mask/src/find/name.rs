@@ -20,9 +20,12 @@ pub(crate) enum Claim {
 
 /// What `name` claims, if anything.
 pub(super) fn claim(name: &[u8]) -> Option<Claim> {
-    let mut words = words_backward(name).map(|word| (word, role(word)));
-    let (last, last_role) = words.find(|&(_, role)| role != Role::Neutral)?;
-    let (before, before_role) = words.next().unwrap_or((b"", Role::Other));
+    let mut words = words_backward(name);
+    let (last, last_role) =
+        words.by_ref().map(|word| (word, role(word))).find(|&(_, role)| role != Role::Neutral)?;
+    let before = words.next().unwrap_or_default();
+    // Most names end here, and looking a word up is the greater part of their cost.
+    let before_role = if last_role == Role::Other { Role::Other } else { role(before) };
 
     let is_variable = !before.is_empty() && !Class::SMALL.any(name);
     let is_pass = last.eq_ignore_ascii_case(b"pass") || last.eq_ignore_ascii_case(b"pw");
@@ -84,15 +87,14 @@ pub(super) fn cue(lead: &[u8]) -> Option<Cue> {
     if names_a_key_part(lead) {
         return Some(Cue::KeyPart);
     }
-    let mut words =
-        words_backward(lead).take(CUE_WORDS + 1).map(|word| (word, role(word))).peekable();
+    let mut words = words_backward(lead).take(CUE_WORDS + 1).peekable();
     let (mut nearest, mut bare_key) = (true, false);
-    while let Some((word, role)) = words.next() {
-        let (before, before_role) = words.peek().copied().unwrap_or((b"", Role::Other));
+    while let Some(word) = words.next() {
+        let before = words.peek().copied().unwrap_or_default();
         let cue = if nearest { Cue::Direct } else { Cue::Distant };
-        match role {
-            Role::Key | Role::Token if before_role == Role::Public => return None,
-            Role::Hint if before_role == Role::Public && is_joined(lead, before, word) => {
+        match role(word) {
+            Role::Key | Role::Token if role(before) == Role::Public => return None,
+            Role::Hint if role(before) == Role::Public && is_joined(lead, before, word) => {
                 return None;
             }
             Role::Key if nearest && !is_joined(lead, before, word) => bare_key = true,
@@ -114,7 +116,7 @@ pub(super) fn cue(lead: &[u8]) -> Option<Cue> {
             }
             // The id that goes with a secret is half of a credential.
             Role::Descriptor
-                if word.eq_ignore_ascii_case(b"id") && before_role == Role::Private =>
+                if word.eq_ignore_ascii_case(b"id") && role(before) == Role::Private =>
             {
                 if before.eq_ignore_ascii_case(b"session")
                     || before.eq_ignore_ascii_case(b"account")

@@ -134,15 +134,12 @@ pub(super) fn is_cued_field(name: &[u8], value: &[u8]) -> bool {
 
 /// A quick test that most names fail, for a word that has many letters in a row.
 fn may_be_random(word: &[u8]) -> bool {
-    if Class::DIGIT.any(word) {
-        return true;
+    if !Class::LETTER.all(word) {
+        return Class::DIGIT.any(word);
     }
     // Chance makes half of the letters capitals, or none. A name has one for each word.
     let capitals = word.iter().filter(|byte| byte.is_ascii_uppercase()).count();
-    word.len() >= 20
-        && (capitals == 0 || capitals * 4 >= word.len())
-        && Class::LETTER.all(word)
-        && !is_wordy(word)
+    word.len() >= 20 && (capitals == 0 || capitals * 4 >= word.len()) && !is_wordy(word)
 }
 
 fn is_cued(text: &[u8], value: Range<usize>, word: &[u8], cue: Cue) -> bool {
