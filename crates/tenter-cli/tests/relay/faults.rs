@@ -126,6 +126,17 @@ fn an_application_that_goes_takes_the_runtime_with_it_and_its_sessions_are_on_re
 }
 
 #[test]
+fn a_running_command_does_not_outlive_a_killed_relay() {
+    let rig = Rig::new([bash("echo begun; sleep 600")]);
+    let (application, mut relay) = rig.on_stdio();
+    rig.create(&application);
+    application.call("session.send", &json!({"sessionId": "s", "prompt": "go"})).unwrap();
+    assert!(application.wait_for("s", |seen| !seen.data("tool.shell_output").is_empty()));
+    relay.0.kill().unwrap();
+    rig.assert_no_process_stays();
+}
+
+#[test]
 fn the_runtime_behind_npms_launcher_does_not_outlive_a_killed_relay() {
     let rig = Rig::new([]);
     let launcher = tenter_testkit::install("@github/copilot", tenter_testkit::COPILOT_VERSION)

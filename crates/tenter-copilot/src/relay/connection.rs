@@ -14,7 +14,7 @@ use super::Relay;
 use super::invocation::Invocation;
 use super::reports::quotes_the_session;
 use super::session::Session;
-use crate::runtime::check_version;
+use crate::runtime::{Anchor, check_version};
 use crate::wire::{FrameError, Message, Peer, code, pump};
 use crate::{Error, SessionEvent};
 
@@ -48,6 +48,7 @@ impl Connection {
         relay: Arc<Relay>,
         application: Duplex<impl AsyncRead + Unpin, impl AsyncWrite + Send + Unpin + 'static>,
         runtime: Duplex<impl AsyncRead + Unpin, impl AsyncWrite + Send + Unpin + 'static>,
+        mut anchor: Anchor,
         needs_token: bool,
         stop: impl Future<Output = ()>,
     ) -> Result<(), Error> {
@@ -63,10 +64,11 @@ impl Connection {
             pin!(pump(application.0, |message| this.on_application(message)));
         let mut from_runtime = pin!(pump(runtime.0, |message| this.on_runtime(message)));
         let outcome = tokio::select! {
-            end = &mut from_application => this.outlive_application(end, from_runtime).await,
-            () = stop => this.outlive_application(Ok(()), from_runtime).await,
+            end = &mut from_application => this.outlive_application(end, from_runtime, &mut anchor).await,
+            () = stop => this.outlive_application(Ok(()), from_runtime, &mut anchor).await,
             end = &mut from_runtime => this.outlive_runtime(end, from_application).await,
         };
+        anchor.lift();
         let _ = timeout(GRACE, this.application.close()).await;
         outcome
     }
@@ -90,6 +92,7 @@ impl Connection {
         self: &Arc<Self>,
         end: Result<(), FrameError>,
         from_runtime: impl Future,
+        anchor: &mut Anchor,
     ) -> Result<(), Error> {
         let fault = end.err().filter(|error| !matches!(error, FrameError::Io(_)));
         let fault = fault.map(|error| format!("the application broke the protocol: {error}"));
@@ -100,6 +103,7 @@ impl Connection {
         let wind_down = async {
             self.leave_sessions(GRACE).await;
             let _ = self.runtime.close().await;
+            anchor.lift();
             tokio::time::sleep(GRACE).await;
         };
         tokio::select! {

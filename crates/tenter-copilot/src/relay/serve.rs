@@ -89,9 +89,10 @@ where
     W: AsyncWrite + Send + Unpin + 'static,
     S: Future<Output = ()>,
 {
-    let (process, stdout, stdin) = Process::on_stdio(runtime)?;
+    let (process, anchor, stdout, stdin) = Process::on_stdio(runtime)?;
     Ok(async move {
-        let outcome = Connection::run(relay, application, Duplex(stdout, stdin), false, stop).await;
+        let outcome =
+            Connection::run(relay, application, Duplex(stdout, stdin), anchor, false, stop).await;
         let end = process.finish().await;
         outcome.map_err(|error| Error::Disconnected(format!("{error} (runtime {end})")))
     })
@@ -119,7 +120,7 @@ async fn on_tcp(
         };
         let runtime = TcpStream::connect((Ipv4Addr::LOCALHOST, runtime_port)).await;
         let (anchor, runtime) =
-            match runtime.and_then(|runtime| Ok((process.anchor(&runtime)?, runtime))) {
+            match runtime.and_then(|runtime| Ok((process.anchor(&runtime, &runtime)?, runtime))) {
                 Ok(connected) => connected,
                 Err(error) => {
                     tracing::warn!("an application was turned away: {error}");
@@ -127,13 +128,18 @@ async fn on_tcp(
                 }
             };
         let stop = stopping.clone().cancelled_owned();
-        let work =
-            Connection::run(relay.clone(), halves(application), halves(runtime), needs_token, stop);
+        let work = Connection::run(
+            relay.clone(),
+            halves(application),
+            halves(runtime),
+            anchor,
+            needs_token,
+            stop,
+        );
         connections.spawn(async move {
             if let Err(error) = work.await {
                 tracing::warn!("{error}");
             }
-            drop(anchor);
         });
     };
     if was_stopped {

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use tokio::process::Command;
 
-pub(crate) use process::Process;
+pub(crate) use process::{Anchor, Process};
 pub use version::TESTED_VERSION;
 pub(crate) use version::check_version;
 
@@ -68,6 +68,10 @@ impl Runtime {
             self.env.iter().rfind(|(known, _)| known == name).map(|(_, value)| value.clone());
         let value = given.or_else(|| env::var_os(name).filter(|_| self.inherits_env))?;
         value.into_string().ok().filter(|value| !value.is_empty())
+    }
+
+    fn failed_to_start(&self, cause: std::io::Error) -> Error {
+        Error::Start { program: self.program.clone(), cause }
     }
 
     fn command(&self) -> Command {

@@ -1,11 +1,12 @@
 //! The running runtime, which must not outlive the relay.
 
 use std::io;
+#[cfg(unix)]
+use std::os::fd::AsFd;
 use std::process::Stdio;
 use std::time::Duration;
 
 use tokio::io::{AsyncBufReadExt, BufReader};
-use tokio::net::TcpStream;
 use tokio::process::{Child, ChildStdin, ChildStdout};
 use tokio::time::timeout;
 
@@ -25,17 +26,33 @@ pub(crate) struct Process {
     undertaker: Undertaker,
 }
 
-/// While this lives, a connection to the runtime stays open even if the relay is killed.
+/// Keeps a connection to the runtime open, even if the relay is killed, until it is lifted.
+///
+/// The runtime often runs a tool if its connection drops while `preToolUse` is pending. So a second
+/// process holds the streams, and goes only with the runtime.
 pub(crate) struct Anchor {
-    _holder: Option<Child>,
+    holder: Option<Child>,
+}
+
+impl Anchor {
+    /// For when every hook call has had its answer.
+    pub(crate) fn lift(&mut self) {
+        if let Some(holder) = &mut self.holder {
+            let _ = holder.start_kill();
+        }
+    }
 }
 
 impl Process {
     /// Starts a runtime whose arguments make it speak on its standard streams.
-    pub(crate) fn on_stdio(runtime: &Runtime) -> Result<(Self, ChildStdout, ChildStdin), Error> {
+    pub(crate) fn on_stdio(
+        runtime: &Runtime,
+    ) -> Result<(Self, Anchor, ChildStdout, ChildStdin), Error> {
         let (mut process, stdout) = Self::start(runtime, Stdio::piped())?;
         let stdin = process.child.stdin.take().expect("stdin is piped");
-        Ok((process, stdout, stdin))
+        let anchor =
+            process.anchor(&stdout, &stdin).map_err(|cause| runtime.failed_to_start(cause))?;
+        Ok((process, anchor, stdout, stdin))
     }
 
     /// Starts a runtime whose arguments make it listen, and learns its port.
@@ -50,14 +67,14 @@ impl Process {
         Ok((process, port))
     }
 
-    /// The runtime often runs a tool if its connection drops while `preToolUse` is pending. So a
-    /// second process holds the socket until the undertaker has ended the runtime.
-    pub(crate) fn anchor(&self, connection: &TcpStream) -> io::Result<Anchor> {
-        #[cfg(unix)]
-        let holder = Some(self.undertaker.hold(connection)?);
-        #[cfg(not(unix))]
-        let holder = Option::<Child>::None.filter(|_| connection.peer_addr().is_ok());
-        Ok(Anchor { _holder: holder })
+    #[cfg(unix)]
+    pub(crate) fn anchor(&self, input: &impl AsFd, output: &impl AsFd) -> io::Result<Anchor> {
+        Ok(Anchor { holder: Some(self.undertaker.hold(input, output)?) })
+    }
+
+    #[cfg(not(unix))]
+    pub(crate) fn anchor<I, O>(&self, _input: &I, _output: &O) -> io::Result<Anchor> {
+        Ok(Anchor { holder: None })
     }
 
     pub(crate) async fn exited(&mut self) {
@@ -77,7 +94,7 @@ impl Process {
     /// Ends the runtime, and says how it ended.
     pub(crate) async fn stop(mut self) -> String {
         #[cfg(unix)]
-        self.undertaker.set_to_work();
+        self.undertaker.ask_to_end();
         #[cfg(not(unix))]
         let _ = self.child.start_kill();
         let end = self.child.wait().await;
@@ -87,7 +104,7 @@ impl Process {
     }
 
     fn start(runtime: &Runtime, stdin: Stdio) -> Result<(Self, ChildStdout), Error> {
-        let failed = |cause| Error::Start { program: runtime.program.clone(), cause };
+        let failed = |cause| runtime.failed_to_start(cause);
         let mut command = runtime.command();
         command.stdin(stdin).stdout(Stdio::piped());
         #[cfg(unix)]

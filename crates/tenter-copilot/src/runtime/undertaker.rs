@@ -5,21 +5,28 @@
 //! Linux.
 
 use std::io::{self, PipeWriter, Write};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::process::Stdio;
 
-use tokio::net::TcpStream;
 use tokio::process::{Child, Command};
 
-/// Asks first, so that the runtime can end its shells, and insists after three seconds.
+/// It reads the runtime's id, and then either a line or the end of the pipe.
+///
+/// A line means that no hook is pending, so the runtime gets three seconds to end by itself. Without
+/// one it gets no warning: as it shuts down, it runs the tools whose hooks are unanswered. Its
+/// shells lead groups of their own, which go with it.
 const WAIT_THEN_END_THE_GROUP: &str = r#"
 trap '' TERM
 read -r runtime
-read -r _
-kill -s TERM 0
-tries=60
-while [ "$tries" -gt 0 ] && kill -s 0 "$runtime"; do sleep 0.05; tries=$((tries - 1)); done
-kill -s KILL 0
+if read -r _; then
+  kill -s TERM 0
+  tries=60
+  while [ "$tries" -gt 0 ] && kill -s 0 "$runtime"; do sleep 0.05; tries=$((tries - 1)); done
+fi
+shells=$(ps -A -o pid= -o ppid= -o pgid= | awk -v ours=$$ '
+  { parent[$1] = $2; group[$1] = $3 }
+  END { for (id in group) if (group[id] == id && group[parent[id]] == ours) print "-" id }')
+kill -s KILL -- $shells 0
 "#;
 
 const WAIT_TO_BE_KILLED: &str = "trap '' TERM; exec sleep 2147483647";
@@ -27,7 +34,7 @@ const WAIT_TO_BE_KILLED: &str = "trap '' TERM; exec sleep 2147483647";
 pub(super) struct Undertaker {
     shell: Child,
     group: i32,
-    lifeline: Option<PipeWriter>,
+    lifeline: PipeWriter,
 }
 
 impl Undertaker {
@@ -38,18 +45,20 @@ impl Undertaker {
         let group = process_id(&shell)?;
         let child = runtime.process_group(group).spawn()?;
         writeln!(lifeline, "{}", process_id(&child)?)?;
-        Ok((Self { shell, group, lifeline: Some(lifeline) }, child))
+        Ok((Self { shell, group, lifeline }, child))
     }
 
-    /// Starts a process that keeps `socket` open until it is dropped or the group is ended.
-    pub(super) fn hold(&self, socket: &TcpStream) -> io::Result<Child> {
-        let socket = socket.as_fd().try_clone_to_owned()?;
-        // The holder never reads its input, so it takes nothing from the stream.
-        shell(WAIT_TO_BE_KILLED).stdin(socket).process_group(self.group).kill_on_drop(true).spawn()
+    /// Starts a process that keeps both streams open, and never uses them, until it is killed.
+    pub(super) fn hold(&self, input: &impl AsFd, output: &impl AsFd) -> io::Result<Child> {
+        let copy = |stream: BorrowedFd<'_>| stream.try_clone_to_owned();
+        let mut holder = shell(WAIT_TO_BE_KILLED);
+        holder.stdin(copy(input.as_fd())?).stdout(copy(output.as_fd())?);
+        holder.process_group(self.group).spawn()
     }
 
-    pub(super) fn set_to_work(&mut self) {
-        self.lifeline = None;
+    /// Has the runtime asked to end. Dropping the undertaker kills it instead.
+    pub(super) fn ask_to_end(&mut self) {
+        let _ = writeln!(self.lifeline);
     }
 
     pub(super) async fn finished(&mut self) {
