@@ -34,9 +34,13 @@ impl Decoder for Frames {
     type Error = FrameError;
 
     fn decode(&mut self, bytes: &mut BytesMut) -> Result<Option<Message>, FrameError> {
+        // Bare JSON would wait for the end of a header for ever.
+        if bytes.starts_with(b"{") {
+            return Err(FrameError::Header);
+        }
         let start = &bytes[..bytes.len().min(MAX_HEADER_BYTES)];
         let Some(header_length) = memchr::memmem::find(start, END_OF_HEADER) else {
-            let more_may_come = start.len() < MAX_HEADER_BYTES && !start.starts_with(b"{");
+            let more_may_come = start.len() < MAX_HEADER_BYTES;
             return if more_may_come { Ok(None) } else { Err(FrameError::Header) };
         };
         let body_length = content_length(&start[..header_length]).ok_or(FrameError::Header)?;
@@ -101,6 +105,7 @@ mod tests {
     fn each_kind_of_bad_frame_has_its_own_error() {
         assert!(matches!(decode("Content-Length: -1\r\n\r\n"), Err(FrameError::Header)));
         assert!(matches!(decode("{\"id\":1}\n"), Err(FrameError::Header)));
+        assert!(matches!(decode("{\r\nContent-Length: 2\r\n\r\n{}"), Err(FrameError::Header)));
         assert!(matches!(decode(&"x".repeat(2000)), Err(FrameError::Header)));
         assert!(matches!(
             decode("Content-Length: 999999999\r\n\r\n"),
