@@ -52,7 +52,7 @@ async fn the_end_hook_gets_the_sessions_figures() {
         .error_occurred(|error| {
             (error.error_context == ErrorContext::ModelCall).then(|| ErrorOccurredReply::retry(1))
         })
-        .session_end(move |end| sender.send(end.metrics));
+        .session_end(move |end| sender.send(end.metrics).unwrap());
     let rig = Rig::start(hooks, [bash("true"), bash("false"), Step::http_error(400)]).await;
     let session = rig.session().await;
     session.send_and_wait("go", DEADLINE).await.unwrap();

@@ -11,6 +11,7 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::Args;
+use tenter::mask::Masker;
 use tenter_home::Home;
 use tenter_hosts::{ADAPTERS, Adapter, COPILOT};
 use tenter_policy::{Policy, ProblemKind};
@@ -97,5 +98,11 @@ fn check_data_folder(report: &mut Report) {
             "writable",
             format!("Nothing can be recorded in {}: {error}. Set TENTER_HOME.", folder.display()),
         ),
+    }
+    // A missing key is made here, which must not be what creates the folder.
+    if nearest == folder
+        && let Err(error) = Masker::new().check_key()
+    {
+        report.about("masking").problem("key", error);
     }
 }
