@@ -11,7 +11,7 @@ use serde_json::json;
 use tenter_testkit::{Application, Sandbox, ScriptedModel, Step, install_copilot};
 
 const TOOL_CALLS: usize = 20;
-const PAIRS_OF_TURNS: usize = 40;
+const PAIRS_OF_TURNS: usize = 30;
 const PINGS: usize = 2000;
 
 struct Server {
@@ -29,20 +29,19 @@ fn main() {
         compare([&bare, &relayed], PAIRS_OF_TURNS, |server| server.timed_turn(TOOL_CALLS));
     let ratio = through.as_secs_f64() / direct.as_secs_f64();
     println!(
-        "a turn of {TOOL_CALLS} tool calls: {direct:.1?} bare, {through:.1?} relayed, {ratio:.3} times"
+        "a turn of {TOOL_CALLS} tool calls: {direct:.3?} bare, {through:.3?} relayed, {ratio:.3} times"
     );
     let [direct, through] = compare([&bare, &relayed], PINGS, Server::timed_ping);
     println!("a round trip: {direct:.0?} bare, {through:.0?} relayed");
     drop((bare, relayed));
 
-    for count in [50, 500] {
-        let server = relay();
-        (0..count).for_each(|_| drop(server.session_with_a_turn()));
-        println!(
-            "{count} open sessions, each after a turn: {:.1} MB resident",
-            server.resident_megabytes()
-        );
-    }
+    let server = relay();
+    (0..50).for_each(|_| drop(server.session_with_a_turn()));
+    println!("50 open sessions, each after a turn: {:.1} MB resident", server.resident_megabytes());
+    (50..500).for_each(|_| drop(server.open(0)));
+    println!("450 more, with no turn yet: {:.1} MB resident", server.resident_megabytes());
+    drop(server);
+
     let server = relay();
     for done in 1..=1000 {
         server.close(&server.session_with_a_turn());

@@ -69,6 +69,8 @@ struct Passage<E: Event> {
     reply: E::Reply,
     failures: Vec<Failure>,
     masked_secrets: usize,
+    /// Text for the model has come in since masking last ran.
+    needs_masking: bool,
 }
 
 impl Chain {
@@ -179,6 +181,7 @@ impl Chain {
             reply: E::Reply::default(),
             failures: Vec::new(),
             masked_secrets: 0,
+            needs_masking: matches!(E::KIND, HookKind::UserPromptSubmitted | HookKind::PostToolUse),
         }
     }
 
@@ -206,7 +209,8 @@ impl Chain {
     }
 
     async fn pass_masking<E: Event>(&self, passage: &mut Passage<E>) {
-        let Some(redactor) = self.policy.redactor.clone() else { return };
+        let needs_masking = std::mem::take(&mut passage.needs_masking);
+        let Some(redactor) = self.policy.redactor.clone().filter(|_| needs_masking) else { return };
         let (mut event, mut reply) = (passage.event.clone(), passage.reply.clone());
         let mask = async move { Ok((event.mask(&mut reply, &*redactor), event, reply)) };
         match self.isolate(mask).await {
@@ -308,6 +312,7 @@ impl<E: Event> Passage<E> {
             self.failures.push(failure);
             E::refusal(why)
         });
+        self.needs_masking |= reply != E::Reply::default();
         self.event.absorb(&mut self.reply, reply);
     }
 }

@@ -15,6 +15,7 @@ mod prompts;
 mod reports;
 mod serve;
 mod session;
+mod stdio;
 mod steering;
 
 use std::collections::HashMap;

@@ -64,8 +64,7 @@ pub async fn serve(
 ) -> Result<(), Error> {
     let relay = Relay::new(hooks);
     if args.iter().any(|arg| arg == "--stdio") {
-        let application = Duplex(tokio::io::stdin(), tokio::io::stdout());
-        return on_streams(relay, &runtime.args(args), application, stop)?.await;
+        return on_streams(relay, &runtime.args(args), super::stdio::streams(), stop)?.await;
     }
     let host = take_option(&mut args, "--host").unwrap_or_else(|| Ipv4Addr::LOCALHOST.to_string());
     let port = take_option(&mut args, "--port").unwrap_or_else(|| "0".to_owned());

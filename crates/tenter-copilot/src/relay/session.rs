@@ -144,7 +144,7 @@ impl Session {
     pub(super) fn announce(&self, kind: &str, mut data: Value) {
         self.mask(&mut data);
         let message = self.notification(SessionEvent::transient(kind, data));
-        self.state.lock().broadcast(&message);
+        self.state.lock().broadcast(message);
     }
 
     pub(super) fn warn(&self, kind: &str, message: &str) {
@@ -197,7 +197,7 @@ impl Session {
         for event in passed.events {
             let untouched = arrival.take_if(|(id, _)| id == event.id() && !event.is_edited());
             state.broadcast(
-                &untouched.map_or_else(|| self.notification(event), |(_, message)| message),
+                untouched.map_or_else(|| self.notification(event), |(_, message)| message),
             );
         }
         self.advanced.notify_waiters();
@@ -238,8 +238,9 @@ impl State {
         }
     }
 
-    fn broadcast(&self, message: &Message) {
-        self.clients.iter().for_each(|client| client.application.send(message.clone()));
+    fn broadcast(&self, message: Message) {
+        let copies = std::iter::repeat_n(message, self.clients.len());
+        self.clients.iter().zip(copies).for_each(|(client, copy)| client.application.send(copy));
     }
 
     /// Lets go of what the session holds, although a hook that hangs may keep the session itself.

@@ -22,7 +22,7 @@ use crate::{Finding, Hook, HookError, Hooks, Metrics, Redact, SessionPolicy, Ses
 /// The input of one of the six hooks, with the rules that the chain applies to it.
 pub trait Event: Clone + Default + Serialize + DeserializeOwned + Send + Sync + 'static {
     /// What a hook may answer. The default changes nothing.
-    type Reply: Clone + Default + Serialize + DeserializeOwned + Send + 'static;
+    type Reply: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + 'static;
 
     /// Which of the six this is.
     const KIND: HookKind;
