@@ -11,7 +11,7 @@ use serde_json::json;
 use tenter_testkit::{Application, Sandbox, ScriptedModel, Step, install_copilot};
 
 const TOOL_CALLS: usize = 20;
-const PAIRS_OF_TURNS: usize = 30;
+const PAIRS_OF_TURNS: usize = 50;
 const PINGS: usize = 2000;
 
 struct Server {

@@ -28,6 +28,8 @@ pub const FORMAT: i32 = 1;
 /// Whoever opens the database while nobody else has it open reads the whole WAL, and emptying
 /// the WAL costs fsyncs. This size balances the two.
 const WAL_BYTES: u64 = 256 * 1024;
+/// While a connection stays open, others find the WAL's index in memory, so it may be longer.
+const SHARED_WAL_BYTES: u64 = 4 * 1024 * 1024;
 /// How long a command, unlike a hook, waits for a lock.
 const COMMAND_PATIENCE: Duration = Duration::from_secs(10);
 /// A reader can do without what is spooled, so it waits less for that.
@@ -78,6 +80,7 @@ pub struct Store {
     files: Files,
     /// The file that was opened, which may since have been deleted or replaced.
     file_id: Option<u64>,
+    longest_wal: u64,
 }
 
 impl Store {
@@ -109,7 +112,7 @@ impl Store {
 
     /// Opens the database without waiting for any lock.
     pub(crate) fn connect(files: &Files) -> Result<Self, Error> {
-        Self::connect_with(files, "PRAGMA synchronous=NORMAL")
+        Self::connect_with(files, "PRAGMA synchronous=NORMAL", SHARED_WAL_BYTES)
     }
 
     /// Appends one record and closes the database. It fails while anybody else has that open.
@@ -117,10 +120,10 @@ impl Store {
     /// A connection that is alone needs no shared memory, which is a good part of opening's cost.
     pub(crate) fn append_alone(files: &Files, pending: &Pending) -> Result<(), Error> {
         let settings = "PRAGMA locking_mode=EXCLUSIVE; PRAGMA synchronous=NORMAL";
-        Self::connect_with(files, settings)?.append(std::slice::from_ref(pending))
+        Self::connect_with(files, settings, WAL_BYTES)?.append(std::slice::from_ref(pending))
     }
 
-    fn connect_with(files: &Files, settings: &str) -> Result<Self, Error> {
+    fn connect_with(files: &Files, settings: &str, longest_wal: u64) -> Result<Self, Error> {
         let path = files.database();
         let mut flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let found = file_id(&path);
@@ -133,7 +136,7 @@ impl Store {
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         connection.execute_batch(settings)?;
         let file_id = found.or_else(|| file_id(&path));
-        let mut store = Self { connection, files: files.clone(), file_id };
+        let mut store = Self { connection, files: files.clone(), file_id, longest_wal };
         match format_of(&store.connection)? {
             0 => store.set_up()?,
             FORMAT => {}
@@ -189,7 +192,7 @@ impl Store {
     }
 
     fn empty_long_wal(&self) {
-        if fs::metadata(self.files.wal()).is_ok_and(|wal| wal.len() > WAL_BYTES) {
+        if fs::metadata(self.files.wal()).is_ok_and(|wal| wal.len() > self.longest_wal) {
             self.empty_wal();
         }
     }

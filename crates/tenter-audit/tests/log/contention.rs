@@ -113,7 +113,7 @@ fn the_wal_stays_short_when_each_call_opens_the_log_anew() {
     for call in 0..300 {
         log.hooks = Hooks::new().audit(AuditLog::at(log.folder()));
         log.shell("s", &format!("call {call}"));
-        assert!(log.file("log.db-wal").metadata().unwrap().len() <= 512 * 1024);
+        assert!(log.file("log.db-wal").metadata().unwrap().len() <= 256 * 1024);
     }
     assert_eq!(log.verify(None).records, 300);
 }
