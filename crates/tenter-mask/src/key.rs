@@ -37,16 +37,22 @@ pub enum KeyError {
 impl Key {
     /// The key kept in `folder`, or else in tenter's data folder. The first call creates it.
     pub(crate) fn stored(folder: Option<&Path>) -> Result<Self, KeyError> {
-        let folder = match folder {
-            Some(folder) => folder.to_owned(),
-            None => Home::discover()?.data().to_owned(),
-        };
+        let folder = folder_or_default(folder)?;
         let path = folder.join(FILE_NAME);
         match Self::read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Self::create(&folder, &path),
             read => read,
         }
         .map_err(|cause| KeyError::Io { path, cause })
+    }
+
+    /// Checks that the key that [`Key::stored`] would read, if there is one yet, is usable.
+    pub(crate) fn check(folder: Option<&Path>) -> Result<(), KeyError> {
+        let path = folder_or_default(folder)?.join(FILE_NAME);
+        match Self::read(&path) {
+            Err(cause) if cause.kind() != ErrorKind::NotFound => Err(KeyError::Io { path, cause }),
+            _ => Ok(()),
+        }
     }
 
     /// A key that ends with this process.
@@ -86,5 +92,12 @@ impl Key {
             Err(lost) if lost.error.kind() == ErrorKind::AlreadyExists => Self::read(path),
             Err(failed) => Err(failed.error),
         }
+    }
+}
+
+fn folder_or_default(folder: Option<&Path>) -> Result<PathBuf, NoHome> {
+    match folder {
+        Some(folder) => Ok(folder.to_owned()),
+        None => Ok(Home::discover()?.data().to_owned()),
     }
 }

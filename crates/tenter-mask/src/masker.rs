@@ -95,11 +95,11 @@ impl Masker {
         })
     }
 
-    /// Checks that the key can be read or stored. If not, masking still works, but markers differ
-    /// from one process to the next.
+    /// Checks that a stored key can be read, and changes nothing. If it cannot, masking still works,
+    /// but markers differ from one process to the next.
     #[doc(hidden)]
     pub fn check_key(&self) -> Result<(), KeyError> {
-        Key::stored(self.0.key_folder.as_deref()).map(drop)
+        Key::check(self.0.key_folder.as_deref())
     }
 
     /// Masks `input` into `output`, passing each line on as it ends, in constant memory.

@@ -35,13 +35,17 @@ fn files_under(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
 }
 
 fn proves_a_denial_and_changes_nothing(rig: &Rig) {
-    let files = || (files_under(rig.sandbox.home()), files_under(&rig.root));
+    let files =
+        || BTreeMap::from_iter([rig.sandbox.home(), &rig.root].into_iter().flat_map(files_under));
     let before = files();
     let report = doctor(rig, &[]);
     assert_eq!(with_status(&report, "problem"), "");
     assert!(with_status(&report, "ok").contains("the probe was denied"), "{report}");
     assert!(with_status(&report, "note").contains("strict masking (no)"));
-    assert!(files() == before);
+    let after = files();
+    let paths = after.iter().chain(&before).map(|(path, _)| path);
+    let changed: Vec<_> = paths.filter(|path| after.get(*path) != before.get(*path)).collect();
+    assert!(changed.is_empty(), "{changed:?}");
 }
 
 fn finds_missing_trust_and_then_proves_a_denial(host: &str) {

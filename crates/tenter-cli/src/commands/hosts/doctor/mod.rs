@@ -99,10 +99,7 @@ fn check_data_folder(report: &mut Report) {
             format!("Nothing can be recorded in {}: {error}. Set TENTER_HOME.", folder.display()),
         ),
     }
-    // A missing key is made here, which must not be what creates the folder.
-    if nearest == folder
-        && let Err(error) = Masker::new().check_key()
-    {
+    if let Err(error) = Masker::new().check_key() {
         report.about("masking").problem("key", error);
     }
 }
