@@ -1,9 +1,27 @@
 //! What every hook receives, and `sessionStart`.
 
+use std::sync::{Arc, Barrier};
+use std::time::Duration;
+
 use serde_json::{Value, json};
 use tenter_testkit::Step;
 
-use crate::run::{NOTE, delegate, touch};
+use crate::run::{NOTE, Run, delegate, touch};
+
+/// The runtime prepares a turn without waiting for `sessionStart`, and would outrun this.
+fn slowly(output: Value) -> Value {
+    std::thread::sleep(Duration::from_millis(300));
+    output
+}
+
+/// Returns the request's id.
+fn send_without_waiting(run: &Run, prompt: &str) -> Value {
+    let id = json!(format!("{} {prompt}", run.id));
+    let params = json!({"sessionId": run.id, "prompt": prompt});
+    run.application
+        .send(&json!({"jsonrpc": "2.0", "id": id, "method": "session.send", "params": params}));
+    id
+}
 
 crate::promises! {
     fn no_reply_keeps_the_default(stage) {
@@ -83,11 +101,50 @@ crate::promises! {
 
     fn start_config_applies_before_the_first_call(stage) {
         let config = json!({"modifiedConfig": {"model": "gpt-4.1-mini", "excludedTools": ["bash"]}});
-        let run = stage.run([]).replying("sessionStart", config).go();
+        let run = stage.run([]).answering("sessionStart", move |_| slowly(config.clone())).go();
         let first = &run.model.requests()[0];
         assert_eq!(first["model"], "gpt-4.1-mini");
         assert!(first["tools"].as_array().unwrap().iter().all(|tool| tool["function"]["name"] != "bash"));
         assert!(run.events("session.warning").is_empty());
+    }
+
+    fn start_is_told_the_folder_that_the_session_has_moved_to(stage) {
+        let run = stage.run([]).open();
+        let parent = run.folder.parent().unwrap().to_owned();
+        run.call("session.options.update", json!({"workingDirectory": parent}));
+        assert_eq!(run.ask("go").inputs("sessionStart", "cwd"), [json!(parent)]);
+    }
+
+    fn prompts_keep_their_order_behind_a_slow_start(stage) {
+        let run = stage.run([]).answering("sessionStart", |_| slowly(Value::Null)).open();
+        let prompts = ["one", "two", "three"];
+        for prompt in prompts {
+            send_without_waiting(&run, prompt);
+        }
+        assert!(run.application.wait_for(&run.id, |seen| seen.data("user.message").len() == 3));
+        assert_eq!(run.inputs("userPromptSubmitted", "prompt"), prompts);
+        assert_eq!(run.inputs("sessionStart", "initialPrompt"), ["one"]);
+    }
+
+    fn an_abort_or_a_close_neither_waits_for_start_nor_misses_its_prompt(stage) {
+        for stop in ["session.abort", "session.destroy"] {
+            let stopped = Arc::new(Barrier::new(2));
+            let in_hook = stopped.clone();
+            let run = stage.run([touch()]).answering("sessionStart", move |_| {
+                in_hook.wait();
+                Value::Null
+            }).open();
+            let sent = send_without_waiting(&run, "go");
+            assert!(run.application.wait_for(&run.id, |seen| !seen.inputs("sessionStart").is_empty()));
+            run.call(stop, json!({}));
+            stopped.wait();
+            assert!(run.application.reply_to(&sent).is_some());
+            assert_eq!(run.model_calls(), 0);
+            if stop == "session.abort" {
+                assert_eq!(run.events("session.idle"), [json!({"aborted": true})]);
+                assert_eq!(run.ask("next").inputs("userPromptSubmitted", "prompt"), ["next"]);
+            }
+        }
     }
 
     fn a_config_key_that_cannot_change_is_reported(stage) {

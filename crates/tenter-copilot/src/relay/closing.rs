@@ -61,6 +61,7 @@ impl Connection {
             let mut ending = session.state.lock().turns.ending();
             (ending.reason, ending.error) = (EndReason::Error, Some(why.to_owned()));
             session.closing.cancel();
+            session.start.withdraw_prompts();
             // The error comes first for applications that wait for it or for idleness.
             if session.is_led_by(self) && !self.expects_exit.load(Ordering::Relaxed) {
                 session.announce("session.error", json!({"errorType": "runtime", "message": why}));
@@ -117,6 +118,7 @@ impl Connection {
         };
         if is_last {
             session.closing.cancel();
+            session.start.withdraw_prompts();
         }
         self.refuse_invocations(Some(&session.id), "the session was closed");
         if is_last && is_busy {

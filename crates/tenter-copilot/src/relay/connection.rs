@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde::Deserialize;
+use serde_json::json;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::time::timeout;
 
@@ -159,10 +160,11 @@ impl Connection {
         match method {
             "connect" | "ping" => self.shake_hands(message),
             "session.create" | "session.resume" => drop(tokio::spawn(self.clone().open(message))),
-            "session.send" | "session.sendMessages" => self.send_prompts(message),
-            "session.queue.insertAt" | "session.queue.updateText" | "session.fleet.start" => {
-                self.queue_prompt(message)
-            }
+            "session.send"
+            | "session.sendMessages"
+            | "session.queue.insertAt"
+            | "session.fleet.start" => self.take_prompt(message),
+            "session.queue.updateText" => self.queue_prompt(message),
             "session.ui.ephemeralQuery" => self.mask_question(message),
             "session.queue.sendNow" => self.decline_steering(&message, "steered"),
             "session.queue.appendSteering" => self.decline_steering(&message, "updated"),
@@ -215,6 +217,10 @@ impl Connection {
 
     fn abort(&self, request: Message) {
         if let Some(session) = self.session_of(&request) {
+            // The runtime has heard of no prompt, and would say nothing.
+            if session.start.withdraw_prompts() && session.state.lock().turns.abort_unsent() {
+                session.announce("session.idle", json!({"aborted": true}));
+            }
             session.advance(|turns| turns.abort_sent());
         }
         self.pass_up(request);

@@ -6,6 +6,7 @@
 mod approval;
 mod closing;
 mod connection;
+mod first_prompt;
 mod history;
 mod invocation;
 mod model;

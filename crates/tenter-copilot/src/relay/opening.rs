@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
-use tenter_hooks::Chain;
+use tenter_hooks::{Chain, StartSource};
 
 use super::connection::Connection;
 use super::history::Past;
@@ -75,7 +75,8 @@ impl Connection {
                 let host = tenter_hosts::COPILOT;
                 let chain =
                     Chain::open(&self.relay.hooks, host, &id, &folder, Arc::new(Threads)).await;
-                Arc::new(Session::new(id, chain, folder, past.ledger))
+                let source = if resumes { StartSource::Resume } else { StartSource::New };
+                Arc::new(Session::new(id, chain, folder, past.ledger, source))
             }
         };
         if session.chain.policy().mask_model_requests {

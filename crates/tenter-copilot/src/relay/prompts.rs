@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tenter_hooks::Redact;
+use tokio::sync::oneshot;
 
 use super::connection::{Connection, session_id};
 use super::session::{Session, State};
@@ -21,10 +22,16 @@ const MAX_UNMASKED_PROMPTS: usize = 256;
 /// The runtime wakes an agent with a prompt in this tag, as when a background command has ended.
 const NOTICE: &str = "system_notification";
 
+/// Resolves once the runtime has replied to a prompt.
+pub(super) type Taken = oneshot::Receiver<()>;
+
 impl Connection {
-    /// `session.send` and `session.sendMessages`.
-    pub(super) fn send_prompts(self: &Arc<Self>, request: Message) {
-        let Some((session, mut params)) = self.read_prompts(&request) else { return };
+    pub(super) fn pass_prompt(self: &Arc<Self>, request: Message) -> Option<Taken> {
+        if !matches!(request.method(), Some("session.send" | "session.sendMessages")) {
+            self.queue_prompt(request);
+            return None;
+        }
+        let (session, mut params) = self.read_prompts(&request)?;
         let mut state = session.state.lock();
         if state.turns.is_at_rest() {
             state.screen.expect_prompts(messages_in(&request, &mut params).len());
@@ -36,9 +43,9 @@ impl Connection {
         drop(state);
         if params["mode"] == "immediate" {
             tokio::spawn(self.clone().steer(session, request, params));
-        } else {
-            self.deliver(session, request, params);
+            return None;
         }
+        Some(self.deliver(session, request, params))
     }
 
     /// The other ways to queue a prompt. The runtime asks the hook when its turn comes.
@@ -57,12 +64,19 @@ impl Connection {
         self.pass_up(request);
     }
 
-    pub(super) fn deliver(&self, session: Arc<Session>, mut request: Message, params: Value) {
+    pub(super) fn deliver(
+        &self,
+        session: Arc<Session>,
+        mut request: Message,
+        params: Value,
+    ) -> Taken {
         let awaits_turn = params["wait"] == true;
         session.mask_prompts(&mut request, params);
         session.advance(Turns::prompt_sent);
         let (application, receipt) = (self.application.clone(), request.receipt());
+        let (replied, taken) = oneshot::channel();
         self.runtime.request(request, move |reply| {
+            drop(replied);
             let reply = reply.addressed_to(&receipt);
             if reply.is_error() {
                 session.state.lock().turns.prompt_refused();
@@ -75,6 +89,7 @@ impl Connection {
             }
             application.send(reply);
         });
+        taken
     }
 
     /// Whatever an application sends may end up as a prompt, which must not pass for a notice.
@@ -112,6 +127,15 @@ pub(super) fn messages_in<'p>(request: &Message, params: &'p mut Value) -> &'p m
         Some(Value::Array(messages)) => messages,
         Some(message) => std::slice::from_mut(message),
         None => &mut [],
+    }
+}
+
+/// The reply to messages that the runtime never gets. It gives ids to those that it drops, too.
+pub(super) fn message_ids(params: &Value) -> Value {
+    let id = || uuid::Uuid::new_v4().to_string();
+    match params["messages"].as_array() {
+        Some(messages) => json!({"messageIds": messages.iter().map(|_| id()).collect::<Value>()}),
+        None => json!({"messageId": id()}),
     }
 }
 

@@ -8,11 +8,12 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tenter_home::Claim;
-use tenter_hooks::{Chain, Origin, Redact};
+use tenter_hooks::{Chain, Origin, Redact, StartSource};
 use tokio::sync::{Notify, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use super::connection::Connection;
+use super::first_prompt::Start;
 use super::steering::Steering;
 use crate::SessionEvent;
 use crate::screen::{Ledger, Passed, Screen};
@@ -25,6 +26,7 @@ const CATCH_UP: Duration = Duration::from_secs(2);
 pub(super) struct Session {
     pub(super) id: String,
     pub(super) chain: Chain,
+    pub(super) start: Start,
     pub(super) state: Mutex<State>,
     /// Cancelled once the session is being closed. No tool runs after that.
     pub(super) closing: CancellationToken,
@@ -64,10 +66,23 @@ pub(super) struct Client {
 }
 
 impl Session {
-    pub(super) fn new(id: String, chain: Chain, cwd: PathBuf, ledger: Ledger) -> Self {
+    pub(super) fn new(
+        id: String,
+        chain: Chain,
+        cwd: PathBuf,
+        ledger: Ledger,
+        source: StartSource,
+    ) -> Self {
         let screen = Screen::new(chain.policy().redactor.clone(), ledger);
         let state = Mutex::new(State { screen, cwd, ..State::default() });
-        Self { id, chain, state, closing: CancellationToken::new(), advanced: Notify::new() }
+        Self {
+            id,
+            chain,
+            start: Start::new(source),
+            state,
+            closing: CancellationToken::new(),
+            advanced: Notify::new(),
+        }
     }
 
     pub(super) fn redactor(&self) -> Option<&Arc<dyn Redact>> {

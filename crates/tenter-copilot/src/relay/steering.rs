@@ -9,7 +9,7 @@ use tenter_hooks::{UserPromptSubmitted, UserPromptSubmittedReply};
 
 use super::connection::Connection;
 use super::invocation::Callbacks;
-use super::prompts::messages_in;
+use super::prompts::{message_ids, messages_in};
 use super::session::Session;
 use crate::SessionEvent;
 use crate::event::text;
@@ -105,13 +105,4 @@ fn rewrite(message: &mut Value, reply: UserPromptSubmittedReply) -> Judged {
         }
     }
     Judged { prompt, is_suppressed: reply.suppress_output }
-}
-
-/// The runtime gives ids to blocked messages too.
-fn message_ids(params: &Value) -> Value {
-    let id = || uuid::Uuid::new_v4().to_string();
-    match params["messages"].as_array() {
-        Some(messages) => json!({"messageIds": messages.iter().map(|_| id()).collect::<Value>()}),
-        None => json!({"messageId": id()}),
-    }
 }

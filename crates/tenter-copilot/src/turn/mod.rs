@@ -155,6 +155,12 @@ impl Turns {
         }
     }
 
+    /// The application aborts a prompt that the relay still held. Returns whether all is at rest.
+    pub(crate) fn abort_unsent(&mut self) -> bool {
+        self.finished = Some(Turn { aborted: true, ..Turn::default() });
+        self.is_at_rest()
+    }
+
     pub(crate) fn time_out(&mut self) {
         self.timed_out = true;
     }

@@ -1,7 +1,9 @@
 //! `sessionStart` and `userPromptSubmitted`.
 
 use serde_json::{Map, Value, json};
-use tenter_hooks::{SessionStart, UserPromptSubmitted, UserPromptSubmittedReply};
+use tenter_hooks::{
+    SessionStart, SessionStartReply, UserPromptSubmitted, UserPromptSubmittedReply,
+};
 
 use crate::event::text;
 use crate::relay::invocation::{Call, output};
@@ -29,12 +31,21 @@ const CHANGEABLE: &str = "additionalContentExclusionPolicies agentContext agentD
     verbosity workingDirectory";
 
 impl Session {
+    /// The chain has run already, unless the turn began without a prompt from an application.
     pub(super) async fn start(&self, call: &Call, runtime: &Peer) -> Value {
         let unmask = |start: &mut SessionStart| {
             start.initial_prompt =
                 start.initial_prompt.take().map(|prompt| self.state.lock().unmasked(&prompt));
         };
-        let mut reply = self.answer(call, unmask).await;
+        let run = async || self.apply_start(self.answer(call, unmask).await, runtime).await;
+        self.start.output.get_or_init(run).await.clone()
+    }
+
+    pub(in crate::relay) async fn apply_start(
+        &self,
+        mut reply: SessionStartReply,
+        runtime: &Peer,
+    ) -> Value {
         if let Some(context) = &reply.additional_context {
             self.state.lock().turns.contexts.add_for_start(context.clone());
         }
