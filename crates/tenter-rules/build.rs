@@ -22,6 +22,7 @@ struct Rule {
     reason: String,
     instead: String,
     check: Option<String>,
+    excuse: Option<String>,
     #[serde(default)]
     command: Vec<String>,
     #[serde(default)]
@@ -73,13 +74,14 @@ fn rule_table(rules: &[Rule]) -> Result<String, Box<dyn Error>> {
                 format!("rule `{name}` needs examples in both `matches` and `ignores`").into()
             );
         }
-        let check =
-            rule.check.as_ref().map_or("None".to_owned(), |check| format!("Some(checks::{check})"));
+        let [check, excuse] = [&rule.check, &rule.excuse].map(|function| {
+            function.as_ref().map_or("None".to_owned(), |name| format!("Some(checks::{name})"))
+        });
         write!(
             code,
             "Rule {{ name: {name:?}, decision: Decision::{decision:?}, reason: {reason:?}, "
         )?;
-        write!(code, "instead: {instead:?}, check: {check}, ")?;
+        write!(code, "instead: {instead:?}, check: {check}, excuse: {excuse}, ")?;
         let Rule { unless, read, write, remove, except, .. } = rule;
         for (field, list) in [
             ("unless", unless),

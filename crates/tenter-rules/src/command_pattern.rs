@@ -10,6 +10,12 @@ use crate::wildcard;
 /// Programs without subcommands, for which a pattern's word may match any operand.
 const FLAT_PROGRAMS: &str = "make gmake just task rake ninja gradle gradlew mvn mvnw sbt rm rmdir cp mv ln cat touch \
     chmod chown tee kill pkill killall curl wget ssh scp rsync find";
+/// Programs to which a last `-h` is `--help`. To others it may mean a host, or a halt.
+const SHORT_HELP_PROGRAMS: &str = "git gh glab docker podman kubectl oc helm terraform tofu pulumi az gcloud cargo npm \
+    pnpm yarn";
+/// Options that take no value in any of git's subcommands that destroy something.
+const GIT_SWITCHES: &str =
+    "-f -D --force --hard --merge --delete --mirror --discard-changes --worktree --abort";
 /// Folders whose programs are the ones that their bare names would run.
 const SYSTEM_FOLDERS: [&str; 6] =
     ["/bin", "/usr/bin", "/sbin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin"];
@@ -61,7 +67,7 @@ impl Spelling {
         let mut spelling = Self { is_git: command.program == "git", is_flat, ..Self::default() };
         let (mut place, mut ended, mut subcommand) = (Place::Free, false, None);
         for (before, word) in command.words.iter().zip(command.arguments()) {
-            let (text, follows_option) = (word.text(), before.text().starts_with('-'));
+            let text = word.text();
             let is_toolchain = text.starts_with('+') && subcommand.is_none();
             if ended
                 || place == Place::OptionValue
@@ -73,8 +79,7 @@ impl Spelling {
                 place = Place::Free;
             } else {
                 ended = text == "--" && (subcommand.is_some() || !spelling.is_git);
-                // After an option, `--help` may be its value, and then the command does run.
-                spelling.asks_for_help |= matches!(text, "--help" | "-help") && !follows_option;
+                spelling.asks_for_help |= asks_for_help(command, before, word);
                 place = spelling.add_option(text, subcommand);
             }
         }
@@ -213,6 +218,25 @@ impl Spelling {
             && letters.starts_with(char::is_alphabetic)
             && letters.chars().all(is_given)
     }
+}
+
+/// Whether `option`, which follows `before`, has the command only describe itself.
+fn asks_for_help(command: &Command, before: &Value, option: &Value) -> bool {
+    let is_in = |list: &str, word: &str| list.split(' ').any(|entry| entry == word);
+    let asks = match option.text() {
+        "--help" | "-help" => true,
+        "--version" => command.arguments().len() == 1,
+        // What follows the image that a container runs is another program's.
+        "-h" => {
+            is_in(SHORT_HELP_PROGRAMS, &command.program)
+                && command.words.last().is_some_and(|last| std::ptr::eq(last, option))
+                && !command.words.iter().any(|word| is_in("run create", word.text()))
+        }
+        _ => false,
+    };
+    // After an option, it may be that option's value, and then the command does run.
+    asks && (!before.text().starts_with('-')
+        || (command.program == "git" && is_in(GIT_SWITCHES, before.text())))
 }
 
 fn operand_fit(word: &str, operand: &Value) -> Fit {

@@ -25,6 +25,8 @@ pub struct Rule {
     pub instead: &'static str,
     /// Finds what patterns cannot express, and returns the part that matched.
     check: Option<fn(&Call<'_>) -> Option<String>>,
+    /// Whether the command with this index is harmless, though a pattern fits it.
+    excuse: Option<fn(&Call<'_>, usize) -> bool>,
     // Lists of patterns, one on each line.
     unless: &'static str,
     read: &'static str,
@@ -50,10 +52,14 @@ pub fn rules() -> &'static [Rule] {
 /// Every rule that objects to the call, each once, denials first.
 pub fn judge(call: &Call<'_>) -> Vec<Finding> {
     let mut parts = vec![None; RULES.len()];
-    let commands = call.commands.iter().zip(&call.spellings);
-    for (command, spelling) in commands.skip(checks::steps_in_new_clone(call)) {
+    let commands = call.commands.iter().zip(&call.spellings).enumerate();
+    for (at, (command, spelling)) in commands.skip(checks::steps_in_new_clone(call)) {
         for &(index, patterns) in patterns_for(family(&command.program)) {
-            if parts[index].is_none() && RULES[index].stops(patterns, command, spelling) {
+            let rule = &RULES[index];
+            if parts[index].is_none()
+                && rule.stops(patterns, command, spelling)
+                && !rule.excuse.is_some_and(|excuses| excuses(call, at))
+            {
                 parts[index] = Some(command.source.clone());
             }
         }

@@ -7,7 +7,11 @@ use crate::{Arguments, Effect, Limit, Value};
 
 /// Tests that select some files and leave others.
 const FILTERS: &str = "-path -ipath -wholename -regex -iregex -mtime -mmin -atime -amin -ctime -cmin -newer \
-    -newermt -size -empty -perm -user -group -inum -samefile -links -lname";
+    -newermt -size -empty -perm -user -group -inum -samefile -links -lname -ilname -anewer -cnewer \
+    -newerat -newerct -used -uid -gid";
+/// The other words that take a value.
+const OTHER_VALUED: &str = "-name -iname -printf -fprint -fprint0 -fprintf -fls -type -xtype -fstype -context \
+    -regextype -maxdepth -mindepth";
 /// Past this many items, a command is followed once, for an unknown item.
 const MOST_ITEMS: usize = 64;
 
@@ -44,7 +48,9 @@ impl Walker<'_> {
                 "-delete" if only_empty => {}
                 "-delete" => self.touch(call, Effect::Delete, &found, true)?,
                 "-fprint" | "-fprint0" | "-fprintf" | "-fls" => {
-                    self.touch(call, Effect::Overwrite, after.first(), false)?
+                    self.touch(call, Effect::Overwrite, after.first(), false)?;
+                    let values = if word.text() == "-fprintf" { 2 } else { 1 };
+                    rest = after.get(values..).unwrap_or_default();
                 }
                 "-exec" | "-execdir" | "-ok" | "-okdir" => {
                     let command = until_terminator(after);
@@ -83,12 +89,11 @@ impl Walker<'_> {
         let (own, command) = call.arguments.split_at(own.count());
         let parsed =
             Arguments::parse(own, "-e --extension -t --type -d --max-depth -E --exclude -S --size");
-        let selects = parsed.has("-e --extension")
-            || parsed.operands.first().is_some_and(|pattern| !listed(". .* ^", pattern.text()));
+        let names = fd_names(&parsed);
         let here = [".".into()];
         let roots = parsed.operands.get(1..).filter(|roots| !roots.is_empty()).unwrap_or(&here);
         self.touch(call, Effect::List, roots, true)?;
-        let found = self.selection(roots, if selects { &["\0"] } else { &[] })?;
+        let found = self.selection(roots, &names.iter().map(String::as_str).collect::<Vec<_>>())?;
         if let [_, command @ ..] = command {
             let mut command = until_terminator(command).to_vec();
             if !command.iter().any(|word| word.text().contains("{}")) {
@@ -185,16 +190,31 @@ impl Walker<'_> {
     }
 }
 
+/// The names that `fd` selects, as [`selected_names`] gives them.
+fn fd_names(parsed: &Arguments) -> Vec<String> {
+    let endings =
+        parsed.values("-e --extension").map(|ending| ending.text().trim_start_matches('.'));
+    let pattern = parsed.operands.first().map(Value::text).filter(|text| !listed(". .* ^", text));
+    let names: Vec<_> = endings.map(|ending| format!("*.{ending}")).collect();
+    let (Some(pattern), []) = (pattern, names.as_slice()) else { return names };
+    // A regular expression that spells out one whole name.
+    let whole = pattern.strip_prefix('^').and_then(|rest| rest.strip_suffix('$')).filter(|name| {
+        name.replace("\\.", "").chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-'))
+    });
+    vec![whole.map_or_else(|| "\0".to_owned(), |name| name.replace('\\', ""))]
+}
+
 fn is_empty_only(expression: &[Value]) -> bool {
     let tests: Vec<_> =
         expression.iter().map(Value::text).take_while(|word| *word != "-delete").collect();
     let is_test = |at: usize| tests[at] == "-empty" && (at == 0 || !takes_value(tests[at - 1]));
-    (0..tests.len()).any(is_test) && !tests.iter().any(|word| listed("! -not -o -or ,", word))
+    // In a command or a format, `-empty` is only a word.
+    const UNSURE: &str = "! -not -o -or , -exec -execdir -ok -okdir -fprintf";
+    (0..tests.len()).any(is_test) && !tests.iter().any(|word| listed(UNSURE, word))
 }
 
 fn takes_value(test: &str) -> bool {
-    listed("-name -iname -printf -type -maxdepth -mindepth", test)
-        || (listed(FILTERS, test) && test != "-empty")
+    listed(OTHER_VALUED, test) || (listed(FILTERS, test) && test != "-empty")
 }
 
 fn until_terminator(words: &[Value]) -> &[Value] {
@@ -233,7 +253,7 @@ fn selected_names(expression: &[Value]) -> Vec<&str> {
                 return Vec::new();
             }
             "-name" | "-iname" if !excludes => names.push(text(1)),
-            "-type" if text(1) == "l" => is_filtered = true,
+            "-type" | "-xtype" if text(1) == "l" => is_filtered = true,
             test => is_filtered |= !excludes && listed(FILTERS, test),
         }
     }

@@ -115,12 +115,20 @@ impl Walker<'_> {
     fn mention(&mut self, call: &Invocation<'_>, arguments: &[Value]) -> Result<(), Limit> {
         const LOADING: &str = "--env-file --envfile --dotenv --kubeconfig --private-key --key-file --keyfile \
             --identity-file --ssh-key --key --cert --userconfig --defaults-file venv virtualenv";
+        const QUERIES: &str = "--jq --query jsonpath go-template";
+        const PROSE: &str = "--body --title --message --description --notes --subject --comment";
         let mut previous = call.program;
         for argument in arguments {
             let text = argument.text();
             let option = text.split_once('=').map_or(previous, |(name, _)| name);
             let effect = if listed(LOADING, option) { Effect::Use } else { Effect::Mention };
             previous = text;
+            let is_query = listed(QUERIES, option) && !text.contains(['@', '/']);
+            let is_prose = listed(PROSE, option)
+                || (listed("gh glab", call.program) && listed("-b -t -m -d -n", option));
+            if is_query || (is_prose && text.contains(' ')) {
+                continue;
+            }
             let path = match text.split_once('=') {
                 Some((name, value)) if !name.contains('/') => value,
                 _ if text.starts_with('-') => continue,

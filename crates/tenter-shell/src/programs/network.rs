@@ -4,7 +4,7 @@ use super::files::inside;
 use super::{Followed, Invocation};
 use crate::Effect::{Delete, Overwrite, Read, Use, Write};
 use crate::value::listed;
-use crate::walk::Walker;
+use crate::walk::{State, Walker};
 use crate::{Arguments, Limit, Value};
 
 const CURL_DATA: &str =
@@ -17,6 +17,10 @@ fn download() -> Value {
     let mut content = Value::unknown();
     content.downloaded = true;
     content
+}
+
+pub(super) fn is_address(word: &Value) -> bool {
+    word.text().starts_with("https://") || word.text().starts_with("http://")
 }
 
 impl Walker<'_> {
@@ -124,7 +128,18 @@ impl Walker<'_> {
         if parsed.has("--remove-source-files") {
             self.touch(call, Delete, sources.iter().filter(is_local), recursive)?;
         }
-        let mirrors = parsed.options().any(|(name, _)| name.starts_with("--del"));
+        let mirrors =
+            parsed.options().any(|(name, _)| name == "--del" || name.starts_with("--delete"));
+        if mirrors
+            && !is_local(&destination)
+            && let Some((_, folder)) = destination.text().split_once(':')
+        {
+            self.subshell(|walker| {
+                walker.state = State::remote();
+                let folder = destination.derive(if folder.is_empty() { "." } else { folder });
+                walker.touch(call, Delete, [&folder], true).map(|()| Value::default())
+            })?;
+        }
         for source in sources.iter().filter(|_| is_local(&destination)) {
             let is_whole = call.program == "rsync" && source.text().ends_with('/');
             let target = if !is_whole && self.is_folder(destination) {

@@ -11,7 +11,7 @@ const FILELESS: &str = "false test [ sleep seq expr let wait kill pkill killall 
     hostname yes tr help man history shopt ulimit umask break continue jobs clear tput nproc unalias hash";
 
 /// Programs that print the code which sets a shell up for them, and the words that ask for it.
-const SHELL_SETUPS: [(&str, &str); 9] = [
+const SHELL_SETUPS: [(&str, &str); 10] = [
     ("pyenv rbenv nodenv goenv jenv plenv zoxide starship", "init virtualenv-init"),
     ("conda mamba micromamba", "shell shell.bash shell.zsh shell.posix"),
     ("mise rtx direnv", "activate env export hook"),
@@ -19,6 +19,7 @@ const SHELL_SETUPS: [(&str, &str); 9] = [
     ("brew devbox", "shellenv"),
     ("minikube", "docker-env"),
     ("kubectl helm gh docker npm", "completion"),
+    ("rustup", "completions"),
     ("pixi", "shell-hook"),
     ("luarocks", "path"),
 ];
@@ -35,7 +36,9 @@ impl Walker<'_> {
     pub(super) fn shell_setup(&mut self, call: &Invocation<'_>) -> Followed {
         let verb = call.arguments.first().map_or("", Value::text);
         let is_setup = match call.program {
-            "ssh-agent" => call.arguments.iter().all(|word| word.text().starts_with('-')),
+            "ssh-agent" | "dircolors" => {
+                call.arguments.iter().all(|word| word.text().starts_with('-'))
+            }
             program => SHELL_SETUPS
                 .iter()
                 .any(|(programs, verbs)| listed(programs, program) && listed(verbs, verb)),

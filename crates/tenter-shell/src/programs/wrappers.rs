@@ -1,10 +1,11 @@
 //! Programs that run the command in their arguments.
 
+use super::network::is_address;
 use super::{Followed, Invocation};
 use crate::syntax::name_length;
 use crate::value::listed;
-use crate::walk::{Printed, Walker};
-use crate::{Arguments, Effect, Role, Value};
+use crate::walk::{Printed, State, Walker};
+use crate::{Arguments, ConcernKind, Effect, Role, Value};
 
 /// How to find the command among a wrapper's arguments. Lists are separated by spaces.
 struct Wrapper {
@@ -13,6 +14,8 @@ struct Wrapper {
     subcommands: &'static [&'static str],
     /// The options that take a value.
     valued: &'static str,
+    /// The options that take two.
+    paired: &'static str,
     /// How many operands come before the command.
     skipped: usize,
     /// If there are any, the command is what follows the first of these words.
@@ -35,6 +38,7 @@ const PROGRAM: Wrapper = Wrapper {
     programs: "",
     subcommands: &[],
     valued: "",
+    paired: "",
     skipped: 0,
     marker: "",
     folder: "",
@@ -55,6 +59,20 @@ const CONTAINER: Wrapper = Wrapper {
     remote: true,
     ..PROGRAM
 };
+const BUBBLEWRAP: Wrapper = Wrapper {
+    programs: "bwrap",
+    valued: "--args --argv0 --userns --userns2 --pidns --uid --gid --hostname --chdir --unsetenv --lock-file \
+        --sync-fd --remount-ro --overlay-src --tmp-overlay --ro-overlay --exec-label --file-label --proc --dev \
+        --tmpfs --mqueue --dir --seccomp --add-seccomp-fd --block-fd --userns-block-fd --info-fd \
+        --json-status-fd --cap-add --cap-drop --perms --size",
+    paired: "--bind --bind-try --dev-bind --dev-bind-try --ro-bind --ro-bind-try --bind-fd --ro-bind-fd \
+        --bind-data --ro-bind-data --file --symlink --setenv --chmod",
+    folder: "--chdir",
+    ..PROGRAM
+};
+/// Programs that projects install, and that a package manager runs as it would a script.
+const PACKAGE_PROGRAMS: &str = "rimraf prisma sequelize sequelize-cli typeorm supabase cdk cdktf serverless sls sst \
+    wrangler vercel netlify firebase";
 
 #[rustfmt::skip]
 const WRAPPERS: &[Wrapper] = &[
@@ -72,7 +90,9 @@ const WRAPPERS: &[Wrapper] = &[
     Wrapper { programs: "script", valued: "-c --command -E -I -O -B -T", skipped: 1, code: "-c --command", ..PROGRAM },
     Wrapper { programs: "flock", valued: "-w --timeout -E -c --command", skipped: 1, code: "-c --command", ..PROGRAM },
     Wrapper { programs: "chroot chrt taskset gosu su-exec setuidgid envdir setarch faketime", valued: "--userspec --groups", skipped: 1, ..PROGRAM },
-    Wrapper { programs: "setsid caffeinate arch fakeroot eatmydata torsocks proxychains proxychains4 firejail prlimit numactl valgrind catchsegv dbus-run-session cross-env tini dumb-init sandbox-exec rlwrap entr systemd-inhibit ssh-agent daemonize cpulimit linux32 linux64 nocache", valued: "-t -w -f", ..PROGRAM },
+    Wrapper { programs: "setsid fakechroot flatpak-spawn corepack", ..PROGRAM },
+    Wrapper { programs: "chpst runcon", valued: "-u -U -b -e -/ -n -l -L -m -d -o -p -f -t -r", ..PROGRAM },
+    Wrapper { programs: "caffeinate arch fakeroot eatmydata torsocks proxychains proxychains4 firejail prlimit numactl valgrind catchsegv dbus-run-session cross-env tini dumb-init sandbox-exec rlwrap entr systemd-inhibit ssh-agent daemonize cpulimit linux32 linux64 nocache", valued: "-t -w -f", ..PROGRAM },
     Wrapper { programs: "xcrun", valued: "--sdk -sdk --toolchain", inert: "-f --find", ..PROGRAM },
     Wrapper { programs: "strace ltrace dtruss", valued: "-o -e -p -s -u -E -P -a -I", ..PROGRAM },
     Wrapper { programs: "unshare nsenter systemd-run", valued: "-t --target -S -G --unit --property --uid --gid --setuid --setgid --map-user --map-group --propagation --setgroups --root --wd --slice --description --setenv -E", ..PROGRAM },
@@ -91,7 +111,7 @@ const WRAPPERS: &[Wrapper] = &[
     Wrapper { programs: "direnv rustup aws-vault", subcommands: &["exec run"], skipped: 1, ..PROGRAM },
     Wrapper { programs: "mise", subcommands: &["exec x"], valued: "-c --command -C --cd", marker: "--", folder: "-C --cd", code: "-c --command", ..PROGRAM },
     Wrapper { programs: "nix", subcommands: &["develop shell"], marker: "-c --command", ..PROGRAM },
-    Wrapper { programs: "bwrap", marker: "--", ..PROGRAM },
+    BUBBLEWRAP,
     Wrapper { programs: "nix-shell", valued: "--run --command", marker: "--", code: "--run --command", ..PROGRAM },
     Wrapper { programs: "tmux", subcommands: &["new new-session new-window neww split-window splitw run run-shell send send-keys"], valued: "-s -t -n -c -L -S -e -x -y", joins: true, ..PROGRAM },
     Wrapper { programs: "screen", valued: "-S -c -p -t", ..PROGRAM },
@@ -116,8 +136,32 @@ impl Wrapper {
         Some(rest)
     }
 
+    /// The arguments without the leading options that take two values.
+    fn without_pairs(&self, mut rest: &[Value]) -> Vec<Value> {
+        let mut kept = Vec::new();
+        while let Some(option) = rest.first().map(Value::text)
+            && option.starts_with('-')
+            && option != "--"
+        {
+            let length = match option {
+                _ if listed(self.paired, option) => 3,
+                // Bubblewrap's one option with three values.
+                "--overlay" if !self.paired.is_empty() => 4,
+                _ => 1 + usize::from(listed(self.valued, option)),
+            };
+            let (taken, after) = rest.split_at(length.min(rest.len()));
+            if length < 3 {
+                kept.extend_from_slice(taken);
+            }
+            rest = after;
+        }
+        kept.extend_from_slice(rest);
+        kept
+    }
+
     /// The wrapper's own arguments, and the command.
     fn split(&self, arguments: &[Value]) -> (Arguments, Vec<Value>) {
+        let arguments = &self.without_pairs(arguments);
         let mut rest = Arguments::parse_leading(arguments, self.valued).operands;
         if !self.marker.is_empty() {
             let from_marker = arguments.iter().skip_while(|word| !listed(self.marker, word.text()));
@@ -130,8 +174,23 @@ impl Wrapper {
     }
 }
 
+/// The command in `yarn prisma …` or `pnpm run rimraf …`.
+fn package_command<'a>(call: &Invocation<'a>) -> Option<&'a [Value]> {
+    let command = match call.arguments {
+        _ if !listed("yarn pnpm bun", call.program) => return None,
+        [verb, rest @ ..] if verb.text() == "run" => rest,
+        all => all,
+    };
+    listed(PACKAGE_PROGRAMS, command.first()?.text()).then_some(command)
+}
+
 impl Walker<'_> {
     pub(super) fn wrapper(&mut self, call: &Invocation<'_>) -> Followed {
+        if let Some(command) = package_command(call) {
+            return self
+                .subshell(|walker| walker.run(command, call.input, Some(call.index)))
+                .map(Some);
+        }
         let mut candidates =
             WRAPPERS.iter().filter(|wrapper| listed(wrapper.programs, call.program));
         let found = candidates.find_map(|one| Some((one, one.after_subcommands(call.arguments)?)));
@@ -147,6 +206,9 @@ impl Walker<'_> {
             "exec" if command.is_empty() => self.keep_input(call.input),
             "time" | "gtime" | "strace" => {
                 self.touch(call, Effect::Overwrite, own.values("-o --output"), false)?
+            }
+            "uv" | "pipx" if command.first().is_some_and(is_address) => {
+                self.concern(ConcernKind::DownloadedCode)
             }
             "ssh" => self.ssh_options(call, &own)?,
             // These run builtins in the shell itself.
@@ -171,8 +233,7 @@ impl Walker<'_> {
             self.enter(folder)?;
         }
         if wrapper.remote {
-            self.state = crate::walk::State::new("/root");
-            self.state.remote = true;
+            self.state = State::remote();
         }
         self.state.altered |= call.program == "env" && own.has("-P");
         while let ([first, rest @ ..], false) = (command, wrapper.joins) {

@@ -56,6 +56,11 @@ impl Variable {
 }
 
 impl State {
+    /// The state of a new shell on another machine or in a container.
+    pub(crate) fn remote() -> Self {
+        Self { remote: true, ..Self::new("/root") }
+    }
+
     pub(crate) fn new(folder: &str) -> Self {
         let folders = [folder.to_owned()].into();
         Self { folders, variables: Rc::default(), altered: false, remote: false }

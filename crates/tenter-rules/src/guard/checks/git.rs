@@ -86,7 +86,7 @@ impl Git {
             "checkout" if has("-b -B --orphan") => false,
             // Git takes such a mode for a revision, finds none, and stops.
             "checkout"
-                if has("--track --recurse-submodules")
+                if has("-t --track --recurse-submodules")
                     && separator.is_none()
                     && operands.len() == 2
                     && matches!(

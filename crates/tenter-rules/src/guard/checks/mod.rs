@@ -1,10 +1,12 @@
 //! The checks that rules name, for what patterns cannot express. Each returns the part that matched.
 
+mod disks;
 mod git;
 mod own;
 mod places;
 mod queries;
 
+pub(super) use disks::*;
 pub(super) use git::*;
 pub(super) use own::*;
 pub(super) use places::*;

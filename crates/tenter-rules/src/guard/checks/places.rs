@@ -20,7 +20,8 @@ const DISPOSABLE_NAMES: &str = "node_modules target build dist out obj coverage 
     *.pyc *.pyo *.pyd *.o *.a *.so *.class *.log *.tmp *.temp *.bak *.orig *.rej *.swp *.cache *.tsbuildinfo *~ \
     .ipynb_checkpoints .hypothesis .parcel-cache .svelte-kit .nyc_output .dart_tool .eslintcache CMakeFiles CMakeCache.txt \
     *.gcda *.gcno *.profraw *.snap.new *.pid *.aux *.swo";
-const HOME_SCRATCH: &str = ".cache .npm/_cacache .npm/_npx .cargo/registry .gradle/caches .m2/repository Library/Caches \
+const HOME_SCRATCH: &str = ".cache .npm/_cacache .npm/_npx .npm/_logs .cargo/registry .gradle/caches .m2/repository \
+    .pnpm-store .local/share/pnpm/store .yarn/berry/cache .bun/install/cache .nuget/packages .ccache Library/Caches \
     Library/Developer/Xcode/DerivedData .copilot/session-state .claude/plans .claude/projects .gemini/tmp";
 const SYSTEM_SCRATCH: &str = "/var/cache /var/lib/apt/lists";
 
@@ -76,6 +77,29 @@ fn place(file: &FileUse, setting: &Setting) -> Place {
         None if is_under_any(path, SYSTEM_FOLDERS) => Place::System,
         None => Place::Elsewhere,
     }
+}
+
+pub(super) fn is_scratch(file: &FileUse, call: &Call<'_>) -> bool {
+    place(file, call.setting) == Place::Scratch
+}
+
+/// The files that the command with this index touches.
+pub(super) fn files_of<'a>(call: &'a Call<'_>, index: usize) -> impl Iterator<Item = &'a FileUse> {
+    call.files.iter().filter(move |file| file.command == Some(index))
+}
+
+/// Whether a command removes temporary files, each by its name, and nothing else.
+pub(in crate::guard) fn takes_only_scratch(call: &Call<'_>, index: usize) -> bool {
+    // `shred` writes through a link, and another command of the line could make one.
+    let is_own = |file: &FileUse| {
+        file.effect == Effect::Delete
+            && is_scratch(file, call)
+            && file.split_known().1.is_empty()
+            && call.real(&file.real) == file.real
+    };
+    call.commands.len() == 1
+        && files_of(call, index).next().is_some()
+        && files_of(call, index).all(is_own)
 }
 
 /// Whether a path below some root names build output or a cache, or something in one.

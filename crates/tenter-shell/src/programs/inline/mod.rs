@@ -100,6 +100,12 @@ fn module_command(mut arguments: &[Value]) -> Option<Vec<Value>> {
     }
 }
 
+/// Whether Deno is given an address for its script.
+fn runs_address(operands: &[Value]) -> bool {
+    let is_script = |word: &&Value| !word.text().starts_with('-') && word.text() != "run";
+    operands.iter().find(is_script).is_some_and(super::network::is_address)
+}
+
 /// The language of a program such as `python3.12`.
 fn language(program: &str) -> &str {
     program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
@@ -126,6 +132,9 @@ impl Walker<'_> {
         match parsed.operands.as_slice() {
             [verb, code, ..] if (language, verb.text()) == ("deno", "eval") => {
                 codes.push(code.clone())
+            }
+            all if language == "deno" && runs_address(all) => {
+                self.concern(ConcernKind::DownloadedCode)
             }
             _ if !codes.is_empty() || parsed.has("-m") => {}
             [file, ..] => codes.extend(self.known_content(file, call.input)),
@@ -171,6 +180,8 @@ impl Walker<'_> {
                     [Token::Name(object), Token::Mark(b'.')] => {
                         !listed(MODULES, object) && !aliases.contains(object)
                     }
+                    // The end of a regular expression.
+                    [Token::Mark(b'/'), Token::Mark(b'.')] => true,
                     // Every string and stream has these.
                     _ => listed("write copy move replace", name),
                 };
