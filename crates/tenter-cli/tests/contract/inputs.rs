@@ -126,8 +126,8 @@ crate::promises! {
         assert_eq!(run.inputs("sessionStart", "initialPrompt"), ["one"]);
     }
 
-    fn an_abort_or_a_close_neither_waits_for_start_nor_misses_its_prompt(stage) {
-        for stop in ["session.abort", "session.destroy"] {
+    fn a_stop_neither_waits_for_start_nor_misses_its_prompt(stage) {
+        for stop in ["session.abort", "session.interruptMainTurn", "session.suspend", "session.destroy"] {
             let stopped = Arc::new(Barrier::new(2));
             let in_hook = stopped.clone();
             let run = stage.run([touch()]).answering("sessionStart", move |_| {
@@ -140,8 +140,11 @@ crate::promises! {
             stopped.wait();
             assert!(run.application.reply_to(&sent).is_some());
             assert_eq!(run.model_calls(), 0);
-            if stop == "session.abort" {
+            assert!(run.events("session.warning").is_empty());
+            if stop != "session.destroy" {
                 assert_eq!(run.events("session.idle"), [json!({"aborted": true})]);
+            }
+            if stop == "session.abort" {
                 assert_eq!(run.ask("next").inputs("userPromptSubmitted", "prompt"), ["next"]);
             }
         }

@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde::Deserialize;
-use serde_json::json;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::time::timeout;
 
@@ -168,7 +167,9 @@ impl Connection {
             "session.ui.ephemeralQuery" => self.mask_question(message),
             "session.queue.sendNow" => self.decline_steering(&message, "steered"),
             "session.queue.appendSteering" => self.decline_steering(&message, "updated"),
-            "session.abort" => self.abort(message),
+            "session.abort" | "session.interruptMainTurn" | "session.suspend" => {
+                self.stop_turn(message)
+            }
             "session.permissions.handlePendingPermissionRequest" => self.settle_approval(message),
             "session.getMessages" | "session.eventLog.read" => self.read_open_history(message),
             "sessions.readPersistedEvents" => {
@@ -213,17 +214,6 @@ impl Connection {
                 }
             }
         });
-    }
-
-    fn abort(&self, request: Message) {
-        if let Some(session) = self.session_of(&request) {
-            // The runtime has heard of no prompt, and would say nothing.
-            if session.start.withdraw_prompts() && session.state.lock().turns.abort_unsent() {
-                session.announce("session.idle", json!({"aborted": true}));
-            }
-            session.advance(|turns| turns.abort_sent());
-        }
-        self.pass_up(request);
     }
 
     fn show_event(&self, message: Message) {

@@ -15,7 +15,7 @@ use tokio::time::timeout;
 
 use super::connection::Connection;
 use super::invocation::Callbacks;
-use super::prompts::{Taken, message_ids, messages_in};
+use super::prompts::{Taken, is_send, message_ids, messages_in};
 use super::session::Session;
 use crate::wire::Message;
 
@@ -47,7 +47,11 @@ impl Start {
         let Gate::Holding(waiting) = &mut *self.gate.lock() else { return false };
         let had_any = !waiting.is_empty();
         for (connection, request) in waiting.drain(..) {
-            connection.application.send(request.reply(&message_ids(&request.pruned("params"))));
+            if is_send(&request) {
+                connection.application.send(request.reply(&message_ids(&request.pruned("params"))));
+            } else {
+                connection.refuse(&request, "the session was stopped before it had started");
+            }
         }
         had_any
     }

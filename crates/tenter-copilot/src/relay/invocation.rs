@@ -232,6 +232,10 @@ impl<'s> Callbacks<'s> {
         let asked = self.applications[application].call("hooks.invoke", &params);
         let answer = match hook {
             "sessionEnd" => Some(asked.await),
+            // No prompt will follow, so there is nothing that it could fail to do.
+            "sessionStart" => Some(
+                self.session.closing.run_until_cancelled(asked).await.unwrap_or(Ok(Value::Null)),
+            ),
             _ => self.session.closing.run_until_cancelled(asked).await,
         };
         match answer.ok_or_else(|| HookError::new("the session was closed"))?? {

@@ -27,10 +27,6 @@ pub(super) type Taken = oneshot::Receiver<()>;
 
 impl Connection {
     pub(super) fn pass_prompt(self: &Arc<Self>, request: Message) -> Option<Taken> {
-        if !matches!(request.method(), Some("session.send" | "session.sendMessages")) {
-            self.queue_prompt(request);
-            return None;
-        }
         let (session, mut params) = self.read_prompts(&request)?;
         let mut state = session.state.lock();
         if state.turns.is_at_rest() {
@@ -41,6 +37,10 @@ impl Connection {
             }
         }
         drop(state);
+        if !is_send(&request) {
+            self.queue_prompt(request);
+            return None;
+        }
         if params["mode"] == "immediate" {
             tokio::spawn(self.clone().steer(session, request, params));
             return None;
@@ -79,7 +79,11 @@ impl Connection {
             drop(replied);
             let reply = reply.addressed_to(&receipt);
             if reply.is_error() {
-                session.state.lock().turns.prompt_refused();
+                let mut state = session.state.lock();
+                state.turns.prompt_refused();
+                if state.turns.is_at_rest() {
+                    state.screen.expect_prompts(0);
+                }
             } else if awaits_turn && session.state.lock().turns.may_retry() {
                 return drop(tokio::spawn(async move {
                     let retries = session.until(|state| !state.turns.may_retry());
@@ -90,6 +94,20 @@ impl Connection {
             application.send(reply);
         });
         taken
+    }
+
+    /// Any request that stops a turn. The runtime has heard of no waiting prompt, and would say nothing.
+    pub(super) fn stop_turn(&self, request: Message) {
+        let Some(session) = self.session_of(&request) else { return self.pass_up(request) };
+        if session.start.withdraw_prompts() && session.state.lock().turns.abort_unsent() {
+            session.announce("session.idle", json!({"aborted": true}));
+            if request.method() == Some("session.interruptMainTurn") {
+                return self.application.send(request.reply(&json!({"interrupted": true})));
+            }
+        }
+        // Between two tries it is idle too, and only the relay can call off the next.
+        session.advance(Turns::abort_sent);
+        self.pass_up(request);
     }
 
     /// Whatever an application sends may end up as a prompt, which must not pass for a notice.
@@ -114,6 +132,10 @@ impl Connection {
         self.refuse(request, &why);
         None
     }
+}
+
+pub(super) fn is_send(request: &Message) -> bool {
+    matches!(request.method(), Some("session.send" | "session.sendMessages"))
 }
 
 /// The messages in a request's parameters. Each has a `prompt`, and may have attachments.

@@ -165,9 +165,12 @@ impl Screen {
             ("hook.start", "sessionStart" | "userPromptSubmitted") => {
                 Some(Verdict::Prompt(agent()))
             }
-            ("hook.end", "sessionStart") | ("session.title_changed", _) => {
+            ("hook.end", "sessionStart") => {
                 first_prompt_is_open().then(|| Verdict::Prompt(agent()))
             }
+            // The title that is made of a prompt may come before any `hook.start`.
+            ("session.title_changed", _) => (self.prompts_in_batch > 0 || first_prompt_is_open())
+                .then(|| Verdict::Prompt(agent())),
             ("hook.start", "errorOccurred")
             | ("model.call_failure" | "model.model_call_failure", _) => {
                 Some(Verdict::Error(agent()))
@@ -215,6 +218,7 @@ impl Screen {
 
     /// The turn is over, and no hook has cleared what is still held.
     pub(crate) fn release_unjudged(&mut self, passed: &mut Passed) {
+        self.prompts_in_batch = 0;
         for Held { event, .. } in std::mem::take(&mut self.held) {
             self.emit(event, Some(Withheld::Text), passed);
         }

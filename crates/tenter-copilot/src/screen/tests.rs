@@ -63,6 +63,18 @@ fn a_verdict_on_arguments_that_no_event_shows_covers_the_whole_batch() {
 }
 
 #[test]
+fn a_title_that_overtakes_every_hook_waits_for_the_verdict_on_its_prompt() {
+    for (output, is_shown) in [(json!({"decision": "block"}), false), (Value::Null, true)] {
+        let mut viewer = Viewer::default();
+        viewer.screen.expect_prompts(1);
+        viewer.send("session.title_changed", json!({"title": "the prompt"}));
+        assert!(viewer.screen.holds_title());
+        viewer.send("hook.end", json!({"hookType": "userPromptSubmitted", "output": output}));
+        assert_eq!(viewer.saw("the prompt"), is_shown);
+    }
+}
+
+#[test]
 fn an_id_that_is_used_again_starts_afresh() {
     let mut viewer = Viewer::default();
     for (seen, output) in [(Visibility::Hidden, "first"), (Visibility::Shown, "second")] {
