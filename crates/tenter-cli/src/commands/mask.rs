@@ -7,6 +7,8 @@ use anyhow::Context;
 use clap::Subcommand;
 use tenter_policy::Policy;
 
+use super::policy::distrust_note;
+
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Copy standard input to standard output, with a marker in place of each secret
@@ -19,7 +21,11 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
         let folder = env::current_dir().context("cannot tell the current folder")?;
-        Policy::discover().masker(&folder)?.copy(io::stdin().lock(), io::stdout().lock())?;
+        let policy = Policy::discover();
+        if let Some(note) = distrust_note(&policy.load(&folder)?) {
+            eprintln!("{note}");
+        }
+        policy.masker(&folder)?.copy(io::stdin().lock(), io::stdout().lock())?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -63,6 +63,15 @@ fn it_masks_with_the_policys_patterns_even_where_masking_is_off() {
 }
 
 #[test]
+fn it_says_when_a_projects_patterns_are_not_yet_trusted() {
+    let sandbox = Sandbox::new().unwrap();
+    fs::write(sandbox.project().join("tenter.toml"), "masking.patterns.badge = 'B-1'").unwrap();
+    let output = mask(&sandbox, b"B-1");
+    assert_eq!(output.stdout, b"B-1");
+    assert!(String::from_utf8(output.stderr).unwrap().contains("ignored until `tenter trust`"));
+}
+
+#[test]
 fn a_broken_policy_lets_nothing_through() {
     let output = mask(&with_policy("[masking.patterns]\nbadge = '('\n"), b"PASSWORD=hunter2\n");
     assert_eq!((output.status.code(), &output.stdout[..]), (Some(2), &b""[..]));

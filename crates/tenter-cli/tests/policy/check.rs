@@ -20,6 +20,17 @@ fn a_broken_file_or_a_failed_example_says_no() {
 }
 
 #[test]
+fn a_bad_pattern_is_an_error_before_the_file_is_trusted() {
+    for policy in ["masking.patterns.badge = '('", "masking.except_patterns = ['(']"] {
+        Project::with(policy).expect(
+            &["check"],
+            1,
+            &["error: /app/tenter.toml:1:", "cannot be used"],
+        );
+    }
+}
+
+#[test]
 fn an_untrusted_allow_is_a_warning() {
     let project = Project::with(ALLOW_TESTS);
     project.expect(&["check"], 0, &["warning: /app/tenter.toml:2:8:", "ignored", "`tenter trust`"]);

@@ -56,6 +56,9 @@ impl Layers {
                 Checker { layers: self, layer, host, locator, review: Review::default() };
             checker.run_examples();
             checker.check_rules();
+            if let Err(note) = layer.check_patterns() {
+                checker.report(ProblemKind::Error, note);
+            }
             if layer.is_trusted() {
                 checker.check_settings();
             } else {

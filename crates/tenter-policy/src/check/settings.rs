@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use tenter_rules::guard;
 
-use super::{Checker, ProblemKind};
+use super::Checker;
 use crate::format::File;
 use crate::hooks::context;
 use crate::{Layer, Owner, Shortcuts};
@@ -115,9 +115,6 @@ impl<'c> Checker<'c> {
     }
 
     fn check_masking(&mut self) {
-        if let Err(note) = self.layer.check_patterns() {
-            self.report(ProblemKind::Error, note);
-        }
         let masking = &self.layer.file.masking;
         let loosening = [
             ("except_values", !masking.except_values.is_empty()),

@@ -9,9 +9,9 @@ use clap::{ArgGroup, Args};
 use serde_json::{Value, json};
 use tenter_hooks::{Decision, ToolUse, UserPromptSubmittedReply};
 use tenter_hosts::{Adapter, COPILOT};
-use tenter_policy::{Call, Explanation, Ground, Layers, Trust, Verdict};
+use tenter_policy::{Call, Explanation, Ground, Verdict};
 
-use super::{host_parser, load, printable, say};
+use super::{distrust_note, host_parser, load, printable, say};
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("call").required(true))]
@@ -70,7 +70,7 @@ impl Explain {
             }?;
         }
         if !self.json {
-            note_distrust(&layers)?;
+            distrust_note(&layers).map_or(Ok(()), say)?;
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -137,16 +137,6 @@ fn print_prompt(reply: &UserPromptSubmittedReply) -> io::Result<()> {
         (Some(reason), _) => say(format_args!("Decision: block\n{reason}")),
         (_, Some(prompt)) => say(format_args!("Decision: none; the model reads:\n{prompt}")),
         _ => say("Decision: none; no block or shortcut applies"),
-    }
-}
-
-fn note_distrust(layers: &Layers) -> io::Result<()> {
-    let mut untrusted = layers.iter().filter(|layer| layer.trust != Trust::Trusted);
-    match untrusted.find(|layer| !layer.parts_that_need_trust().is_empty()) {
-        Some(layer) => {
-            say(format_args!("note: parts of {} are ignored until `tenter trust`", layer.name))
-        }
-        None => Ok(()),
     }
 }
 

@@ -12,7 +12,7 @@ use std::process::ExitCode;
 use clap::Subcommand;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tenter_hosts::{ADAPTERS, Adapter};
-use tenter_policy::{Layers, Policy, PolicyError};
+use tenter_policy::{Layers, Policy, PolicyError, Trust};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -37,6 +37,13 @@ impl Command {
 /// The policy of a session that starts in `folder`, with `candidate` for the project's file.
 fn load(candidate: Option<&Path>, folder: &Path) -> Result<Layers, PolicyError> {
     candidate.map_or_else(|| Ok(Policy::discover()), Policy::candidate)?.load(folder)
+}
+
+/// What to tell someone who may count on a setting that is not yet in force.
+pub(super) fn distrust_note(layers: &Layers) -> Option<String> {
+    let mut untrusted = layers.iter().filter(|layer| layer.trust != Trust::Trusted);
+    let layer = untrusted.find(|layer| !layer.parts_that_need_trust().is_empty())?;
+    Some(printable(format_args!("note: parts of {} are ignored until `tenter trust`", layer.name)))
 }
 
 fn host_parser() -> impl TypedValueParser<Value = &'static Adapter> {
