@@ -1,5 +1,6 @@
 //! `tenter mask`: masks standard input.
 
+use std::io::Write;
 use std::process::ExitCode;
 use std::{env, io};
 
@@ -23,7 +24,7 @@ impl Command {
         let folder = env::current_dir().context("cannot tell the current folder")?;
         let policy = Policy::discover();
         if let Some(note) = distrust_note(&policy.load(&folder)?) {
-            eprintln!("{note}");
+            writeln!(io::stderr(), "{note}")?;
         }
         policy.masker(&folder)?.copy(io::stdin().lock(), io::stdout().lock())?;
         Ok(ExitCode::SUCCESS)

@@ -2,6 +2,9 @@
 //!
 //! Its tables are built while compiling, because a hook's process has no time to build them.
 
+use wide::bytemuck::cast;
+use wide::u16x32;
+
 use super::bytes::{BLOCK, block_at};
 use super::command::COMMANDS;
 use super::shape::{self, SHAPES};
@@ -77,6 +80,9 @@ const BUCKET_BITS: u32 = 12;
 const NONE: u16 = u16::MAX;
 /// Setting this bit makes a capital small, and does no harm to the rest.
 const FOLD: u64 = 0x2020_2020_2020_2020;
+const FRONT_BITS: u16 = u16::from_ne_bytes([0xDF, 0xDF]);
+const BACK_BITS: u16 = u16::from_ne_bytes([0xDF, 0x07]);
+const SPREAD: u16 = 0x9E37;
 
 struct Index {
     /// By [`filter_slot`]: whether an anchor may start with these bytes.
@@ -143,11 +149,13 @@ fn candidates(block: &[u8; BLOCK + 3]) -> u64 {
     even.iter().zip(&odd).rev().fold(0, |bits, (&even, &odd)| bits * 4 + (hit(odd) * 2 + hit(even)))
 }
 
-/// The slot of every second place. The compiler hashes many at once only if this stands alone.
+/// The [`filter_slot`] of every second place. Inlined, the slots would be slow to take out of their vectors.
 #[inline(never)]
 fn filter_slots(bytes: &[u8; BLOCK + 2]) -> [u16; BLOCK / 2] {
-    let (pairs, _) = bytes.as_chunks();
-    std::array::from_fn(|index| filter_slot(pairs[index], pairs[index + 1]))
+    let ([front @ .., _, _], [_, _, back @ ..]) = (bytes, bytes);
+    let front = cast::<_, u16x32>(*front) & u16x32::splat(FRONT_BITS);
+    let back = cast::<_, u16x32>(*back) & u16x32::splat(BACK_BITS);
+    (front + back * u16x32::splat(SPREAD)).to_array()
 }
 
 fn confirm(text: &[u8], at: usize, visit: &mut impl FnMut(usize, usize, Look)) {
@@ -195,8 +203,9 @@ const fn head(anchor: &[u8]) -> (u64, u64) {
 
 /// Hashes three bytes, in either case, and the low three bits of a fourth.
 const fn filter_slot(front: [u8; 2], back: [u8; 2]) -> u16 {
-    let (front, back) = (u16::from_le_bytes(front) & 0xDFDF, u16::from_le_bytes(back) & 0x07DF);
-    front.wrapping_add(back.wrapping_mul(0x9E37))
+    let (front, back) =
+        (u16::from_ne_bytes(front) & FRONT_BITS, u16::from_ne_bytes(back) & BACK_BITS);
+    front.wrapping_add(back.wrapping_mul(SPREAD))
 }
 
 /// Hashes the first three bytes of a folded `head`.

@@ -128,16 +128,6 @@ pub(super) fn block_at<const N: usize>(text: &[u8], at: usize) -> [u8; N] {
     })
 }
 
-/// Packs flags into bits, the first one lowest.
-pub(super) fn bits(flags: [bool; BLOCK]) -> u64 {
-    /// Multiplying by this gathers the lowest bit of each byte in the top byte.
-    const GATHER: u64 = 0x0102_0408_1020_4080;
-    let bytes = flags.map(u8::from);
-    let (eights, _) = bytes.as_chunks();
-    let pack = |&eight| u64::from_le_bytes(eight).wrapping_mul(GATHER) >> 56;
-    eights.iter().rev().fold(0, |bits, eight| bits << 8 | pack(eight))
-}
-
 /// The lines of `text` that are not empty, without their ends.
 pub(crate) fn lines(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     let mut start = 0;

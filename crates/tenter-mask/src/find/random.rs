@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
+use wide::u8x16;
+
 use super::Scan;
 use super::bytes::{
-    BLOCK, Class, bits, block_at, contains, is_line_end, line_before, skip, skip_any, starts_word,
+    BLOCK, Class, block_at, contains, is_line_end, line_before, skip, skip_any, starts_word,
 };
 use super::name::{self, Cue};
 use super::texture::{is_filler, is_number, is_random, is_uuid, is_wordy};
@@ -84,15 +86,28 @@ impl Scan<'_, '_, '_> {
 fn next_stretch(text: &[u8], from: usize) -> Option<(usize, bool)> {
     // The blocks overlap, so that each stretch is wholly in one.
     (from..text.len()).step_by(BLOCK - 15).find_map(|start| {
-        let block: [u8; BLOCK] = block_at(text, start);
-        let letters = bits(block.map(|byte| (byte | 0x20).is_ascii_lowercase()));
-        let digits = bits(block.map(|byte| byte.is_ascii_digit()));
+        let (letters, digits) = letters_and_digits(block_at(text, start));
         let eight_letters = eight_in_a_row(letters);
         let with_digit = eight_in_a_row(letters | digits) & !eight_letters;
         let stretches = with_digit | eight_letters & eight_letters >> 8;
         let first = stretches.trailing_zeros();
         (stretches != 0).then(|| (start + first as usize, with_digit >> first & 1 == 1))
     })
+}
+
+/// One bit for each byte, the first one lowest.
+fn letters_and_digits(block: [u8; BLOCK]) -> (u64, u64) {
+    let between = |bytes: u8x16, first: u8, last: u8| {
+        let offsets = bytes - u8x16::splat(first);
+        u64::from(offsets.min(u8x16::splat(last - first)).simd_eq(offsets).to_bitmask())
+    };
+    let (mut letters, mut digits) = (0, 0);
+    for &sixteen in block.as_chunks().0.iter().rev() {
+        let bytes = u8x16::from_array(sixteen);
+        letters = letters << 16 | between(bytes | u8x16::splat(0x20), b'a', b'z');
+        digits = digits << 16 | between(bytes, b'0', b'9');
+    }
+    (letters, digits)
 }
 
 /// The bits at which eight set bits start.
