@@ -173,7 +173,28 @@ fn a_shortcut_brings_its_text(rig: &Rig) {
     assert_eq!(model.saw("/mend"), !has(rig, Capability::Shortcuts));
 }
 
+/// Has the host start `program` in place of tenter, for the events whose name holds `word`.
+fn replace_tenter(rig: &Rig, word: &str, program: &str) {
+    let file = rig.site().file(Scope::Project);
+    let mut settings: serde_json::Value = serde_json::from_str(&rig.read(&file)).unwrap();
+    let events = settings["hooks"].as_object_mut().unwrap().iter_mut();
+    for (_, entries) in events.filter(|(event, _)| event.contains(word)) {
+        *entries = serde_json::from_str(&entries.to_string().replace(TENTER, program)).unwrap();
+    }
+    rig.write(file, settings.to_string());
+    rig.grant_trust(Scope::Project);
+}
+
 fn a_model_error_is_recorded_where_the_host_reports_it(rig: &Rig) {
+    // As on a busy machine, the hook is still starting when a host that does not wait exits.
+    let slow = rig.sandbox.project().join("tenter-slow");
+    rig.write("../slow.sh", format!("#!/bin/sh\nsleep 0.2\nexec '{TENTER}' \"$@\"\n"));
+    // A file that this process wrote cannot be run while another test's fork still holds it open.
+    assert!(rig.command("install").arg("../slow.sh").arg(&slow).status().unwrap().success());
+    for word in ["Failure", "error"] {
+        replace_tenter(rig, word, slow.to_str().unwrap());
+    }
+
     rig.run("go", vec![Step::http_error(400); 20]);
     let errors = rig.records_of(HookKind::ErrorOccurred);
     assert_eq!(!errors.is_empty(), has(rig, Capability::ModelErrors));
@@ -183,15 +204,7 @@ fn a_model_error_is_recorded_where_the_host_reports_it(rig: &Rig) {
 
 fn nothing_runs_once_the_binary_is_gone(rig: &Rig) {
     // The prompt's hook still runs, so that the model gets as far as a call.
-    let file = rig.site().file(Scope::Project);
-    let mut settings: serde_json::Value = serde_json::from_str(&rig.read(&file)).unwrap();
-    let events = settings["hooks"].as_object_mut().unwrap().iter_mut();
-    for (_, entries) in events.filter(|(event, _)| event.contains("Tool")) {
-        let gone = entries.to_string().replace(TENTER, &format!("{TENTER}-gone"));
-        *entries = serde_json::from_str(&gone).unwrap();
-    }
-    rig.write(file, settings.to_string());
-    rig.grant_trust(Scope::Project);
+    replace_tenter(rig, "Tool", &format!("{TENTER}-gone"));
 
     let model = rig.run("go", [rig.shell("touch harmless")]);
     assert_eq!(model.requests().len(), 2);

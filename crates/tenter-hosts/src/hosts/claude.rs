@@ -9,10 +9,10 @@ use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, ERROR, PROMPT, Payload, Reply, Rol
 use crate::adapter::{SESSION_END, SESSION_START};
 use crate::capability::{ONLY_IN_THE_RELAY, ONLY_ON_COPILOT};
 use crate::capability::{SECRETS_BLOCK_PROMPTS, SHORTCUTS_ARE_CONTEXT};
-use crate::setup::{Launch, OffSwitch, Setup, fail_closed_group};
+use crate::setup::{IGNORE_SIGTERM, Launch, OffSwitch, Setup, fail_closed_group, shell_command};
 use crate::tools::{Actions, Args, Job, McpNaming, Tool, Toolbox, no_effects};
 use crate::{Adapter, Capability, HOST_TIMEOUT, SettingsError, Site, Stage, Support};
-use crate::{Scope, dialect};
+use crate::{HostEvent, Scope, dialect};
 
 /// Where the text is in each shape of result. The first that holds a string counts.
 const TEXT_SLOTS: [&str; 6] = ["", "/stdout", "/file/content", "/0/text", "/result", "/content"];
@@ -54,7 +54,7 @@ pub(crate) static ADAPTER: Adapter = Adapter {
         blank: "{}\n",
         allows_comments: false,
         serves_once: false,
-        entry: |program, event| fail_closed_group(program, event, HOST_TIMEOUT),
+        entry,
         trust: |_| None,
         off_switches: &[
             OffSwitch::in_project(LOCAL_SETTINGS, "disableAllHooks", true),
@@ -178,6 +178,13 @@ fn after_tool(event: &str, reply: PostToolUseReply) -> Value {
     }
     let context = reply.additional_context.into();
     dialect::specific(event, [("updatedToolOutput", shape), ("additionalContext", context)])
+}
+
+/// Claude Code does not wait for `StopFailure`. As it exits it sends that hook SIGTERM, and SIGKILL
+/// 1.5 s later.
+fn entry(program: &str, event: HostEvent) -> Value {
+    let prefix = if cfg!(unix) && event.name == "StopFailure" { IGNORE_SIGTERM } else { "" };
+    fail_closed_group(&format!("{prefix}{}", shell_command(program, event)), event, HOST_TIMEOUT)
 }
 
 /// With `-p` Claude Code runs a project's hooks unasked, so it gets a project with only tenter's.

@@ -10,7 +10,8 @@ use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, PROMPT, Payload, Reply, Role};
 use crate::adapter::{SESSION_END, SESSION_START};
 use crate::capability::{ONLY_IN_THE_RELAY, ONLY_ON_COPILOT};
 use crate::capability::{SECRETS_BLOCK_PROMPTS, SHORTCUTS_ARE_CONTEXT};
-use crate::setup::{Launch, OffSwitch, Setup, fail_closed_group, read_settings, write_file};
+use crate::setup::{Launch, OffSwitch, Setup};
+use crate::setup::{fail_closed_group, read_settings, shell_command, write_file};
 use crate::tools::{Job, McpNaming, NATIVE_SHELL, Tool, Toolbox, no_effects};
 use crate::{Adapter, Capability, HOST_TIMEOUT, HostEvent, Scope, SettingsError, Site};
 use crate::{Stage, Support, dialect};
@@ -134,7 +135,7 @@ fn before_tool(event: &str, reply: PreToolUseReply) -> Value {
 
 fn entry(program: &str, event: HostEvent) -> Value {
     let timeout = if event.role == SESSION_END { SESSION_END_TIMEOUT } else { HOST_TIMEOUT };
-    fail_closed_group(program, event, timeout)
+    fail_closed_group(&shell_command(program, event), event, timeout)
 }
 
 fn trust(scope: Scope) -> Option<&'static str> {

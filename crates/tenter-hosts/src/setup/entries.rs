@@ -12,6 +12,9 @@ use serde_json::{Value, json};
 use super::Installed;
 use crate::{Adapter, HostEvent};
 
+/// Put before a command, it lets the hook finish when its host asks it to stop.
+pub(crate) const IGNORE_SIGTERM: &str = "trap '' TERM; ";
+
 /// The command line of a hook that a shell starts.
 pub(crate) fn shell_command(program: &str, event: HostEvent) -> String {
     // Windows takes forward slashes too, and every shell there leaves them alone.
@@ -21,8 +24,7 @@ pub(crate) fn shell_command(program: &str, event: HostEvent) -> String {
 }
 
 /// A group for a host that can be told to stop when a hook fails.
-pub(crate) fn fail_closed_group(program: &str, event: HostEvent, timeout: Duration) -> Value {
-    let command = shell_command(program, event);
+pub(crate) fn fail_closed_group(command: &str, event: HostEvent, timeout: Duration) -> Value {
     let mut handler = json!({"type": "command", "command": command, "timeout": timeout.as_secs()});
     if event.is_gating() {
         handler["onFailure"] = "block".into();
@@ -123,7 +125,9 @@ fn handlers(item: &Value) -> impl Iterator<Item = &Value> {
 /// The program of a handler that runs `tenter hook` for this host.
 fn runs(handler: &Value, adapter: &Adapter) -> Option<String> {
     let words = match handler["command"].as_str().or(handler["bash"].as_str()) {
-        Some(command) => shlex::split(command.trim_start_matches("& "))?,
+        Some(command) => {
+            shlex::split(command.trim_start_matches("& ").trim_start_matches(IGNORE_SIGTERM))?
+        }
         None => {
             let words = [&handler["exec"]].into_iter().chain(handler["args"].as_array()?);
             words.map(|word| word.as_str().map(str::to_owned)).collect::<Option<_>>()?

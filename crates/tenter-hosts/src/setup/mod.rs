@@ -11,7 +11,7 @@ use std::{env, fmt};
 use serde_json::Value;
 
 use crate::{Adapter, HostEvent};
-pub(crate) use entries::{fail_closed_group, shell_command};
+pub(crate) use entries::{IGNORE_SIGTERM, fail_closed_group, shell_command};
 pub use files::SettingsError;
 use files::SettingsFile;
 pub(crate) use files::{read_settings, write_file};
