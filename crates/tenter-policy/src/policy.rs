@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use tenter_home::Home;
 use tenter_hooks::{HookError, PolicySource, SessionPolicy};
-use tenter_mask::Masker;
 
 use crate::layer::MAX_POLICY_BYTES;
 use crate::{Layer, Layers, Note, Owner, Places, PolicyError, files, places, session};
@@ -99,12 +98,6 @@ impl Policy {
                 layers.with_those_above_the_project()?.with(Arc::clone(layer))
             }
         })
-    }
-
-    /// The masker for a session that starts in `folder`, whether or not masking is on.
-    #[doc(hidden)]
-    pub fn masker(&self, folder: &Path) -> Result<Masker, PolicyError> {
-        Ok(self.load(folder)?.masker()?)
     }
 
     fn of(source: Source) -> Self {

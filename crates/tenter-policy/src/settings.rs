@@ -56,7 +56,8 @@ impl Layers {
         })
     }
 
-    pub(crate) fn masker(&self) -> Result<Masker, Note> {
+    /// The masker with the trusted patterns and exceptions, whether or not masking is on.
+    pub fn masker(&self) -> Result<Masker, Note> {
         let mut masker = self.places.data().into_iter().fold(Masker::new(), Masker::key_folder);
         let last_to_except = self.insists_on_masking().map(|layer| layer.owner);
         for layer in self.trusted() {

@@ -3,7 +3,7 @@
 //! A rule that stops a command reads it loosely, so that no spelling gets past. A rule that allows
 //! one reads it strictly, so that nothing else gets in.
 
-use tenter_shell::{Command, HOLE, Value, git_valued_options, program_name};
+use tenter_shell::{Command, HOLE, Value, git_valued_options, listed, program_name};
 
 use crate::wildcard;
 
@@ -63,7 +63,7 @@ enum Place {
 
 impl Spelling {
     pub(crate) fn of(command: &Command) -> Self {
-        let is_flat = FLAT_PROGRAMS.split(' ').any(|program| program == command.program);
+        let is_flat = listed(FLAT_PROGRAMS, &command.program);
         let mut spelling = Self { is_git: command.program == "git", is_flat, ..Self::default() };
         let (mut place, mut ended, mut subcommand) = (Place::Free, false, None);
         for (before, word) in command.words.iter().zip(command.arguments()) {
@@ -90,7 +90,7 @@ impl Spelling {
     fn add_option(&mut self, text: &str, subcommand: Option<&str>) -> Place {
         let is_long = text.starts_with("--");
         let valued = if self.is_git { git_valued_options(subcommand) } else { "" };
-        let takes_text = |name: &str| valued.split(' ').any(|valued| valued == name);
+        let takes_text = |name: &str| listed(valued, name);
         // In a cluster, the first letter that takes a value ends the options.
         let letters = text.char_indices().skip(1).take(16).filter(|_| !is_long && self.is_git);
         let mut valued = letters.filter(|(_, letter)| takes_text(&format!("-{letter}")));
@@ -222,21 +222,20 @@ impl Spelling {
 
 /// Whether `option`, which follows `before`, has the command only describe itself.
 fn asks_for_help(command: &Command, before: &Value, option: &Value) -> bool {
-    let is_in = |list: &str, word: &str| list.split(' ').any(|entry| entry == word);
     let asks = match option.text() {
         "--help" | "-help" => true,
         "--version" => command.arguments().len() == 1,
         // What follows the image that a container runs is another program's.
         "-h" => {
-            is_in(SHORT_HELP_PROGRAMS, &command.program)
+            listed(SHORT_HELP_PROGRAMS, &command.program)
                 && command.words.last().is_some_and(|last| std::ptr::eq(last, option))
-                && !command.words.iter().any(|word| is_in("run create", word.text()))
+                && !command.words.iter().any(|word| listed("run create", word.text()))
         }
         _ => false,
     };
     // After an option, it may be that option's value, and then the command does run.
     asks && (!before.text().starts_with('-')
-        || (command.program == "git" && is_in(GIT_SWITCHES, before.text())))
+        || (command.program == "git" && listed(GIT_SWITCHES, before.text())))
 }
 
 fn operand_fit(word: &str, operand: &Value) -> Fit {

@@ -28,7 +28,7 @@ pub use analysis::{Access, Analysis, Command, Concern, ConcernKind, Effect, Role
 pub use limits::Limit;
 pub use options::Arguments;
 pub use programs::git_valued_options;
-pub use value::{HOLE, Value, is_absolute, join_path, program_name};
+pub use value::{HOLE, Value, is_absolute, join_path, listed, program_name};
 
 /// Where a command line starts. Paths are absolute, with `/` between their parts.
 #[derive(Clone, Copy)]

@@ -99,7 +99,7 @@ pub fn program_name(word: &str) -> String {
 }
 
 /// Whether `word` is one of the space-separated words of `list`.
-pub(crate) fn listed(list: &str, word: &str) -> bool {
+pub fn listed(list: &str, word: &str) -> bool {
     list.as_bytes().split(|&byte| byte == b' ').any(|entry| entry == word.as_bytes())
         && !word.is_empty()
 }

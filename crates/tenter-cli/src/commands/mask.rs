@@ -6,7 +6,7 @@ use std::{env, io};
 
 use anyhow::Context;
 use clap::Subcommand;
-use tenter_policy::Policy;
+use tenter_policy::{Policy, PolicyError};
 
 use super::policy::distrust_note;
 
@@ -22,11 +22,12 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
         let folder = env::current_dir().context("cannot tell the current folder")?;
-        let policy = Policy::discover();
-        if let Some(note) = distrust_note(&policy.load(&folder)?) {
+        let layers = Policy::discover().load(&folder)?;
+        if let Some(note) = distrust_note(&layers) {
             writeln!(io::stderr(), "{note}")?;
         }
-        policy.masker(&folder)?.copy(io::stdin().lock(), io::stdout().lock())?;
+        let masker = layers.masker().map_err(PolicyError::from)?;
+        masker.copy(io::stdin().lock(), io::stdout().lock())?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -60,8 +60,7 @@ impl Connection {
         let lose = async |session: Arc<Session>| {
             let mut ending = session.state.lock().turns.ending();
             (ending.reason, ending.error) = (EndReason::Error, Some(why.to_owned()));
-            session.closing.cancel();
-            session.start.withdraw_prompts();
+            session.begin_closing();
             // The error comes first for applications that wait for it or for idleness.
             if session.is_led_by(self) && !self.expects_exit.load(Ordering::Relaxed) {
                 session.announce("session.error", json!({"errorType": "runtime", "message": why}));
@@ -117,8 +116,7 @@ impl Connection {
             (state.turns.ending(), state.turns.is_busy(), others.all(|client| client.has_ended))
         };
         if is_last {
-            session.closing.cancel();
-            session.start.withdraw_prompts();
+            session.begin_closing();
         }
         self.refuse_invocations(Some(&session.id), "the session was closed");
         if is_last && is_busy {

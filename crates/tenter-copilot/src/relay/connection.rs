@@ -163,7 +163,7 @@ impl Connection {
             | "session.sendMessages"
             | "session.queue.insertAt"
             | "session.fleet.start" => self.take_prompt(message),
-            "session.queue.updateText" => self.queue_prompt(message),
+            "session.queue.updateText" => self.edit_queued_prompt(message),
             "session.ui.ephemeralQuery" => self.mask_question(message),
             "session.queue.sendNow" => self.decline_steering(&message, "steered"),
             "session.queue.appendSteering" => self.decline_steering(&message, "updated"),

@@ -38,7 +38,7 @@ impl Connection {
         }
         drop(state);
         if !is_send(&request) {
-            self.queue_prompt(request);
+            self.enqueue(&session, request, params);
             return None;
         }
         if params["mode"] == "immediate" {
@@ -48,9 +48,13 @@ impl Connection {
         Some(self.deliver(session, request, params))
     }
 
-    /// The other ways to queue a prompt. The runtime asks the hook when its turn comes.
-    pub(super) fn queue_prompt(&self, mut request: Message) {
+    pub(super) fn edit_queued_prompt(&self, request: Message) {
         let Some((session, params)) = self.read_prompts(&request) else { return };
+        self.enqueue(&session, request, params);
+    }
+
+    /// The runtime asks the hook when the prompt's turn comes.
+    fn enqueue(&self, session: &Session, mut request: Message, params: Value) {
         session.mask_prompts(&mut request, params);
         self.pass_up(request);
     }

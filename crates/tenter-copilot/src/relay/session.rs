@@ -28,7 +28,7 @@ pub(super) struct Session {
     pub(super) chain: Chain,
     pub(super) start: Start,
     pub(super) state: Mutex<State>,
-    /// Cancelled once the session is being closed. No tool runs after that.
+    /// Cancelled once the session is being closed.
     pub(super) closing: CancellationToken,
     advanced: Notify,
 }
@@ -87,6 +87,12 @@ impl Session {
 
     pub(super) fn redactor(&self) -> Option<&Arc<dyn Redact>> {
         self.chain.policy().redactor.as_ref()
+    }
+
+    /// No tool runs after this, and no waiting prompt is sent.
+    pub(super) fn begin_closing(&self) {
+        self.closing.cancel();
+        self.start.withdraw_prompts();
     }
 
     /// The origin of a hook call that the relay itself raises.

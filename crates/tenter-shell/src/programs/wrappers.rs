@@ -1,5 +1,7 @@
 //! Programs that run the command in their arguments.
 
+use std::borrow::Cow;
+
 use super::network::is_address;
 use super::{Followed, Invocation};
 use crate::syntax::name_length;
@@ -14,8 +16,8 @@ struct Wrapper {
     subcommands: &'static [&'static str],
     /// The options that take a value.
     valued: &'static str,
-    /// The options that take two.
-    paired: &'static str,
+    /// The options that take more than one, with how many.
+    many_valued: &'static [(usize, &'static str)],
     /// How many operands come before the command.
     skipped: usize,
     /// If there are any, the command is what follows the first of these words.
@@ -38,7 +40,7 @@ const PROGRAM: Wrapper = Wrapper {
     programs: "",
     subcommands: &[],
     valued: "",
-    paired: "",
+    many_valued: &[],
     skipped: 0,
     marker: "",
     folder: "",
@@ -65,8 +67,14 @@ const BUBBLEWRAP: Wrapper = Wrapper {
         --sync-fd --remount-ro --overlay-src --tmp-overlay --ro-overlay --exec-label --file-label --proc --dev \
         --tmpfs --mqueue --dir --seccomp --add-seccomp-fd --block-fd --userns-block-fd --info-fd \
         --json-status-fd --cap-add --cap-drop --perms --size",
-    paired: "--bind --bind-try --dev-bind --dev-bind-try --ro-bind --ro-bind-try --bind-fd --ro-bind-fd \
-        --bind-data --ro-bind-data --file --symlink --setenv --chmod",
+    many_valued: &[
+        (
+            2,
+            "--bind --bind-try --dev-bind --dev-bind-try --ro-bind --ro-bind-try --bind-fd --ro-bind-fd \
+            --bind-data --ro-bind-data --file --symlink --setenv --chmod",
+        ),
+        (3, "--overlay"),
+    ],
     folder: "--chdir",
     ..PROGRAM
 };
@@ -136,32 +144,31 @@ impl Wrapper {
         Some(rest)
     }
 
-    /// The arguments without the leading options that take two values.
-    fn without_pairs(&self, mut rest: &[Value]) -> Vec<Value> {
+    /// The arguments without the leading options that take more than one value.
+    fn without_many_valued<'a>(&self, mut rest: &'a [Value]) -> Cow<'a, [Value]> {
+        if self.many_valued.is_empty() {
+            return rest.into();
+        }
         let mut kept = Vec::new();
         while let Some(option) = rest.first().map(Value::text)
             && option.starts_with('-')
             && option != "--"
         {
-            let length = match option {
-                _ if listed(self.paired, option) => 3,
-                // Bubblewrap's one option with three values.
-                "--overlay" if !self.paired.is_empty() => 4,
-                _ => 1 + usize::from(listed(self.valued, option)),
-            };
-            let (taken, after) = rest.split_at(length.min(rest.len()));
-            if length < 3 {
+            let many = self.many_valued.iter().find(|(_, options)| listed(options, option));
+            let values = many.map_or(usize::from(listed(self.valued, option)), |&(count, _)| count);
+            let (taken, after) = rest.split_at(rest.len().min(1 + values));
+            if many.is_none() {
                 kept.extend_from_slice(taken);
             }
             rest = after;
         }
         kept.extend_from_slice(rest);
-        kept
+        kept.into()
     }
 
     /// The wrapper's own arguments, and the command.
     fn split(&self, arguments: &[Value]) -> (Arguments, Vec<Value>) {
-        let arguments = &self.without_pairs(arguments);
+        let arguments = &*self.without_many_valued(arguments);
         let mut rest = Arguments::parse_leading(arguments, self.valued).operands;
         if !self.marker.is_empty() {
             let from_marker = arguments.iter().skip_while(|word| !listed(self.marker, word.text()));

@@ -1,6 +1,6 @@
 //! Uses of disk tools that leave every disk as it is.
 
-use tenter_shell::Value;
+use tenter_shell::{Value, listed};
 
 use super::places::{files_of, is_scratch};
 use crate::Call;
@@ -19,7 +19,7 @@ pub(in crate::guard) fn spares_disks(call: &Call<'_>, index: usize) -> bool {
     let command = &call.commands[index];
     let program = family(&command.program);
     only_reports(program, command.arguments())
-        || (IMAGE_TOOLS.split_whitespace().any(|tool| tool == program) && takes_image(call, index))
+        || (listed(IMAGE_TOOLS, program) && takes_image(call, index))
 }
 
 /// These programs do all that they are told, so one word that prints does not make a line harmless.
@@ -30,7 +30,7 @@ fn only_reports(program: &str, arguments: &[Value]) -> bool {
         "parted" => PARTED_REPORTS,
         _ => return matches!(arguments, [only] if only.text() == "-V"),
     };
-    let is_report = |word: &Value| reports.split_whitespace().any(|report| report == word.text());
+    let is_report = |word: &Value| listed(reports, word.text());
     // The one other word is the device. Without a command, `parted` takes them from its input.
     arguments.iter().filter(|word| !is_report(word)).count() <= 1
         && arguments.iter().all(|word| is_report(word) || !word.text().starts_with('-'))

@@ -7,7 +7,9 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use tenter_shell::{Arguments, Command, Effect, HOLE, Value, git_valued_options, join_path};
+use tenter_shell::{
+    Arguments, Command, Effect, HOLE, Value, git_valued_options, join_path, listed,
+};
 
 use super::places::is_disposable;
 use crate::command_pattern::Spelling;
@@ -190,7 +192,7 @@ pub(in crate::guard) fn credentials_staged(call: &Call<'_>) -> Option<String> {
 /// Most of a project's files are of these kinds, and need not meet every pattern.
 fn is_source(path: &str) -> bool {
     const KINDS: &str = "c cc cpp cs css go h html java js jsx kt md php png py rb rs rst scss sh svg swift ts tsx vue";
-    path.rsplit_once('.').is_some_and(|(_, kind)| KINDS.split(' ').any(|source| source == kind))
+    path.rsplit_once('.').is_some_and(|(_, kind)| listed(KINDS, kind))
 }
 
 fn staged_credential(call: &Call<'_>, git: &Git) -> Option<String> {

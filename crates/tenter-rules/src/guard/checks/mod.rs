@@ -11,7 +11,7 @@ pub(super) use git::*;
 pub(super) use own::*;
 pub(super) use places::*;
 pub(super) use queries::*;
-use tenter_shell::ConcernKind;
+use tenter_shell::{ConcernKind, listed};
 
 use crate::Call;
 use crate::command_pattern::Fit;
@@ -35,10 +35,7 @@ pub(super) fn fork_bomb(call: &Call<'_>) -> Option<String> {
 pub(super) fn environment_sent(call: &Call<'_>) -> Option<String> {
     const SENDERS: &str =
         "curl wget nc ncat netcat socat http https xh ssh mail sendmail telnet gh";
-    let senders = call
-        .commands
-        .iter()
-        .filter(|command| SENDERS.split(' ').any(|name| name == command.program));
+    let senders = call.commands.iter().filter(|command| listed(SENDERS, &command.program));
     let mut leaks = senders.filter(|command| {
         command.words.iter().chain(&command.input).any(|value| value.environment)
     });

@@ -1,6 +1,6 @@
 //! Statements that destroy data, in the arguments or the input of a database's client.
 
-use tenter_shell::{Command, Value};
+use tenter_shell::{Command, Value, listed};
 
 use crate::Call;
 
@@ -23,9 +23,7 @@ fn drops_data(command: &Command) -> bool {
         "redis-cli" | "valkey-cli" => |code| {
             code.lines().any(|line| line.starts_with("flushall") || line.starts_with("flushdb"))
         },
-        program if SQL_CLIENTS.split_whitespace().any(|client| client == program) => {
-            is_destructive_sql
-        }
+        program if listed(SQL_CLIENTS, program) => is_destructive_sql,
         _ => return false,
     };
     let mut texts = command.arguments().iter().chain(&command.input).map(Value::text);
@@ -52,8 +50,7 @@ fn is_destructive_sql(sql: &str) -> bool {
             .collect();
         let condition = words.iter().position(|word| *word == "where").map(|at| &words[at + 1..]);
         let takes_all = matches!(condition, None | Some(["true"] | ["1"] | ["1", "1"]));
-        let drops =
-            |pair: &[&str]| pair[0] == "drop" && DROPPED.split(' ').any(|kind| kind == pair[1]);
+        let drops = |pair: &[&str]| pair[0] == "drop" && listed(DROPPED, pair[1]);
         match words.as_slice() {
             ["truncate", _, ..] => true,
             ["delete", "from", ..] => takes_all,
