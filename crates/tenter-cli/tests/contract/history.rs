@@ -40,6 +40,11 @@ fn assert_never_recalled(run: Run, text: &str) -> Run {
     run
 }
 
+fn queue_while_paused(run: &Run, prompt: &str) {
+    run.call("session.queue.setDrainPaused", json!({"paused": true}));
+    run.call("session.queue.insertAt", json!({"position": 0, "message": {"prompt": prompt}}));
+}
+
 crate::promises! {
     fn history_shows_all_that_no_hook_withheld(stage) {
         let records = records(&stage.run([touch(), Step::text("aloud")]).open().ask("as typed").close().resume());
@@ -79,6 +84,23 @@ crate::promises! {
         run.call("session.sendMessages", json!({"messages": [{"prompt": "fine"}, {"prompt": "forbidden"}]}));
         run.wait_for("session.idle");
         assert_never_recalled(run, "forbidden").assert_no_event_shows("forbidden");
+    }
+
+    fn a_blocked_prompt_from_a_paused_queue_is_in_no_title(stage) {
+        let run = stage.run([]).replying("userPromptSubmitted", json!({"decision": "block", "reason": "no"})).open();
+        queue_while_paused(&run, "forbidden");
+        run.call("session.queue.setDrainPaused", json!({"paused": false}));
+        run.wait_for("session.idle");
+        run.assert_no_event_shows("forbidden");
+        assert!(!run.call("session.name.get", json!({})).to_string().contains("forbidden"));
+    }
+
+    fn a_name_that_the_application_gives_waits_for_no_prompt(stage) {
+        let run = stage.run([]).open();
+        queue_while_paused(&run, "later");
+        run.call("session.name.set", json!({"name": " my name "}));
+        run.wait_for("session.title_changed");
+        run.assert_shown_in("session.title_changed", "my name");
     }
 
     fn a_suppressed_answer_stays_out_of_history(stage) {

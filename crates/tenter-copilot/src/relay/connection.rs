@@ -165,6 +165,7 @@ impl Connection {
             | "session.fleet.start" => self.take_prompt(message),
             "session.queue.updateText" => self.edit_queued_prompt(message),
             "session.ui.ephemeralQuery" => self.mask_question(message),
+            "session.name.set" => self.pass_name(message),
             "session.queue.sendNow" => self.decline_steering(&message, "steered"),
             "session.queue.appendSteering" => self.decline_steering(&message, "updated"),
             "session.abort" | "session.interruptMainTurn" | "session.suspend" => {

@@ -28,6 +28,14 @@ impl Connection {
         self.application.send(message);
     }
 
+    /// The event that reports the name must not wait for a prompt, which may never be run.
+    pub(super) fn pass_name(&self, request: Message) {
+        if let Some(session) = self.session_of(&request) {
+            session.state.lock().screen.expect_name(text(&request.pruned("params")["name"]));
+        }
+        self.pass_up(request);
+    }
+
     pub(super) fn screen_reply(&self, request: Message) {
         let Some(session) = self.session_of(&request) else { return self.pass_up(request) };
         let asked_about = text(&request.pruned("params")["id"]).to_owned();

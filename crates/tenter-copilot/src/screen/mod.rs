@@ -40,6 +40,8 @@ pub(crate) struct Screen {
     held: Vec<Held>,
     /// How many prompts that were sent together are still to be judged. They share a fate.
     prompts_in_batch: usize,
+    /// The name that the application gave the session. It is not made of any prompt.
+    given_name: Option<String>,
     ledger: Ledger,
     masking: Option<Masking>,
     newest_timestamp: String,
@@ -109,6 +111,10 @@ impl Screen {
         self.prompts_in_batch = count;
     }
 
+    pub(crate) fn expect_name(&mut self, name: &str) {
+        self.given_name = Some(name.trim().to_owned());
+    }
+
     /// Whether the events have caught up with the call of this hook.
     pub(crate) fn has_seen_start(&self, hook: &str, agent: &str) -> bool {
         self.held.iter().any(|Held { event, .. }| {
@@ -169,8 +175,11 @@ impl Screen {
                 first_prompt_is_open().then(|| Verdict::Prompt(agent()))
             }
             // The title that is made of a prompt may come before any `hook.start`.
-            ("session.title_changed", _) => (self.prompts_in_batch > 0 || first_prompt_is_open())
-                .then(|| Verdict::Prompt(agent())),
+            ("session.title_changed", _) => {
+                let is_given = self.given_name.as_deref() == Some(event.field("title"));
+                let prompt_is_open = self.prompts_in_batch > 0 || first_prompt_is_open();
+                (prompt_is_open && !is_given).then(|| Verdict::Prompt(agent()))
+            }
             ("hook.start", "errorOccurred")
             | ("model.call_failure" | "model.model_call_failure", _) => {
                 Some(Verdict::Error(agent()))
