@@ -77,7 +77,7 @@ impl Record {
         self.changes.get("modifiedArgs").or(self.input.get("toolArgs"))
     }
 
-    /// What the hooks changed, what was only observed, and what failed.
+    /// What the hooks changed, what was only observed, and failures that the reason leaves out.
     pub fn notes(&self) -> Vec<Note> {
         let note = |tone| move |text| Note { tone, text };
         let changes = self.changes.iter().filter_map(|(name, value)| self.change(name, value));
@@ -90,9 +90,11 @@ impl Record {
             let reason = finding.reason.as_ref().map(|reason| format!(": {reason}"));
             format!("would {} by {}{}", finding.decision, finding.rule, reason.unwrap_or_default())
         });
+        let reason = self.reason.as_deref().unwrap_or_default();
+        let failures = self.failures.iter().map(ToString::to_string);
         (masked.into_iter().chain(changes).map(note(Tone::Change)))
             .chain(observed.map(note(Tone::Observed)))
-            .chain(self.failures.iter().map(ToString::to_string).map(note(Tone::Failure)))
+            .chain(failures.filter(|failure| !reason.contains(failure)).map(note(Tone::Failure)))
             .collect()
     }
 

@@ -39,6 +39,18 @@ fn a_session_reads_as_a_timeline() {
 }
 
 #[test]
+fn a_failure_is_told_once_whether_or_not_it_is_the_reason() {
+    let machine = Machine::with_policy("not a policy");
+    machine.shell("one", "ls");
+    machine.hook("sessionEnd", "one", json!({"reason": "complete"}));
+    let timeline = machine.text(&["log", "--session", "one"]);
+    for hook in ["preToolUse", "sessionEnd"] {
+        let failure = format!("the {hook} hook (policy) failed");
+        assert_eq!(timeline.matches(&failure).count(), 1, "{timeline}");
+    }
+}
+
+#[test]
 fn json_has_one_line_for_each_hook_call() {
     let records = recorded(&["one", "two"]).json(&["log", "--session", "two"]);
     assert_eq!(seqs(&records), Vec::from_iter(11..=20));
