@@ -1,5 +1,7 @@
 //! `sessionEnd`.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 use tenter_testkit::Step;
 
@@ -55,9 +57,24 @@ crate::promises! {
         assert_eq!(run.inputs("sessionEnd", "reason"), ["user_exit"]);
     }
 
+    fn a_resume_that_comes_during_the_close_is_not_closed_by_it(stage) {
+        let slow = |_: &Value| {
+            std::thread::sleep(Duration::from_millis(500));
+            Value::Null
+        };
+        let run = stage.run([]).answering("sessionEnd", slow).go();
+        let id = json!(format!("close {}", run.id));
+        run.application.send(&json!({"jsonrpc": "2.0", "id": id, "method": "session.destroy", "params": {"sessionId": run.id}}));
+        assert!(run.application.wait_for(&run.id, |seen| !seen.inputs("sessionEnd").is_empty()));
+        let run = run.resume();
+        run.application.reply_to(&id).unwrap();
+        assert!(run.ask("once again").model.saw("once again"));
+    }
+
     fn a_summary_is_recorded_and_shown_and_no_cleanup_is_run(stage) {
         let reply = json!({"sessionSummary": "in short", "cleanupActions": ["touch ran"]});
         let run = stage.run([]).replying("sessionEnd", reply).go().close();
+        run.wait_for("session.info");
         run.assert_shown_in("session.info", "in short");
         run.assert_shown_in("session.info", "touch ran");
         assert!(!run.made("ran"));

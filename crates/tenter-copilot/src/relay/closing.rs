@@ -100,7 +100,7 @@ impl Connection {
         let reply = session.run(end, &callbacks).await;
         record_summary(session, &client, &reply).await;
         // What the refused hooks leave withheld must be noted in the history while that is open.
-        session.catch_up(|state| !state.screen.is_holding()).await;
+        session.store_notes().await;
     }
 
     fn sessions(&self) -> Vec<Arc<Session>> {

@@ -5,22 +5,17 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tenter_hooks::{SessionStart, StartSource};
 use tokio::sync::OnceCell;
-use tokio::time::timeout;
 
 use super::connection::Connection;
 use super::invocation::Callbacks;
-use super::prompts::{Taken, is_send, message_ids, messages_in};
+use super::prompts::{Delivery, is_send, message_ids, messages_in};
 use super::session::Session;
 use crate::wire::Message;
-
-/// The reply to a prompt with `wait` comes only at the end of its turn.
-const TIME_TO_TAKE: Duration = Duration::from_secs(1);
 
 /// A session's one `sessionStart`.
 pub(super) struct Start {
@@ -58,19 +53,20 @@ impl Start {
 
     /// The runtime serves requests side by side, so only one at a time keeps its place.
     async fn open_gate(&self) {
-        while let Some(taken) = self.pass_next() {
-            let _ = timeout(TIME_TO_TAKE, taken).await;
+        while let Some(delivery) = self.pass_next() {
+            delivery.taken().await;
         }
     }
 
     /// Passes prompts on, up to one that must be awaited before the next.
-    fn pass_next(&self) -> Option<Taken> {
+    fn pass_next(&self) -> Option<Delivery> {
         let mut gate = self.gate.lock();
         while let Gate::Holding(waiting) = &mut *gate
             && let Some((connection, request)) = waiting.pop_front()
         {
-            if let Some(taken) = connection.pass_prompt(request).filter(|_| !waiting.is_empty()) {
-                return Some(taken);
+            let delivery = connection.pass_prompt(request);
+            if delivery.is_some() && !waiting.is_empty() {
+                return delivery;
             }
         }
         *gate = Gate::Open;
@@ -84,6 +80,7 @@ impl Connection {
         let Some(session) = self.session_of(&request) else {
             return drop(self.pass_prompt(request));
         };
+        session.state.lock().turns.forget_time_out();
         let mut gate = session.start.gate.lock();
         match &mut *gate {
             Gate::Unused => {

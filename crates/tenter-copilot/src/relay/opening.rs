@@ -2,15 +2,20 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 use tenter_hooks::{Chain, StartSource};
+use tokio::time::timeout;
 
 use super::connection::Connection;
 use super::history::Past;
 use super::session::{Client, Session};
 use crate::threads::Threads;
 use crate::wire::Message;
+
+/// A close waits for the application's `sessionEnd` callback, which has no deadline.
+const TIME_TO_CLOSE: Duration = Duration::from_secs(10);
 
 impl Connection {
     pub(super) async fn open(self: Arc<Self>, mut request: Message) {
@@ -64,6 +69,10 @@ impl Connection {
         }
         let id = id.as_str().ok_or("`sessionId` must be a string")?.to_owned();
 
+        // The abort and the detach of a close that is under way would hit the new session.
+        if let Some(old) = self.relay.session(&id).filter(|old| old.closing.is_cancelled()) {
+            let _ = timeout(TIME_TO_CLOSE, old.closed.cancelled()).await;
+        }
         let session = match self.relay.session(&id).filter(|open| !open.closing.is_cancelled()) {
             Some(session) => session,
             None => {
@@ -123,6 +132,7 @@ impl Connection {
         drop((state, sessions));
         session.closing.cancel();
         session.chain.drop_state();
+        session.closed.cancel();
     }
 }
 

@@ -4,12 +4,14 @@
 //! prompt hook no attachment. So both are masked here. The hooks get the prompt back unmasked.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 use tenter_hooks::Redact;
 use tokio::sync::oneshot;
+use tokio::time::timeout;
 
 use super::connection::{Connection, session_id};
 use super::session::{Session, State};
@@ -22,11 +24,25 @@ const MAX_UNMASKED_PROMPTS: usize = 256;
 /// The runtime wakes an agent with a prompt in this tag, as when a background command has ended.
 const NOTICE: &str = "system_notification";
 
-/// Resolves once the runtime has replied to a prompt.
-pub(super) type Taken = oneshot::Receiver<()>;
+/// The reply to a prompt with `wait` comes only at the end of its turn.
+const TIME_TO_TAKE: Duration = Duration::from_secs(1);
+
+/// A prompt that has been sent to the runtime.
+pub(super) struct Delivery {
+    replied: oneshot::Receiver<()>,
+    awaits_turn: bool,
+}
+
+impl Delivery {
+    /// Waits until a further prompt can no longer overtake this one.
+    pub(super) async fn taken(self) {
+        let patience = if self.awaits_turn { TIME_TO_TAKE } else { Duration::MAX };
+        let _ = timeout(patience, self.replied).await;
+    }
+}
 
 impl Connection {
-    pub(super) fn pass_prompt(self: &Arc<Self>, request: Message) -> Option<Taken> {
+    pub(super) fn pass_prompt(self: &Arc<Self>, request: Message) -> Option<Delivery> {
         let (session, mut params) = self.read_prompts(&request)?;
         let mut state = session.state.lock();
         if state.turns.is_at_rest() {
@@ -73,14 +89,14 @@ impl Connection {
         session: Arc<Session>,
         mut request: Message,
         params: Value,
-    ) -> Taken {
+    ) -> Delivery {
         let awaits_turn = params["wait"] == true;
         session.mask_prompts(&mut request, params);
         session.advance(Turns::prompt_sent);
         let (application, receipt) = (self.application.clone(), request.receipt());
-        let (replied, taken) = oneshot::channel();
+        let (until_replied, replied) = oneshot::channel();
         self.runtime.request(request, move |reply| {
-            drop(replied);
+            drop(until_replied);
             let reply = reply.addressed_to(&receipt);
             if reply.is_error() {
                 let mut state = session.state.lock();
@@ -97,7 +113,7 @@ impl Connection {
             }
             application.send(reply);
         });
-        taken
+        Delivery { replied, awaits_turn }
     }
 
     /// Any request that stops a turn. The runtime has heard of no waiting prompt, and would say nothing.

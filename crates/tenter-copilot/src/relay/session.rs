@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tenter_home::Claim;
 use tenter_hooks::{Chain, Origin, Redact, StartSource};
-use tokio::sync::{Notify, oneshot};
+use tokio::sync::{Notify, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::connection::Connection;
@@ -30,7 +30,11 @@ pub(super) struct Session {
     pub(super) state: Mutex<State>,
     /// Cancelled once the session is being closed.
     pub(super) closing: CancellationToken,
+    /// Cancelled once the last client has left, after which the runtime gets no more of the close.
+    pub(super) closed: CancellationToken,
     advanced: Notify,
+    /// Has a receiver for each note that the runtime has yet to store.
+    unstored_notes: watch::Sender<()>,
 }
 
 #[derive(Default)]
@@ -81,7 +85,9 @@ impl Session {
             start: Start::new(source),
             state,
             closing: CancellationToken::new(),
+            closed: CancellationToken::new(),
             advanced: Notify::new(),
+            unstored_notes: watch::Sender::new(()),
         }
     }
 
@@ -161,6 +167,12 @@ impl Session {
         let _ = tokio::time::timeout(CATCH_UP, self.until(is_done)).await;
     }
 
+    /// Waits briefly until the history says all that is withheld. A close could overtake a note.
+    pub(super) async fn store_notes(&self) {
+        self.catch_up(|state| !state.screen.is_holding()).await;
+        let _ = tokio::time::timeout(CATCH_UP, self.unstored_notes.closed()).await;
+    }
+
     /// Shows the clients an event of the relay's own.
     pub(super) fn announce(&self, kind: &str, mut data: Value) {
         self.mask(&mut data);
@@ -213,7 +225,10 @@ impl Session {
             }
         }
         for note in passed.notes {
-            state.tell_runtime("session.log", &note.log_params(&self.id));
+            let Some(leader) = state.clients.first() else { break };
+            let request = Message::call("session.log", &note.log_params(&self.id));
+            let until_stored = self.unstored_notes.subscribe();
+            leader.runtime.request(request, |_| drop(until_stored));
         }
         for event in passed.events {
             let untouched = arrival.take_if(|(id, _)| id == event.id() && !event.is_edited());

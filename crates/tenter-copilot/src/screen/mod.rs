@@ -40,8 +40,8 @@ pub(crate) struct Screen {
     held: Vec<Held>,
     /// How many prompts that were sent together are still to be judged. They share a fate.
     prompts_in_batch: usize,
-    /// The name that the application gave the session. It is not made of any prompt.
-    given_name: Option<String>,
+    /// The names that the application gave the session. They are not made of any prompt.
+    given_names: HashSet<String>,
     ledger: Ledger,
     masking: Option<Masking>,
     newest_timestamp: String,
@@ -112,7 +112,7 @@ impl Screen {
     }
 
     pub(crate) fn expect_name(&mut self, name: &str) {
-        self.given_name = Some(name.trim().to_owned());
+        self.given_names.insert(name.trim().to_owned());
     }
 
     /// Whether the events have caught up with the call of this hook.
@@ -176,7 +176,7 @@ impl Screen {
             }
             // The title that is made of a prompt may come before any `hook.start`.
             ("session.title_changed", _) => {
-                let is_given = self.given_name.as_deref() == Some(event.field("title"));
+                let is_given = self.given_names.contains(event.field("title"));
                 let prompt_is_open = self.prompts_in_batch > 0 || first_prompt_is_open();
                 (prompt_is_open && !is_given).then(|| Verdict::Prompt(agent()))
             }

@@ -75,6 +75,17 @@ fn a_title_that_overtakes_every_hook_waits_for_the_verdict_on_its_prompt() {
 }
 
 #[test]
+fn names_given_in_quick_succession_all_pass_at_once() {
+    let (mut viewer, names) = (Viewer::default(), ["first name", "second name"]);
+    viewer.screen.expect_prompts(1);
+    names.iter().for_each(|name| viewer.screen.expect_name(name));
+    for name in names {
+        viewer.send("session.title_changed", json!({"title": name}));
+        assert!(viewer.saw(name));
+    }
+}
+
+#[test]
 fn an_id_that_is_used_again_starts_afresh() {
     let mut viewer = Viewer::default();
     for (seen, output) in [(Visibility::Hidden, "first"), (Visibility::Shown, "second")] {

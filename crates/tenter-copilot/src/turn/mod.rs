@@ -123,7 +123,7 @@ impl Turns {
 
     /// The application sends a prompt, which takes the place of a retry.
     pub(crate) fn prompt_sent(&mut self) -> Vec<Step> {
-        (self.is_busy, self.is_active, self.timed_out) = (true, true, false);
+        (self.is_busy, self.is_active) = (true, true);
         let mut steps = self.abandon_retry();
         steps.extend(self.contexts.resend().map(Step::Remind));
         steps
@@ -163,6 +163,11 @@ impl Turns {
 
     pub(crate) fn time_out(&mut self) {
         self.timed_out = true;
+    }
+
+    /// The application goes on with a further prompt, which may wait a while before it is sent.
+    pub(crate) fn forget_time_out(&mut self) {
+        self.timed_out = false;
     }
 
     /// Takes the hooks' reply to a failed model call. The last before the runtime gives up decides.

@@ -69,6 +69,8 @@ impl Session {
         };
         let is_blocked = reply.decision.is_some();
         if reply.suppress_output && !is_blocked {
+            // The call may have overtaken the answer to the prompt before, which is to be shown.
+            self.catch_up(|state| state.screen.has_seen_start(call.hook(), call.agent())).await;
             self.state.lock().screen.answers.hide(call.agent());
         }
         if call.agent().is_empty() {
