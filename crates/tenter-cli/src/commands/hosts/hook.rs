@@ -19,7 +19,7 @@ use tenter_policy::Policy;
 /// The time for a call, its payload's arrival included.
 const DEADLINE: Duration = Duration::from_millis(2500);
 
-/// More time for each MiB of a payload that could be read.
+/// More time for each MiB of a payload, once it has arrived.
 const TIME_PER_MIB: Duration = Duration::from_secs(1);
 
 /// Well within the timeout that `tenter init` gives the hosts.
@@ -81,13 +81,13 @@ fn read_payload() -> io::Result<Vec<u8>> {
 }
 
 fn judge(event: HostEvent, payload: Vec<u8>) -> Answer {
+    let allowance = TIME_PER_MIB * (payload.len() >> 10) as u32 / 1024;
+    watched().deadline = (DEADLINE + allowance).min(LONGEST_DEADLINE);
     let request = match Request::read(event, &payload) {
         Ok(request) => request,
         Err(cause) => return Request::blank(event).refuse(hooks(event), &cause.to_string()),
     };
-    let allowance = TIME_PER_MIB * (payload.len() >> 10) as u32 / 1024;
-    let deadline = (DEADLINE + allowance).min(LONGEST_DEADLINE);
-    *watched() = Watched { deadline, outline: Some(request.outline()) };
+    watched().outline = Some(request.outline());
     drop(payload);
 
     if Home::discover().is_ok_and(|home| request.is_served_elsewhere(home.data())) {
