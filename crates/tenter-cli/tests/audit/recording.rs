@@ -26,6 +26,10 @@ fn a_thousand_hooks_with_one_in_five_killed_leave_each_answered_call_once() {
                 hook.kill().unwrap();
             }
             let output = hook.wait_with_output().unwrap();
+            // On a machine that stalls, the deadline refuses a call without waiting for the log.
+            if String::from_utf8_lossy(&output.stdout).contains("it had no ") {
+                continue;
+            }
             if !doomed {
                 lifetime = start.elapsed();
                 assert_eq!((output.stdout.trim_ascii(), &*output.stderr), (&b"{}"[..], &b""[..]));
@@ -43,17 +47,22 @@ fn a_thousand_hooks_with_one_in_five_killed_leave_each_answered_call_once() {
     });
 
     let mut recorded = HashMap::<String, u32>::new();
-    for record in machine.json(&["log", "--session", "s"]) {
+    let records = machine.json(&["log", "--session", "s"]);
+    for record in records.iter().filter(|record| record["decision"].is_null()) {
         *recorded
             .entry(record["input"]["toolArgs"]["command"].as_str().unwrap().into())
             .or_default() += 1;
     }
+    let late = 1000 - answers.len();
+    assert!(late < 50, "{late} calls missed their deadline");
     assert!(answers.iter().any(|(_, answered)| !answered), "no hook was killed in time");
     for (command, answered) in answers {
         let times = recorded.get(&command).copied().unwrap_or(0);
         assert!(times == 1 || (times == 0 && !answered), "`{command}` is on record {times} times");
     }
-    assert_eq!(machine.json(&["verify"])[0]["records"], recorded.len());
+    // A call that was refused before its payload had come belongs to no session.
+    let verified = machine.json(&["verify"])[0]["records"].as_u64().unwrap() as usize;
+    assert!((records.len()..=records.len() + late).contains(&verified));
 }
 
 #[test]

@@ -72,8 +72,9 @@ crate::promises! {
     }
 
     fn suppression_holds_for_a_background_command(stage) {
-        let call = json!({"command": "sleep 0.3; cat note.txt", "description": "step", "mode": "async"});
-        let run = stage.run([Step::tool("bash", call)]).replying("preToolUse", json!({"suppressOutput": true})).go();
+        let run = stage.run([]);
+        run.model.extend(Step::in_background("cat note.txt", &run.folder));
+        let run = run.replying("preToolUse", json!({"suppressOutput": true})).go();
         assert!(run.model.saw(NOTE));
         run.assert_no_event_shows(NOTE);
     }

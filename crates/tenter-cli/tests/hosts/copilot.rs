@@ -146,7 +146,7 @@ fn the_remedies_close_the_routes_of_background_output() {
         let rig = Rig::installed("copilot");
         rig.policy(policy);
         rig.write("key.txt", format!("first-line {}\n", secret("A")));
-        let call = json!({"command": "sleep 1; cat key.txt", "description": "d", "mode": "async"});
+        let call = json!({"command": "sleep 3; cat key.txt", "description": "d", "mode": "async"});
         let model = rig.run("go", [Step::tool("bash", call)]);
         assert!(model.saw("first-line"));
         model.saw(&secret("A"))

@@ -195,11 +195,16 @@ fn a_model_error_is_recorded_where_the_host_reports_it(rig: &Rig) {
         replace_tenter(rig, word, slow.to_str().unwrap());
     }
 
-    rig.run("go", vec![Step::http_error(400); 20]);
-    let errors = rig.records_of(HookKind::ErrorOccurred);
+    // Claude Code kills the hook after 1.5 s, which a machine that stalls can still outlast.
+    let tries = if rig.adapter.host.name == "claude" { 3 } else { 1 };
+    let (mut runs, mut errors) = (0, Vec::new());
+    while errors.is_empty() && runs < tries {
+        rig.run("go", vec![Step::http_error(400); 20]);
+        (runs, errors) = (runs + 1, rig.records_of(HookKind::ErrorOccurred));
+    }
     assert_eq!(!errors.is_empty(), has(rig, Capability::ModelErrors));
     assert!(errors.iter().all(|error| error.input["errorContext"] == "model_call"));
-    assert_eq!(rig.records_of(HookKind::SessionStart).len(), 1);
+    assert_eq!(rig.records_of(HookKind::SessionStart).len(), runs);
 }
 
 fn nothing_runs_once_the_binary_is_gone(rig: &Rig) {

@@ -101,7 +101,7 @@ fn the_most_parts_that_a_payload_may_have_fit_in_memory() {
     let args = format!("[{}0]", r#"{"a":0},"#.repeat(MAX_PAYLOAD_PARTS / 3 - 10));
     let reply = before_tool(&Rig::new("copilot"), call("server-tool", &args));
     // On a busy machine the deadline may come first, which is an answer too.
-    assert!(reply == json!({}) || reply.to_string().contains("no answer"), "{reply}");
+    assert!(reply == json!({}) || reply.to_string().contains("it had no "), "{reply}");
 }
 
 #[test]

@@ -112,10 +112,10 @@ fn a_prompt_and_its_attachments_are_masked_before_the_runtime_stores_them() {
 #[test]
 fn what_gets_past_the_hooks_is_still_in_no_event() {
     let token = fake_token();
-    let background =
-        json!({"command": "sleep 0.3; cat notes.txt", "description": "step", "mode": "async"});
     let answer = Step::chunks(["it is ", &token[..20], &token[20..], " indeed"]);
-    let rig = rig_with_token([Step::tool("bash", background), Step::text("waiting"), answer]);
+    let rig = rig_with_token([]);
+    rig.model.extend(Step::in_background("cat notes.txt", rig.sandbox.project()));
+    rig.model.extend([answer]);
     let (application, _relay) = rig.on_stdio();
     rig.create(&application);
     application.ask("s", "go").unwrap();

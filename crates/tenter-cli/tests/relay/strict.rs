@@ -14,12 +14,8 @@ fn rig_with_open_routes() -> Rig {
     let rig = Rig::new([]).with_policy(STRICT);
     fs::write(rig.file("notes.txt"), format!("in the background {}\n", fake_token())).unwrap();
     fs::write(rig.file("AGENTS.md"), format!("in the instructions {}\n", fake_token())).unwrap();
-    let background =
-        json!({"command": "sleep 0.3; cat notes.txt", "description": "step", "mode": "async"});
-    rig.model.extend([
-        Step::tool("view", json!({"path": rig.file(&fake_token())})),
-        Step::tool("bash", background),
-    ]);
+    rig.model.extend([Step::tool("view", json!({"path": rig.file(&fake_token())}))]);
+    rig.model.extend(Step::in_background("cat notes.txt", rig.sandbox.project()));
     rig
 }
 

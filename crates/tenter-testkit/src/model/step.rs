@@ -1,10 +1,11 @@
 //! One answer of a scripted model.
 
-use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
+use std::{fmt, fs};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::watch;
 
 /// How a [`ScriptedModel`](super::ScriptedModel) answers one request.
@@ -73,6 +74,19 @@ impl Step {
     #[doc(hidden)]
     pub fn held(self, gate: &Gate) -> Self {
         Self(Plan::Hold(gate.clone(), Box::new(self)))
+    }
+
+    /// Starts `command` in the background, and answers `waiting`. The command runs only after that,
+    /// so its output is in no result. `folder` is the session's.
+    #[doc(hidden)]
+    pub fn in_background(command: &str, folder: &Path) -> [Self; 2] {
+        let command = format!("until [ -e begin ]; do sleep 0.05; done; sleep 0.3; {command}");
+        let call = json!({"command": command, "description": "step", "mode": "async"});
+        let signal = folder.join("begin");
+        let begin = move |_: &Value| {
+            fs::write(&signal, "").map_or(Self::http_error(500), |()| Self::text("waiting"))
+        };
+        [Self::tool("bash", call), Self::from_request(begin)]
     }
 
     fn answer(answer: Answer) -> Self {

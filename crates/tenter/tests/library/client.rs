@@ -67,10 +67,12 @@ async fn a_turn_past_its_deadline_is_aborted_and_ends_the_session_as_timeout() {
             Some(last) if last.to_string().contains("stall") => Step::text("late").held(&never),
             _ => Step::text("in time"),
         };
-    let rig = Rig::start(hooks, std::iter::repeat_n(Step::from_request(stall), 3)).await;
+    let rig = Rig::start(hooks, std::iter::repeat_n(Step::from_request(stall), 5)).await;
     for goes_on in [false, true] {
         let session = rig.session().await;
-        let late = session.send_and_wait("stall", Duration::from_millis(500)).await;
+        // A session's first turn is slow to begin, and the deadline is to fall within a turn.
+        session.send_and_wait("first", DEADLINE).await.unwrap();
+        let late = session.send_and_wait("stall", Duration::from_secs(2)).await;
         assert!(matches!(late, Err(Error::Timeout(_))));
         if goes_on {
             assert_eq!(session.send_and_wait("again", DEADLINE).await.unwrap().unwrap(), "in time");

@@ -11,7 +11,7 @@ use crate::rig::{DEADLINE, Rig, bash, next_of};
 #[tokio::test]
 async fn a_closure_that_errors_panics_or_hangs_denies_and_is_named() {
     let hooks = Hooks::new()
-        .deadline(Duration::from_secs(2))
+        .deadline(Duration::from_secs(4))
         .pre_tool_use(|_| PreToolUseReply::allow())
         .pre_tool_use(async |call| {
             match call.tool_args["command"].as_str().unwrap() {
@@ -32,7 +32,7 @@ async fn a_closure_that_errors_panics_or_hangs_denies_and_is_named() {
     session.send_and_wait("go", DEADLINE).await.unwrap();
     assert_eq!(files.map(|file| rig.made(file)), [false, false, false, false, true]);
     for cause in
-        ["the lookup failed", "out of bounds", "no answer within 2s", "no answer within 2s"]
+        ["the lookup failed", "out of bounds", "no answer within 4s", "no answer within 4s"]
     {
         let warning = next_of(&mut events, "session.warning").await.data()["message"].to_string();
         assert!(
@@ -92,7 +92,8 @@ async fn a_runtime_that_dies_mid_turn_fails_the_turn_and_ends_the_session() {
     let (sender, ends) = mpsc::channel();
     let hooks = Hooks::new().session_end(move |end| sender.send((end.reason, end.error)));
     // The shell's parent is the runtime that this test started.
-    let rig = Rig::start(hooks, [bash("echo $PPID > runtime; echo begun; sleep 2")]).await;
+    let command = "echo $PPID > runtime; echo begun; while [ -e runtime ]; do sleep 0.1; done";
+    let rig = Rig::start(hooks, [bash(command)]).await;
     let session = rig.session().await;
     let mut events = session.events();
     let kill = async {

@@ -13,15 +13,14 @@ pub(super) fn ensure(
     find: impl Fn() -> Option<PathBuf>,
     install: impl FnOnce(),
 ) -> Option<PathBuf> {
+    let cache = tenter_testkit::cache_folder();
+    fs::create_dir_all(&cache).unwrap();
+    // Before the first look, which could find a program that is only half installed.
+    let turn = File::create(cache.join("system-packages.lock")).unwrap();
+    turn.lock().unwrap();
     find().or_else(|| {
-        let cache = tenter_testkit::cache_folder();
-        fs::create_dir_all(&cache).unwrap();
-        let turn = File::create(cache.join("system-packages.lock")).unwrap();
-        turn.lock().unwrap();
-        find().or_else(|| {
-            install();
-            find()
-        })
+        install();
+        find()
     })
 }
 
