@@ -2,15 +2,12 @@
 
 use serde_json::{Value, json};
 
-use crate::rig::{Rig, TENTER, bash, reach_pending_hook, start};
+use crate::rig::{Rig, TENTER, bash, print, reach_pending_hook, start};
 
 /// A script that answers the first request with `result`, and then waits for its input to end.
 fn answering(result: &Value) -> String {
-    let body = json!({"jsonrpc": "2.0", "id": 1, "result": result}).to_string();
-    format!(
-        "read -r _; printf 'Content-Length: {}\\r\\n\\r\\n%s' '{body}'; cat > /dev/null",
-        body.len()
-    )
+    let reply = print(json!({"jsonrpc": "2.0", "id": 1, "result": result}));
+    format!("read -r _; {reply} cat > /dev/null")
 }
 
 #[test]

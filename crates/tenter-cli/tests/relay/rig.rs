@@ -158,6 +158,12 @@ pub(crate) fn eventually(mut holds: impl FnMut() -> bool) -> bool {
     true
 }
 
+/// The shell command with which a script in the runtime's place sends a message.
+pub(crate) fn print(message: Value) -> String {
+    let body = message.to_string();
+    format!("printf 'Content-Length: {}\\r\\n\\r\\n%s' '{body}'; ", body.len())
+}
+
 pub(crate) fn bash(command: &str) -> Step {
     Step::tool("bash", json!({"command": command, "description": "step"}))
 }

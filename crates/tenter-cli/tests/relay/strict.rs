@@ -2,10 +2,10 @@
 
 use std::fs;
 
-use serde_json::{Value, json};
+use serde_json::json;
 use tenter_testkit::{Application, Gate, ScriptedModel, Step};
 
-use crate::rig::{Rig, TENTER, eventually, fake_token, holds_piece_of_token, start};
+use crate::rig::{Rig, TENTER, eventually, fake_token, holds_piece_of_token, print, start};
 
 const STRICT: &str = "[masking]\nstrict = true";
 
@@ -93,10 +93,6 @@ fn requests_go_through_the_proxy_that_the_environment_names() {
 /// The real runtime sends no such request to an endpoint of one's own, so a script stands in.
 #[test]
 fn a_request_that_cannot_be_masked_is_refused() {
-    let print = |message: Value| {
-        let body = message.to_string();
-        format!("printf 'Content-Length: {}\\r\\n\\r\\n%s' '{body}'; ", body.len())
-    };
     let rig = Rig::new([]).with_policy(STRICT);
     let head =
         json!({"requestId": "r", "method": "POST", "url": rig.model.url() + "/chat/completions"});

@@ -14,6 +14,7 @@ use super::Relay;
 use super::invocation::Invocation;
 use super::reports::quotes_the_session;
 use super::session::Session;
+use crate::event::text;
 use crate::runtime::{Anchor, check_version};
 use crate::wire::{FrameError, Message, Peer, code, pump};
 use crate::{Error, SessionEvent};
@@ -219,14 +220,16 @@ impl Connection {
 
     fn show_event(&self, message: Message) {
         let mut params = message.pruned("params");
-        let Some(session) = params["sessionId"].as_str().and_then(|id| self.relay.session(id))
-        else {
-            return self.application.send(message);
-        };
-        // Every attached client gets its own copy from the runtime. One is screened, for them all.
-        if session.is_led_by(self) {
-            let event = SessionEvent::new(params["event"].take());
-            session.admit(event, message);
+        let id = text(&params["sessionId"]);
+        if let Some(session) = self.relay.session(id) {
+            // Each attached client gets its own copy from the runtime. One is screened, for them all.
+            if session.is_led_by(self) {
+                session.admit(SessionEvent::new(params["event"].take()), message);
+            }
+        } else if let Some(closed) = self.relay.closed_session(id) {
+            closed.admit_late(SessionEvent::new(params["event"].take()), &self.application);
+        } else {
+            self.application.send(message);
         }
     }
 }

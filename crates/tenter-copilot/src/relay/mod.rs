@@ -21,6 +21,7 @@ mod steering;
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tenter_hooks::Hooks;
@@ -31,10 +32,14 @@ pub use serve::{relay, serve};
 use self::model::ModelRequests;
 use self::session::Session;
 
+const TIME_TO_LINGER: Duration = Duration::from_secs(10);
+
 /// What all connections to one runtime share.
 pub(crate) struct Relay {
     hooks: Hooks,
     sessions: Mutex<HashMap<String, Arc<Session>>>,
+    /// Sessions that have just been closed, oldest first.
+    lingering: Mutex<Vec<Arc<Session>>>,
     model_requests: ModelRequests,
     /// Why the runtime cannot be used, once a handshake has shown that.
     incompatibility: OnceLock<String>,
@@ -45,6 +50,7 @@ impl Relay {
         Arc::new(Self {
             hooks,
             sessions: Mutex::default(),
+            lingering: Mutex::default(),
             model_requests: ModelRequests::default(),
             incompatibility: OnceLock::new(),
         })
@@ -59,5 +65,19 @@ impl Relay {
 
     fn session(&self, id: &str) -> Option<Arc<Session>> {
         self.sessions.lock().get(id).cloned()
+    }
+
+    fn closed_session(&self, id: &str) -> Option<Arc<Session>> {
+        self.lingering.lock().iter().rfind(|session| session.id == id).cloned()
+    }
+
+    /// The runtime's reply to a close can overtake the session's last events, which need its screen.
+    fn linger(self: &Arc<Self>, session: Arc<Session>) {
+        self.lingering.lock().push(session);
+        let relay = Arc::downgrade(self);
+        tokio::spawn(async move {
+            tokio::time::sleep(TIME_TO_LINGER).await;
+            relay.upgrade().map(|relay| relay.lingering.lock().remove(0))
+        });
     }
 }

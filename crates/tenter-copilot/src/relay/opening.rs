@@ -129,6 +129,7 @@ impl Connection {
         }
         state.release();
         sessions.retain(|_, open| !Arc::ptr_eq(open, session));
+        self.relay.linger(session.clone());
         drop((state, sessions));
         session.closing.cancel();
         session.chain.drop_state();

@@ -18,7 +18,8 @@ impl Connection {
     /// These describe background tasks, with their commands and their latest output.
     pub(super) fn show_host_event(&self, mut message: Message) {
         let mut params = message.pruned("params");
-        if let Some(session) = self.relay.session(text(&params["scope"]["sessionId"])) {
+        let id = text(&params["scope"]["sessionId"]);
+        if let Some(session) = self.relay.session(id).or_else(|| self.relay.closed_session(id)) {
             let task = params.pointer_mut("/payload/taskJson");
             let is_screened = task.is_some_and(|task| session.screen_encoded_task(task));
             if session.mask(&mut params) || is_screened {

@@ -144,6 +144,14 @@ impl Session {
         self.carry_out(&mut state, steps, Some(arrival));
     }
 
+    /// Takes an event that comes after the close, when no hook will give a verdict any more.
+    pub(super) fn admit_late(&self, event: SessionEvent, application: &Peer) {
+        let (screen, mut passed) = (&mut self.state.lock().screen, Passed::default());
+        screen.admit(event, &mut passed);
+        screen.release_unjudged(&mut passed);
+        passed.events.into_iter().for_each(|event| application.send(self.notification(event)));
+    }
+
     /// Tells the turn's state machine something, and does what it says.
     pub(super) fn advance(self: &Arc<Self>, change: impl FnOnce(&mut Turns) -> Vec<Step>) {
         let mut state = self.state.lock();
