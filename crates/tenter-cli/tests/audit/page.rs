@@ -60,8 +60,8 @@ fn a_user_goes_from_the_overview_to_a_timeline_and_searches() {
     assert_eq!(browser.texts(".badge"), ["deny · no-commit"]);
     assert_eq!(browser.texts("#r3 .took, #r3 pre:first-of-type"), ["1.0s", "12 passed"]);
 
-    browser.navigate_by("document.forms[0].text.value = 'LS '; document.forms[0].submit()");
-    assert_eq!(browser.texts(".subject"), ["ls docs", "ls src"]);
+    browser.navigate_by("document.forms[0].text.value = 'LS DOCS '; document.forms[0].submit()");
+    assert_eq!(browser.texts(".subject"), ["ls docs"]);
     click(&mut browser, ".origin a");
     assert_eq!(browser.texts(":target .subject"), ["ls docs"]);
     click(&mut browser, ".brand");
