@@ -19,10 +19,15 @@ mod tools;
 use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
 
 use libtest_mimic::{Arguments, Trial};
 
 use crate::run::Stage;
+
+/// More than there are cores, since a broken promise often shows as a long wait.
+const SCORERS: usize = 4;
 
 type Promise = (&'static str, fn(&Stage));
 
@@ -65,20 +70,25 @@ fn main() -> ExitCode {
         .exit_code()
 }
 
+/// A broken promise may leave its runtime unusable, so each is tried on a runtime of its own.
 fn score() -> ExitCode {
     panic::set_hook(Box::new(|_| {}));
-    let stages = [Stage::bare(), Stage::relay()];
-    let (promises, mut held) = (ALL.concat(), [0, 0]);
+    let (promises, next) = (ALL.concat(), AtomicUsize::new(0));
+    let held = [AtomicUsize::new(0), AtomicUsize::new(0)];
+    let work = || {
+        while let Some((name, check)) = promises.get(next.fetch_add(1, Ordering::Relaxed)) {
+            let [bare, relayed] =
+                [(Stage::bare(), &held[0]), (Stage::relay(), &held[1])].map(|(stage, held)| {
+                    let holds = panic::catch_unwind(AssertUnwindSafe(|| check(&stage))).is_ok();
+                    held.fetch_add(usize::from(holds), Ordering::Relaxed);
+                    if holds { "yes" } else { "no" }
+                });
+            println!("{bare:<5} {relayed:<7} {}", name.replace('_', " "));
+        }
+    };
     println!("bare  tenter");
-    for (name, check) in &promises {
-        let holds = stages
-            .each_ref()
-            .map(|stage| panic::catch_unwind(AssertUnwindSafe(|| check(stage))).is_ok());
-        let [bare, relayed] = holds.map(|holds| if holds { "yes" } else { "no" });
-        println!("{bare:<5} {relayed:<7} {}", name.replace('_', " "));
-        held = [0, 1].map(|side| held[side] + usize::from(holds[side]));
-    }
-    let all = promises.len();
-    println!("\n{} of {all} hold on the bare runtime, {} of {all} with tenter", held[0], held[1]);
-    if held[1] == all { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    thread::scope(|scope| (0..SCORERS).for_each(|_| drop(scope.spawn(work))));
+    let ([bare, relayed], all) = (held.map(AtomicUsize::into_inner), promises.len());
+    println!("\n{bare} of {all} hold on the bare runtime, {relayed} of {all} with tenter");
+    if relayed == all { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
