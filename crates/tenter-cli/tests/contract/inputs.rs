@@ -16,11 +16,7 @@ fn slowly(output: Value) -> Value {
 
 /// Returns the request's id.
 fn send_without_waiting(run: &Run, prompt: &str) -> Value {
-    let id = json!(format!("{} {prompt}", run.id));
-    let params = json!({"sessionId": run.id, "prompt": prompt});
-    run.application
-        .send(&json!({"jsonrpc": "2.0", "id": id, "method": "session.send", "params": params}));
-    id
+    run.request("session.send", json!({"prompt": prompt}))
 }
 
 crate::promises! {

@@ -158,6 +158,15 @@ impl Run {
         self.application.call(method, &params).unwrap()
     }
 
+    /// Like [`Run::call`], but returns the request's id without waiting for the reply.
+    pub(crate) fn request(&self, method: &str, mut params: Value) -> Value {
+        params["sessionId"] = self.id.as_str().into();
+        let id = json!(format!("{method} {params}"));
+        self.application
+            .send(&json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}));
+        id
+    }
+
     pub(crate) fn seen(&self) -> Seen {
         self.application.seen(&self.id)
     }

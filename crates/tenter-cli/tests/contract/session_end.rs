@@ -63,8 +63,7 @@ crate::promises! {
             Value::Null
         };
         let run = stage.run([]).answering("sessionEnd", slow).go();
-        let id = json!(format!("close {}", run.id));
-        run.application.send(&json!({"jsonrpc": "2.0", "id": id, "method": "session.destroy", "params": {"sessionId": run.id}}));
+        let id = run.request("session.destroy", json!({}));
         assert!(run.application.wait_for(&run.id, |seen| !seen.inputs("sessionEnd").is_empty()));
         let run = run.resume();
         run.application.reply_to(&id).unwrap();
