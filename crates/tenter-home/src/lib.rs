@@ -1,4 +1,4 @@
-//! Where tenter keeps the user's policy and data. Internal to tenter.
+//! Where tenter keeps the user's policy and data, and which project a folder is in. Internal to tenter.
 //!
 //! ```
 //! let home = tenter_home::Home::at("/srv/tenter");
@@ -6,6 +6,7 @@
 //! ```
 
 mod claim;
+mod project;
 
 use std::fs::DirBuilder;
 use std::path::{Path, PathBuf};
@@ -14,6 +15,10 @@ use std::{env, io};
 use etcetera::BaseStrategy;
 
 pub use claim::Claim;
+pub use project::{Project, real_path};
+
+/// The name of a policy file.
+pub const POLICY_FILE_NAME: &str = "tenter.toml";
 
 /// The folders that hold the user's `tenter.toml` and all of tenter's data.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -58,7 +63,7 @@ impl Home {
 
     /// The user's policy. It may not exist.
     pub fn policy_file(&self) -> PathBuf {
-        self.config.join("tenter.toml")
+        self.config.join(POLICY_FILE_NAME)
     }
 }
 

@@ -131,13 +131,13 @@ impl Chain {
             None => Vec::new(),
         };
         // The policy may shorten a result and store the rest, which must be masked by then.
-        if E::KIND == HookKind::PostToolUse && self.policy.hook.is_some() {
+        if E::KIND == HookKind::PostToolUse && !self.policy.hooks.is_empty() {
             self.pass_masking(&mut passage).await;
         }
         if let Some(error) = &self.policy_error {
             passage.take("policy", Err(error.clone()));
-        } else if let Some(hook) = &self.policy.hook {
-            self.pass_link(&mut passage, &Link::shared(hook)).await;
+        } else if !self.policy.hooks.is_empty() {
+            self.pass_policy(&mut passage).await;
         }
         E::settle(&mut passage.reply, &callbacks, &self.policy);
         self.finish(passage).await
@@ -206,6 +206,24 @@ impl Chain {
         let (call, event) = (Arc::clone(&link.call), passage.event.clone());
         let answer = self.isolate(async move { call(event).await }).await;
         passage.take(&link.name, answer);
+    }
+
+    /// The policy's hooks share one job, since a job costs a thread and a copy of the input.
+    async fn pass_policy<E: Event>(&self, passage: &mut Passage<E>) {
+        let (hooks, mut event) = (self.policy.hooks.clone(), passage.event.clone());
+        let run = async move {
+            let mut all = E::Reply::default();
+            for hook in hooks {
+                let reply = event.consult(&*hook)?;
+                event.absorb(&mut all, reply);
+            }
+            Ok(all)
+        };
+        let mut answer = self.isolate(run).await;
+        if let (Ok(reply), Some(fallbacks)) = (&mut answer, &self.policy.fallbacks) {
+            passage.event.fall_back(reply, &**fallbacks);
+        }
+        passage.take("policy", answer);
     }
 
     async fn pass_masking<E: Event>(&self, passage: &mut Passage<E>) {

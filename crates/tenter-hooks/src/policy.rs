@@ -1,10 +1,13 @@
-//! A policy as the chain sees it: the last hook, and settings that bind all the others.
+//! A policy as the chain sees it: the last hooks, and settings that bind all the others.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::{Hook, HookError, Redact};
+use crate::{
+    Hook, HookError, PostToolUse, PostToolUseReply, PreToolUse, PreToolUseReply, Redact,
+    UserPromptSubmitted, UserPromptSubmittedReply,
+};
 
 /// Finds the policy for each session.
 pub trait PolicySource: Send + Sync + 'static {
@@ -17,8 +20,10 @@ pub trait PolicySource: Send + Sync + 'static {
 /// The policy of one session, fixed when the session is opened.
 #[derive(Clone, Default)]
 pub struct SessionPolicy {
-    /// Runs after every other hook. It sees results masked, and all else as it is.
-    pub hook: Option<Arc<dyn Hook>>,
+    /// They run in order after every other hook, and see results masked and all else as it is.
+    pub hooks: Vec<Arc<dyn Hook>>,
+    /// Fits the combined reply of `hooks` to a host that cannot honour every reply.
+    pub fallbacks: Option<Arc<dyn Fallbacks>>,
     /// Masks prompts, results and events.
     pub redactor: Option<Arc<dyn Redact>>,
     /// The relay masks the model requests themselves.
@@ -36,6 +41,24 @@ pub struct SessionPolicy {
     /// tenter's data folder, if this is the very policy that `tenter hook` would find. The relay
     /// claims its sessions there, so that the policy is applied and recorded once.
     pub shared_with_file_hooks: Option<PathBuf>,
+}
+
+/// Replaces what a host cannot do with the nearest safe thing that it can.
+///
+/// Each method gets the input as it was before the policy's hooks, and their combined reply.
+pub trait Fallbacks: Send + Sync + 'static {
+    /// For a prompt.
+    fn user_prompt_submitted(
+        &self,
+        prompt: &UserPromptSubmitted,
+        reply: &mut UserPromptSubmittedReply,
+    );
+
+    /// For a tool call.
+    fn pre_tool_use(&self, call: &PreToolUse, reply: &mut PreToolUseReply);
+
+    /// For a tool's result.
+    fn post_tool_use(&self, call: &PostToolUse, reply: &mut PostToolUseReply);
 }
 
 /// What a policy asks of the audit log.

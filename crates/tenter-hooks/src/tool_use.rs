@@ -12,6 +12,8 @@ pub struct Host {
     pub name: &'static str,
     /// Says what one of its tools would do with these arguments.
     pub describe: fn(tool: &str, args: &Value) -> ToolUse,
+    /// The whole output, if `result` is only the host's notice that it saved the output to a file.
+    pub saved_output: fn(result: &str) -> Option<String>,
 }
 
 impl Host {
@@ -19,6 +21,7 @@ impl Host {
     pub const UNKNOWN: Self = Self {
         name: "unknown",
         describe: |tool, _| ToolUse { names: vec![tool.to_owned()], actions: Vec::new() },
+        saved_output: |_| None,
     };
 }
 

@@ -74,7 +74,7 @@ fn the_policy_judges_the_final_arguments_wherever_it_was_added() {
         }
     }
     let policy =
-        Fixed(Ok(SessionPolicy { hook: Some(Arc::new(Echo)), ..SessionPolicy::default() }));
+        Fixed(Ok(SessionPolicy { hooks: vec![Arc::new(Echo)], ..SessionPolicy::default() }));
     let hooks =
         Hooks::new().policy(policy).pre_tool_use(|_| PreToolUseReply::new().args("rewritten"));
     assert_eq!(decide(&hooks).reply.permission_decision_reason.unwrap(), "rewritten");

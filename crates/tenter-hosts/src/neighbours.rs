@@ -3,11 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use tenter_hooks::Finding;
 use tenter_hooks::{
-    Decision, ErrorOccurred, ErrorOccurredReply, Hook, HookError, PolicySource, PostToolUse,
-    PostToolUseReply, PreToolUse, PreToolUseReply, Redact, SessionEnd, SessionEndReply,
-    SessionPolicy, SessionStart, SessionStartReply, UserPromptSubmitted, UserPromptSubmittedReply,
+    Decision, Fallbacks, Finding, HookError, PolicySource, PostToolUse, PostToolUseReply,
+    PreToolUse, PreToolUseReply, Redact, SessionPolicy, UserPromptSubmitted,
+    UserPromptSubmittedReply,
 };
 
 use crate::{Adapter, Capability};
@@ -23,20 +22,16 @@ pub struct SafeNeighbours<P> {
 impl<P: PolicySource> PolicySource for SafeNeighbours<P> {
     fn open(&self, folder: &Path) -> Result<SessionPolicy, HookError> {
         let mut policy = self.policy.open(folder)?;
-        if let Some(inner) = policy.hook.take() {
-            policy.hook = Some(Arc::new(Fitted {
-                inner,
-                adapter: self.adapter,
-                redactor: policy.redactor.clone(),
-                remedies: policy.file_hook_remedies,
-            }));
-        }
+        policy.fallbacks = Some(Arc::new(Fitted {
+            adapter: self.adapter,
+            redactor: policy.redactor.clone(),
+            remedies: policy.file_hook_remedies,
+        }));
         Ok(policy)
     }
 }
 
 struct Fitted {
-    inner: Arc<dyn Hook>,
     adapter: &'static Adapter,
     redactor: Option<Arc<dyn Redact>>,
     remedies: bool,
@@ -48,25 +43,17 @@ impl Fitted {
     }
 }
 
-impl Hook for Fitted {
-    fn name(&self) -> &str {
-        self.inner.name()
-    }
-
-    fn session_start(&self, start: &SessionStart) -> Result<SessionStartReply, HookError> {
-        self.inner.session_start(start)
-    }
-
+impl Fallbacks for Fitted {
     fn user_prompt_submitted(
         &self,
         prompt: &UserPromptSubmitted,
-    ) -> Result<UserPromptSubmittedReply, HookError> {
-        let mut reply = self.inner.user_prompt_submitted(prompt)?;
+        reply: &mut UserPromptSubmittedReply,
+    ) {
         let unmaskable = reply.decision.is_none() && self.adapter.lacks(Capability::MaskPrompts);
         if unmaskable && self.holds_secret(&prompt.prompt) {
-            let mut findings = reply.findings;
+            let mut findings = std::mem::take(&mut reply.findings);
             findings.push(Finding::new("secret-in-prompt", "[masking]", Decision::Deny));
-            reply = UserPromptSubmittedReply::block(format!(
+            *reply = UserPromptSubmittedReply::block(format!(
                 "This prompt holds a secret, and {} lets no hook mask it. Send the prompt without \
                  it, or list the value as an exception under [masking] in tenter.toml.",
                 self.adapter.title
@@ -76,13 +63,12 @@ impl Hook for Fitted {
         if self.adapter.lacks(Capability::Shortcuts)
             && let Some(text) = reply.modified_prompt.take()
         {
-            reply = reply.context(format!("The user's prompt is a shortcut for this:\n\n{text}"));
+            *reply = std::mem::take(reply)
+                .context(format!("The user's prompt is a shortcut for this:\n\n{text}"));
         }
-        Ok(reply)
     }
 
-    fn pre_tool_use(&self, call: &PreToolUse) -> Result<PreToolUseReply, HookError> {
-        let mut reply = self.inner.pre_tool_use(call)?;
+    fn pre_tool_use(&self, call: &PreToolUse, reply: &mut PreToolUseReply) {
         if reply.permission_decision == Some(Decision::Ask) && self.adapter.lacks(Capability::Ask) {
             let reason = reply.permission_decision_reason.take().unwrap_or_default();
             reply.permission_decision = Some(Decision::Deny);
@@ -97,25 +83,14 @@ impl Hook for Fitted {
         }
         if self.remedies && reply.permission_decision != Some(Decision::Deny) {
             reply.modified_args =
-                reply.modified_args.or_else(|| (self.adapter.maskable_args)(call));
+                reply.modified_args.take().or_else(|| (self.adapter.maskable_args)(call));
         }
-        Ok(reply)
     }
 
-    fn post_tool_use(&self, call: &PostToolUse) -> Result<PostToolUseReply, HookError> {
-        let mut reply = self.inner.post_tool_use(call)?;
+    fn post_tool_use(&self, call: &PostToolUse, reply: &mut PostToolUseReply) {
         // A host may take a new text only inside the rest of its own result, which is masked by now.
         if let Some(result) = reply.modified_result.as_mut().filter(|new| new.extra.is_empty()) {
             result.extra.clone_from(&call.tool_result.extra);
         }
-        Ok(reply)
-    }
-
-    fn error_occurred(&self, error: &ErrorOccurred) -> Result<ErrorOccurredReply, HookError> {
-        self.inner.error_occurred(error)
-    }
-
-    fn session_end(&self, end: &SessionEnd) -> Result<SessionEndReply, HookError> {
-        self.inner.session_end(end)
     }
 }

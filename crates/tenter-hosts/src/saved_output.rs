@@ -43,8 +43,17 @@ impl<'t> SavedOutput<'t> {
         }
     }
 
-    /// The whole output.
-    pub fn read(&self) -> io::Result<String> {
+    /// The result as it would have been, had Copilot not cut it down to a preview.
+    pub(crate) fn whole(&self) -> io::Result<String> {
+        let mut whole = self.read()?;
+        if let Some(status) = self.status() {
+            whole.extend((!whole.ends_with('\n')).then_some('\n'));
+            whole.push_str(status);
+        }
+        Ok(whole)
+    }
+
+    fn read(&self) -> io::Result<String> {
         if fs::metadata(self.file)?.len() > MAX_SAVED_BYTES {
             return Err(io::Error::other(format!(
                 "it is over the limit of {MAX_SAVED_BYTES} bytes"
@@ -54,7 +63,7 @@ impl<'t> SavedOutput<'t> {
     }
 
     /// The line on a command's exit status, which is not in the file.
-    pub fn status(&self) -> Option<&'t str> {
+    fn status(&self) -> Option<&'t str> {
         self.notice.lines().last().filter(|line| line.starts_with('<') && line.ends_with('>'))
     }
 

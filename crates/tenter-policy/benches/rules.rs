@@ -56,6 +56,7 @@ fn compare() {
     let projects = SIZES.map(|rules| {
         let project = tempfile::tempdir().unwrap();
         fs::create_dir_all(project.path().join(".git")).unwrap();
+        fs::write(project.path().join(".git/HEAD"), "ref: refs/heads/main\n").unwrap();
         fs::create_dir_all(project.path().join("home")).unwrap();
         fs::write(project.path().join("home/tenter.toml"), policy(rules)).unwrap();
         project

@@ -68,7 +68,7 @@ impl Layer {
             if owner == Owner::Named { note.help("`TENTER_POLICY` names this file") } else { note }
         })?;
         let layer = Self::parse(owner, path.display().to_string(), text)?;
-        Ok(Self { path: Some(crate::places::resolve(path)), ..layer })
+        Ok(Self { path: Some(tenter_home::real_path(path)), ..layer })
     }
 
     pub(crate) fn parse(owner: Owner, name: String, text: String) -> Result<Self, Note> {

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use tenter_home::Home;
+use tenter_home::{Home, Project};
 use tenter_rules::Setting;
 
 use crate::trust::TrustRecord;
-use crate::{FILE_NAME, Layer, Note, Owner, Places, Trust, files, places};
+use crate::{FILE_NAME, Layer, Note, Owner, Places, Trust, files};
 
 /// The policy of one project: its files, from the highest layer down.
 #[derive(Clone, Debug)]
@@ -15,7 +15,7 @@ pub struct Layers {
     pub(crate) places: Places,
     /// Where the session starts.
     pub(crate) folder: PathBuf,
-    root: PathBuf,
+    project: Project,
     layers: Vec<Arc<Layer>>,
     /// Made for the first tool call, since it reads the disk.
     setting: OnceLock<Setting>,
@@ -23,10 +23,10 @@ pub struct Layers {
 
 impl Layers {
     pub(crate) fn empty(places: Places, folder: &Path) -> Self {
-        let folder = places::resolve(folder);
+        let folder = tenter_home::real_path(folder);
         Self {
             places,
-            root: places::root_of_resolved(&folder),
+            project: Project::find(&folder),
             folder,
             layers: Vec::new(),
             setting: OnceLock::new(),
@@ -68,7 +68,7 @@ impl Layers {
     /// The places that give a call's paths their meaning, and those that the guard protects.
     pub(crate) fn setting(&self) -> &Setting {
         self.setting.get_or_init(|| {
-            let mut setting = Setting::discover(&self.root);
+            let mut setting = Setting::discover(self.root());
             if let Some(home) = &self.places.home {
                 setting = setting.with_tenter_folders(home.config(), home.data());
             }
@@ -84,11 +84,11 @@ impl Layers {
 
     /// The project's root.
     pub fn root(&self) -> &Path {
-        &self.root
+        self.project.root()
     }
 
     fn project_file(&self) -> PathBuf {
-        self.root.join(FILE_NAME)
+        self.root().join(FILE_NAME)
     }
 
     /// Identifies all that the decisions rest on: each layer's content and trust, and the release

@@ -29,8 +29,6 @@ mod trust;
 
 pub use check::{Feature, Problem, ProblemKind, Review};
 pub use error::{Note, PolicyError, Position};
-#[cfg(fuzzing)]
-pub use format::fuzzing::both_readings;
 pub use format::schema;
 pub use hooks::context::ProjectContext;
 pub use hooks::limits::Limits;
@@ -42,8 +40,9 @@ pub use hooks::shortcuts::Shortcuts;
 pub use layer::{Layer, MAX_POLICY_BYTES, Owner};
 pub use layers::Layers;
 pub use permissions::{Call, Explanation, Ground, GuardRule, Verdict};
-pub use places::{FILE_NAME, Places, project_root};
+pub use places::Places;
 pub use policy::Policy;
+pub use tenter_home::POLICY_FILE_NAME as FILE_NAME;
 pub use trust::{Trust, distrust, trust};
 
 /// The policy that `tenter init` writes.

@@ -5,10 +5,7 @@ use std::path::{self, Path, PathBuf};
 
 use tenter_home::Home;
 
-use crate::files;
-
-/// The name of a project's policy.
-pub const FILE_NAME: &str = "tenter.toml";
+use crate::FILE_NAME;
 
 /// The places that do not depend on the session.
 #[derive(Clone, Debug, Default)]
@@ -36,28 +33,4 @@ impl Places {
 fn organisation_file() -> Option<PathBuf> {
     let folder = if cfg!(windows) { env::var_os("ProgramData")? } else { "/etc".into() };
     Some(Path::new(&folder).join("tenter").join(FILE_NAME))
-}
-
-/// The root of the project that `folder` lies in, even if `folder` has been deleted.
-///
-/// That is the root of its repository. Outside a repository it is the nearest folder with a
-/// `tenter.toml`, or else `folder` itself.
-pub fn project_root(folder: &Path) -> PathBuf {
-    root_of_resolved(&resolve(folder))
-}
-
-pub(crate) fn root_of_resolved(folder: &Path) -> PathBuf {
-    let holding = |name| folder.ancestors().find(|above| !files::is_absent(&above.join(name)));
-    holding(".git").or_else(|| holding(FILE_NAME)).unwrap_or(folder).to_owned()
-}
-
-/// An absolute path without links, as far as it exists.
-pub(crate) fn resolve(path: &Path) -> PathBuf {
-    let path = path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let resolved = path.ancestors().find_map(|above| {
-        let (mut real, rest) = (dunce::canonicalize(above).ok()?, path.strip_prefix(above).ok()?);
-        real.extend(rest);
-        Some(real)
-    });
-    resolved.unwrap_or(path)
 }

@@ -7,7 +7,7 @@ use tenter_home::Home;
 use tenter_hooks::{HookError, PolicySource, SessionPolicy};
 
 use crate::layer::MAX_POLICY_BYTES;
-use crate::{Layer, Layers, Note, Owner, Places, PolicyError, files, places, session};
+use crate::{Layer, Layers, Note, Owner, Places, PolicyError, files, session};
 
 /// A policy in the format of `tenter.toml`, for [`Hooks::policy`](tenter_hooks::Hooks::policy).
 ///
@@ -65,7 +65,7 @@ impl Policy {
     /// Uses `folder` in place of `TENTER_HOME`, for the user's policy, trust, the masking key and
     /// kept results.
     pub fn home(mut self, folder: impl AsRef<Path>) -> Self {
-        self.places.home = Some(Home::at(places::resolve(folder.as_ref())));
+        self.places.home = Some(Home::at(tenter_home::real_path(folder.as_ref())));
         self
     }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use tenter_home::Home;
 
-use crate::{Layer, Note, Owner, PolicyError, files, places};
+use crate::{Layer, Note, Owner, PolicyError, files};
 
 const RECORD_VERSION: u32 = 1;
 const MAX_RECORD_BYTES: usize = 64 * 1024;
@@ -62,7 +62,7 @@ impl TrustRecord {
     pub(crate) fn of(file: &Path, data: &Path) -> Self {
         let file = &std::path::absolute(file).unwrap_or_else(|_| file.to_owned());
         // The file itself may be a link, and stays this project's wherever it leads.
-        let mut file_in_project = places::resolve(file.parent().unwrap_or(file));
+        let mut file_in_project = tenter_home::real_path(file.parent().unwrap_or(file));
         file_in_project.extend(file.file_name());
         let name = blake3::hash(file_in_project.as_os_str().as_encoded_bytes()).to_hex();
         Self { file: file_in_project, record: data.join("trust").join(name.as_str()) }

@@ -98,6 +98,11 @@ impl<'a> Call<'a> {
         self.files.iter().filter(|file| !file.remote && file.effect.changes())
     }
 
+    /// Whether a part of the command line could not be followed, or is alarming in itself.
+    pub fn has_concerns(&self) -> bool {
+        !self.concerns.is_empty()
+    }
+
     /// A path with its links resolved.
     pub(crate) fn real(&self, path: &str) -> String {
         self.resolver.borrow_mut().real(path, true)

@@ -55,6 +55,11 @@ impl FileUse {
         }
     }
 
+    /// The path, with symbolic links resolved.
+    pub fn path(&self) -> &std::path::Path {
+        self.real.as_ref()
+    }
+
     /// The path as written, and the real one if that differs.
     pub(crate) fn spellings(&self) -> impl Iterator<Item = &str> {
         [self.real.as_str()]

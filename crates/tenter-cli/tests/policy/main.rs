@@ -27,6 +27,7 @@ impl Project {
     fn with(policy: &str) -> Self {
         let project = Self(Sandbox::new().unwrap());
         fs::create_dir(project.0.project().join(".git")).unwrap();
+        fs::write(project.0.project().join(".git/HEAD"), "ref: refs/heads/main\n").unwrap();
         project.write("tenter.toml", policy);
         project
     }

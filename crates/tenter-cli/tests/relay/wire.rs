@@ -72,6 +72,7 @@ fn the_policy_judges_an_applications_rewrite_and_outlasts_a_resume_that_names_no
     let rig = Rig::new([bash("touch harmless")]);
     let project = rig.file("project");
     std::fs::create_dir_all(project.join(".git")).unwrap();
+    std::fs::write(project.join(".git/HEAD"), "ref: refs/heads/main\n").unwrap();
     std::fs::write(
         project.join("tenter.toml"),
         "[[rule]]\nname = \"no-mkdir\"\ndecision = \"deny\"\ncommand = \"mkdir\"",

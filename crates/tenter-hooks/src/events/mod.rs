@@ -17,7 +17,9 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use crate::hooks::Link;
-use crate::{Finding, Hook, HookError, Hooks, Metrics, Redact, SessionPolicy, SessionState};
+use crate::{
+    Fallbacks, Finding, Hook, HookError, Hooks, Metrics, Redact, SessionPolicy, SessionState,
+};
 
 /// The input of one of the six hooks, with the rules that the chain applies to it.
 pub trait Event: Clone + Default + Serialize + DeserializeOwned + Send + Sync + 'static {
@@ -49,6 +51,9 @@ pub trait Event: Clone + Default + Serialize + DeserializeOwned + Send + Sync + 
 
     /// Masks what the reply would hand to the model, and counts the secrets.
     fn mask(&mut self, all: &mut Self::Reply, redactor: &dyn Redact) -> usize;
+
+    /// Calls the method of `fallbacks` that takes this event, if there is one.
+    fn fall_back(&self, _reply: &mut Self::Reply, _fallbacks: &dyn Fallbacks) {}
 
     /// Applies the policy's settings that bind every hook's reply, not only its own.
     ///

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use super::{
     Event, Origin, event_wiring, explain_markers, is_false, join, mask_text, null_as_default,
 };
-use crate::{Host, Redact, ToolUse};
+use crate::{Fallbacks, Host, Redact, ToolUse};
 
 /// A tool has run, and the model has not yet read its result.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -34,6 +34,12 @@ impl PostToolUse {
     pub fn tool_use(&self) -> ToolUse {
         let Host { describe, .. } = self.origin.state.host();
         describe(&self.tool_name, &self.tool_args)
+    }
+
+    /// The whole output, where the host saved it to a file and left a notice as the result.
+    #[doc(hidden)]
+    pub fn saved_output(&self) -> Option<String> {
+        (self.origin.state.host().saved_output)(self.tool_result.text())
     }
 }
 
@@ -164,6 +170,10 @@ impl Event for PostToolUse {
         join(&mut all.additional_context, reply.additional_context);
         all.suppress_output |= reply.suppress_output;
         all.extra.extend(reply.extra);
+    }
+
+    fn fall_back(&self, reply: &mut Self::Reply, fallbacks: &dyn Fallbacks) {
+        fallbacks.post_tool_use(self, reply);
     }
 
     fn refusal(why: String) -> Self::Reply {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Event, Origin, event_wiring, is_false, join, mask_text, null_as_default};
-use crate::{Finding, Host, Metrics, Redact, SessionPolicy, ToolUse};
+use crate::{Fallbacks, Finding, Host, Metrics, Redact, SessionPolicy, ToolUse};
 
 /// The model wants to run a tool.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -169,6 +169,10 @@ impl Event for PreToolUse {
         all.suppress_output |= reply.suppress_output;
         all.extra.extend(reply.extra);
         all.findings.extend(reply.findings);
+    }
+
+    fn fall_back(&self, reply: &mut Self::Reply, fallbacks: &dyn Fallbacks) {
+        fallbacks.pre_tool_use(self, reply);
     }
 
     fn refusal(why: String) -> Self::Reply {

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use super::{
     Event, Origin, event_wiring, explain_markers, is_false, join, mask_text, null_as_default,
 };
-use crate::{Finding, Metrics, Redact};
+use crate::{Fallbacks, Finding, Metrics, Redact};
 
 /// A prompt is on its way to the model: the user's, or one given to a subagent.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -114,6 +114,10 @@ impl Event for UserPromptSubmitted {
         all.suppress_output |= reply.suppress_output;
         all.extra.extend(reply.extra);
         all.findings.extend(reply.findings);
+    }
+
+    fn fall_back(&self, reply: &mut Self::Reply, fallbacks: &dyn Fallbacks) {
+        fallbacks.user_prompt_submitted(self, reply);
     }
 
     fn refusal(why: String) -> Self::Reply {

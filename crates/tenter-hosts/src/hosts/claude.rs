@@ -23,7 +23,8 @@ const SHAPE: &str = "toolResponse";
 const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
 
 /// Claude Code.
-pub const HOST: Host = Host { name: "claude", describe: |tool, args| TOOLS.describe(tool, args) };
+pub const HOST: Host =
+    Host { name: "claude", describe: |tool, args| TOOLS.describe(tool, args), ..Host::UNKNOWN };
 
 pub(crate) static ADAPTER: Adapter = Adapter {
     host: HOST,

@@ -20,7 +20,8 @@ use crate::{Stage, Support, dialect};
 const SESSION_END_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Codex CLI.
-pub const HOST: Host = Host { name: "codex", describe: |tool, args| TOOLS.describe(tool, args) };
+pub const HOST: Host =
+    Host { name: "codex", describe: |tool, args| TOOLS.describe(tool, args), ..Host::UNKNOWN };
 
 pub(crate) static ADAPTER: Adapter = Adapter {
     host: HOST,

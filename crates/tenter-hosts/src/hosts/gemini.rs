@@ -15,7 +15,8 @@ use crate::{Adapter, Capability, HOST_TIMEOUT, HostEvent, Scope, SettingsError, 
 use crate::{Stage, Support, dialect};
 
 /// Gemini CLI.
-pub const HOST: Host = Host { name: "gemini", describe: |tool, args| TOOLS.describe(tool, args) };
+pub const HOST: Host =
+    Host { name: "gemini", describe: |tool, args| TOOLS.describe(tool, args), ..Host::UNKNOWN };
 
 pub(crate) static ADAPTER: Adapter = Adapter {
     host: HOST,

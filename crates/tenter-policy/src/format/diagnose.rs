@@ -1,6 +1,6 @@
 //! Parses a policy's text, and puts what the parser objects to in the words of the file's author.
 
-use super::{File, Locator, VERSION, plain_rules};
+use super::{File, Locator, VERSION};
 use crate::{Note, Position};
 
 /// Below this likeness, a suggestion would be a wild guess.
@@ -21,7 +21,7 @@ const WORDING: [(&str, &str); 10] = [
 ];
 
 pub(crate) fn parse(name: &str, text: &str) -> Result<File, Note> {
-    match plain_rules::parse(text).map_or_else(|| toml::from_str(text), Ok) {
+    match toml::from_str::<File>(text) {
         Ok(file) if file.version.is_none_or(|version| version == VERSION) => Ok(file),
         Ok(_) => Err(other_version(name, &Locator::new(text))),
         Err(error) => Err(diagnose(name, text, &error)),

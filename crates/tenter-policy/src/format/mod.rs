@@ -1,11 +1,8 @@
 //! The keys of `tenter.toml`. The comments on them are also the JSON Schema's descriptions.
 
 mod diagnose;
-#[cfg(fuzzing)]
-pub(crate) mod fuzzing;
 mod guard;
 mod locate;
-mod plain_rules;
 mod strings;
 
 use std::collections::BTreeMap;

@@ -50,16 +50,15 @@ impl Layers {
     /// Limits on calls and markers play no part, so a call from the log, whose secrets are markers
     /// by now, is judged as it was made.
     pub fn judge(&self, call: &Call<'_>) -> Verdict {
-        Verdict::new(self.grounds(call, self.analyze(call).as_ref()), self.unattended())
+        self.verdict(call, self.analyze(call).as_ref(), None)
     }
 
     /// Judges a call with these arguments as a session would its first, and shows the analysis.
     pub fn explain(&self, call: &Call<'_>, args: &Value) -> Result<Explanation, PolicyError> {
         let analysis = self.analyze(call);
-        let mut grounds = self.grounds(call, analysis.as_ref());
         let markers = MarkerGuard::in_data(self.masker()?, self.places.data());
-        grounds.extend(markers.judge(call.tool, args, call.cwd));
-        let verdict = Verdict::new(grounds, self.unattended());
+        let marker = markers.judge(call.tool, args, analysis.as_ref().ok());
+        let verdict = self.verdict(call, analysis.as_ref(), marker);
         let Ok(found) = analysis else {
             return Ok(Explanation { verdict, ..Explanation::default() });
         };
@@ -80,6 +79,18 @@ impl Layers {
         call: &Call<'a>,
     ) -> Result<tenter_rules::Call<'a>, Refusal> {
         tenter_rules::Call::analyze(call.tool, call.agent_type, call.cwd, self.setting())
+    }
+
+    /// `marker` is the denial of the check for markers, if it made one.
+    pub(crate) fn verdict(
+        &self,
+        call: &Call<'_>,
+        analysis: Result<&tenter_rules::Call<'_>, &Refusal>,
+        marker: Option<Ground>,
+    ) -> Verdict {
+        let mut grounds = self.grounds(call, analysis);
+        grounds.extend(marker);
+        Verdict::new(grounds, self.unattended())
     }
 
     fn grounds(

@@ -20,7 +20,7 @@ pub(crate) struct World {
 impl World {
     pub(crate) fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let world = Self { root: dunce::canonicalize(folder.path()).unwrap(), _folder: folder };
+        let world = Self { root: tenter_home::real_path(folder.path()), _folder: folder };
         world.file(".git/HEAD", "ref: refs/heads/main\n");
         world
     }

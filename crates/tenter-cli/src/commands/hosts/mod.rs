@@ -54,6 +54,6 @@ fn host() -> impl TypedValueParser<Value = &'static Adapter> {
 /// A host's settings for this user, and for the project around the current folder.
 fn site_here(adapter: &'static Adapter) -> anyhow::Result<Site> {
     let here = env::current_dir().context("cannot tell the current folder")?;
-    Site::discover(adapter, &tenter_policy::project_root(&here))
+    Site::discover(adapter, tenter_home::Project::find(&here).root())
         .context("this user has no home folder; set HOME")
 }

@@ -5,8 +5,8 @@ use std::process::ExitCode;
 
 use anyhow::{anyhow, ensure};
 use clap::Args;
-use tenter_home::Home;
-use tenter_policy::{FILE_NAME, project_root};
+use tenter_home::{Home, Project};
+use tenter_policy::FILE_NAME;
 
 use super::{printable, say};
 
@@ -42,10 +42,10 @@ impl Trust {
     fn project_file(&self) -> anyhow::Result<PathBuf> {
         let path = std::path::absolute(&self.path)?;
         if path.is_dir() {
-            return Ok(project_root(&path).join(FILE_NAME));
+            return Ok(Project::find(&path).root().join(FILE_NAME));
         }
         let folder = path.parent().unwrap_or(&path);
-        let root = project_root(folder);
+        let root = Project::find(folder).root().to_owned();
         ensure!(
             path.ends_with(FILE_NAME) && folder.canonicalize().ok() == Some(root.canonicalize()?),
             "{} is neither a folder nor the {FILE_NAME} at a project's root",

@@ -23,7 +23,11 @@ pub(crate) use remedies::{mask_saved_output, masked_answer};
 use tools::TOOLS;
 
 /// GitHub Copilot: its command line, and the runtime behind its SDKs.
-pub const HOST: Host = Host { name: "copilot", describe: |tool, args| TOOLS.describe(tool, args) };
+pub const HOST: Host = Host {
+    name: "copilot",
+    describe: |tool, args| TOOLS.describe(tool, args),
+    saved_output: |result| crate::SavedOutput::announced_in(result)?.whole().ok(),
+};
 
 pub(crate) static ADAPTER: Adapter = Adapter {
     host: HOST,

@@ -6,13 +6,8 @@ use crate::files;
 
 const MAX_BYTES: usize = 4096;
 
-pub(super) fn branch(root: &Path) -> Option<String> {
-    let mut git = root.join(".git");
-    // In a worktree or a submodule, `.git` is a file that names the real folder.
-    if let Ok(link) = files::read_text(&git, MAX_BYTES) {
-        git = root.join(link.strip_prefix("gitdir:")?.trim());
-    }
-    let head = files::read_text(&git.join("HEAD"), MAX_BYTES).ok()?;
+pub(super) fn branch(git_folder: &Path) -> Option<String> {
+    let head = files::read_text(&git_folder.join("HEAD"), MAX_BYTES).ok()?;
     let head = head.lines().next()?;
     match head.strip_prefix("ref: refs/heads/") {
         // The reftable format keeps the branch elsewhere, and this stand-in here.

@@ -6,9 +6,10 @@ mod manifests;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use tenter_home::Project;
 use tenter_hooks::{Hook, HookError, SessionStart, SessionStartReply};
 
-use crate::{files, places};
+use crate::files;
 
 /// The largest file that is given to the model as context.
 const MAX_CONTEXT_FILE_BYTES: usize = 256 * 1024;
@@ -65,11 +66,11 @@ impl Hook for ProjectContext {
     }
 
     fn session_start(&self, start: &SessionStart) -> Result<SessionStartReply, HookError> {
-        let folder = places::resolve(&start.origin.cwd);
-        let root = places::root_of_resolved(&folder);
-        let detected = self.detect.then(|| describe(&root, &folder)).flatten();
+        let folder = tenter_home::real_path(&start.origin.cwd);
+        let project = Project::find(&folder);
+        let detected = self.detect.then(|| describe(&project, &folder)).flatten();
         let files = self.files.iter().filter_map(|path| {
-            let text = read_file(&root, path).ok()?;
+            let text = read_file(project.root(), path).ok()?;
             Some(format!("From {}:\n{}", path.display(), text.trim_end()))
         });
         let parts = detected.into_iter().chain(self.texts.iter().cloned()).chain(files);
@@ -82,7 +83,7 @@ pub(crate) fn read_file(root: &Path, path: &Path) -> io::Result<String> {
         (Ok(rest), Some(home)) => home.join(rest),
         _ if path.is_absolute() => path.to_owned(),
         // A repository could otherwise link its `CONTRIBUTING.md` to a private file.
-        _ => Some(places::resolve(&root.join(path)))
+        _ => Some(tenter_home::real_path(&root.join(path)))
             .filter(|file| file.starts_with(root))
             .ok_or_else(|| io::Error::other("it leads out of the project"))?,
     };
@@ -90,7 +91,8 @@ pub(crate) fn read_file(root: &Path, path: &Path) -> io::Result<String> {
 }
 
 /// Describes the root, and each package on the way down to the session's folder.
-fn describe(root: &Path, folder: &Path) -> Option<String> {
+fn describe(project: &Project, folder: &Path) -> Option<String> {
+    let root = project.root();
     let mut packages: Vec<_> = folder.ancestors().filter(|above| above.starts_with(root)).collect();
     packages.reverse();
     let mut lines = Vec::new();
@@ -101,6 +103,8 @@ fn describe(root: &Path, folder: &Path) -> Option<String> {
         };
         lines.extend(manifests::read(package).iter().map(|stack| stack.describe(&place)));
     }
-    lines.extend(git::branch(root).map(|branch| format!("Git branch: {branch}")));
+    lines.extend(
+        project.git_folder().and_then(git::branch).map(|branch| format!("Git branch: {branch}")),
+    );
     (!lines.is_empty()).then(|| format!("About this project:\n- {}", lines.join("\n- ")))
 }

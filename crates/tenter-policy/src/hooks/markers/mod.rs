@@ -8,6 +8,7 @@ use serde_json::Value;
 use tenter_home::Home;
 use tenter_hooks::{Action, Hook, HookError, PreToolUse, PreToolUseReply, ToolUse};
 use tenter_mask::Masker;
+use tenter_rules::{Call, Setting};
 
 use super::results;
 use crate::{Ground, Verdict};
@@ -70,12 +71,18 @@ impl MarkerGuard {
         }
     }
 
-    pub(crate) fn judge(&self, tool: &ToolUse, args: &Value, cwd: &Path) -> Option<Ground> {
-        Some(Ground::built_in(RULE, &format!("{}. {ADVICE}", self.offence(tool, args, cwd)?)))
+    /// `analysis` is `None` for a call that could not be analysed.
+    pub(crate) fn judge(
+        &self,
+        tool: &ToolUse,
+        args: &Value,
+        analysis: Option<&Call<'_>>,
+    ) -> Option<Ground> {
+        Some(Ground::built_in(RULE, &format!("{}. {ADVICE}", self.offence(tool, args, analysis)?)))
     }
 
     /// What the call would do with a marker.
-    fn offence(&self, tool: &ToolUse, args: &Value, cwd: &Path) -> Option<String> {
+    fn offence(&self, tool: &ToolUse, args: &Value, analysis: Option<&Call<'_>>) -> Option<String> {
         let by_unknown_tool =
             || Some(format!("The tool may write {} into a file", self.marker_in_json(args)?));
         if tool.actions.is_empty() {
@@ -85,10 +92,8 @@ impl MarkerGuard {
             Action::Write { path, text } => {
                 Some(format!("It would write {} into {}", self.marker_in(text)?, path.display()))
             }
-            Action::Run { command, shell, cwd: folder } => {
-                let folder =
-                    folder.as_ref().map_or_else(|| cwd.to_owned(), |folder| cwd.join(folder));
-                let marker = self.written_by_command(command, *shell, &folder)?;
+            Action::Run { command, .. } => {
+                let marker = self.written_by_command(command, analysis)?;
                 Some(format!("The command may write {marker} into a file"))
             }
             Action::Unreadable { .. } => by_unknown_tool(),
@@ -103,7 +108,10 @@ impl Hook for MarkerGuard {
     }
 
     fn pre_tool_use(&self, call: &PreToolUse) -> Result<PreToolUseReply, HookError> {
-        let ground = self.judge(&call.tool_use(), &call.tool_args, &call.origin.cwd);
+        let (tool, cwd) = (call.tool_use(), &call.origin.cwd);
+        let setting = Setting::discover(cwd);
+        let analysis = Call::analyze(&tool, None, cwd, &setting).ok();
+        let ground = self.judge(&tool, &call.tool_args, analysis.as_ref());
         Ok(Verdict::new(Vec::from_iter(ground), false).reply())
     }
 }

@@ -5,8 +5,8 @@
 
 use std::path::Path;
 
-use tenter_hooks::Shell;
-use tenter_shell::{Access, Analysis, Command, Effect, Role, Surroundings, Value};
+use tenter_rules::{Call, FileUse};
+use tenter_shell::{Command, Effect, Role, Value};
 
 use super::MarkerGuard;
 use crate::files;
@@ -25,34 +25,24 @@ impl MarkerGuard {
     pub(super) fn written_by_command(
         &self,
         line: &str,
-        shell: Shell,
-        folder: &Path,
+        analysis: Option<&Call<'_>>,
     ) -> Option<String> {
         let marker = self.marker_in(line);
         if marker.is_none() && !line.contains(FILE_PREFIX) {
             return None;
         }
-        let folder = folder.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-        let variable = |name: &str| std::env::var(name).ok();
-        let surroundings = Surroundings { folder: &folder, project: &folder, variable: &variable };
-        let analysis = match shell {
-            Shell::Bash => tenter_shell::bash(line, &surroundings),
-            Shell::PowerShell => tenter_shell::powershell(line, &surroundings),
-        };
-        let analysis = analysis.ok();
-        let harmless =
-            analysis.as_ref().is_some_and(|analysis| self.only_looks_at_markers(analysis));
+        let harmless = analysis.is_some_and(|analysis| self.only_looks_at_markers(analysis));
         let in_line = marker.filter(|_| !harmless).map(str::to_owned);
-        in_line.or_else(|| self.copied_from_kept_result(&analysis?))
+        in_line.or_else(|| self.copied_from_kept_result(analysis?))
     }
 
-    fn only_looks_at_markers(&self, analysis: &Analysis) -> bool {
+    fn only_looks_at_markers(&self, analysis: &Call<'_>) -> bool {
         let holds = |value: &Value| self.marker_in(value.text()).is_some();
         let is_fed = |command: &Command| {
             command.input.iter().chain(command.exported.iter().map(|(_, value)| value)).any(holds)
         };
-        let workers = || analysis.commands.iter().filter(|command| command.role == Role::Program);
-        let writes_nothing = !analysis.accesses.iter().any(changes_a_file)
+        let workers = || analysis.commands().iter().filter(|command| command.role == Role::Program);
+        let writes_nothing = !analysis.writes().any(is_a_real_file)
             && workers().all(|command| is_search(command) || is_filter(command));
         // A marker that no command is seen to get may reach one by a way that was not followed.
         let mut handlers = workers()
@@ -60,27 +50,25 @@ impl MarkerGuard {
             .peekable();
         let only_searched = handlers.peek().is_some()
             && handlers.all(|command| is_search(command) && !is_fed(command));
-        analysis.concerns.is_empty() && (writes_nothing || only_searched)
+        !analysis.has_concerns() && (writes_nothing || only_searched)
     }
 
     /// A kept result is masked, so copying it over the file that it showed loses the secrets.
-    fn copied_from_kept_result(&self, analysis: &Analysis) -> Option<String> {
-        let kept_results = self.kept_results.as_ref()?;
-        let replaces = |access: &Access| {
-            matches!(access.effect, Effect::Write | Effect::Overwrite)
-                && Path::new(&access.path).is_file()
-        };
-        analysis.accesses.iter().find(|access| replaces(access))?;
-        let paths = analysis.accesses.iter().map(|access| Path::new(&access.path));
-        paths.filter(|path| path.starts_with(kept_results)).find_map(|path| {
+    fn copied_from_kept_result(&self, analysis: &Call<'_>) -> Option<String> {
+        let kept_results = tenter_home::real_path(self.kept_results.as_ref()?);
+        analysis.writes().find(|file| {
+            matches!(file.effect, Effect::Write | Effect::Overwrite) && file.path().is_file()
+        })?;
+        let paths = analysis.reads().chain(analysis.writes()).map(FileUse::path);
+        paths.filter(|path| path.starts_with(&kept_results)).find_map(|path| {
             let kept = files::read_text(path, MAX_WHOLE_BYTES).ok()?;
             self.marker_in(&kept).map(str::to_owned)
         })
     }
 }
 
-fn changes_a_file(access: &Access) -> bool {
-    access.effect.changes() && !["/dev/null", "/dev/stdout", "/dev/stderr"].contains(&&*access.path)
+fn is_a_real_file(file: &FileUse) -> bool {
+    !["/dev/null", "/dev/stdout", "/dev/stderr"].map(Path::new).contains(&file.path())
 }
 
 fn is_search(command: &Command) -> bool {

@@ -11,7 +11,6 @@ use tenter_hooks::{
     Action, Hook, HookError, PostToolUse, PostToolUseReply, Redact, SessionEnd, SessionEndReply,
     SessionStart, SessionStartReply, ToolResult, ToolUse,
 };
-use tenter_hosts::SavedOutput;
 use tenter_mask::Masker;
 
 use crate::files;
@@ -135,16 +134,6 @@ impl LongResults {
     }
 }
 
-/// The result as it would have been, had the host not cut it down to a preview.
-fn whole_of(saved: SavedOutput<'_>) -> io::Result<String> {
-    let mut whole = saved.read()?;
-    if let Some(status) = saved.status() {
-        whole.extend((!whole.ends_with('\n')).then_some('\n'));
-        whole.push_str(status);
-    }
-    Ok(whole)
-}
-
 impl Hook for LongResults {
     fn name(&self) -> &str {
         "long results"
@@ -157,15 +146,11 @@ impl Hook for LongResults {
 
     fn post_tool_use(&self, call: &PostToolUse) -> Result<PostToolUseReply, HookError> {
         let text = call.tool_result.text();
-        let saved = SavedOutput::announced_in(text);
+        let saved = call.saved_output();
         if saved.is_none() && text.len() <= self.max_bytes || self.is_exempt(&call.tool_use()) {
             return Ok(PostToolUseReply::new());
         }
-        let mut reply = match saved.and_then(|saved| whole_of(saved).ok()) {
-            Some(whole) => self.shorten(&whole),
-            None if text.len() > self.max_bytes => self.shorten(text),
-            None => return Ok(PostToolUseReply::new()),
-        };
+        let mut reply = self.shorten(saved.as_deref().unwrap_or(text));
         if let Some(result) = &mut reply.modified_result {
             result.result_for_assistant.clone_from(&call.tool_result.result_for_assistant);
         }
