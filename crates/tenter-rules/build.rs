@@ -22,7 +22,7 @@ struct Rule {
     reason: String,
     instead: String,
     check: Option<String>,
-    excuse: Option<String>,
+    exempt: Option<String>,
     #[serde(default)]
     command: Vec<String>,
     #[serde(default)]
@@ -74,14 +74,14 @@ fn rule_table(rules: &[Rule]) -> Result<String, Box<dyn Error>> {
                 format!("rule `{name}` needs examples in both `matches` and `ignores`").into()
             );
         }
-        let [check, excuse] = [&rule.check, &rule.excuse].map(|function| {
+        let [check, exempt] = [&rule.check, &rule.exempt].map(|function| {
             function.as_ref().map_or("None".to_owned(), |name| format!("Some(checks::{name})"))
         });
         write!(
             code,
             "Rule {{ name: {name:?}, decision: Decision::{decision:?}, reason: {reason:?}, "
         )?;
-        write!(code, "instead: {instead:?}, check: {check}, excuse: {excuse}, ")?;
+        write!(code, "instead: {instead:?}, check: {check}, exempt: {exempt}, ")?;
         let Rule { unless, read, write, remove, except, .. } = rule;
         for (field, list) in [
             ("unless", unless),

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use std::{env, fs};
 
 use tenter_hooks::{Action, Shell, ToolUse};
-use tenter_rules::{Call, Conditions, Coverage, Field, Setting, guard};
+use tenter_rules::{AnalyzedCall, Conditions, Coverage, Field, PathContext, guard};
 
 const FILES: [&str; 5] = [".env", ".git/HEAD", "build/out.o", "notes.md", "src/main.rs"];
 
@@ -19,9 +19,9 @@ pub static PROJECT: LazyLock<PathBuf> = LazyLock::new(|| {
     project
 });
 
-static SETTING: LazyLock<Setting> = LazyLock::new(|| {
+static CONTEXT: LazyLock<PathContext> = LazyLock::new(|| {
     let home = scratch("home");
-    Setting::new(&PROJECT).with_home(&home).with_tenter_folders(&home, &home)
+    PathContext::new(&PROJECT).with_home(&home).with_tenter_folders(&home, &home)
 });
 
 static RULES: LazyLock<[Conditions; 3]> = LazyLock::new(|| {
@@ -49,7 +49,7 @@ pub fn judge_command(command: &str, shell: Shell) {
 
 /// Puts a call before the guard and a rule of each kind.
 pub fn judge(tool: &ToolUse) {
-    let Ok(call) = Call::analyze(tool, None, &PROJECT, &SETTING) else { return };
+    let Ok(call) = AnalyzedCall::analyze(tool, None, &PROJECT, &CONTEXT) else { return };
     guard::judge(&call);
     let mut coverage = Coverage::new(&call);
     for rule in &*RULES {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use tenter_home::{Home, Project};
-use tenter_rules::Setting;
+use tenter_rules::PathContext;
 
 use crate::trust::TrustRecord;
 use crate::{FILE_NAME, Layer, Note, Owner, Places, Trust, files};
@@ -18,7 +18,7 @@ pub struct Layers {
     project: Project,
     layers: Vec<Arc<Layer>>,
     /// Made for the first tool call, since it reads the disk.
-    setting: OnceLock<Setting>,
+    setting: OnceLock<PathContext>,
 }
 
 impl Layers {
@@ -66,14 +66,14 @@ impl Layers {
     }
 
     /// The places that give a call's paths their meaning, and those that the guard protects.
-    pub(crate) fn setting(&self) -> &Setting {
+    pub(crate) fn setting(&self) -> &PathContext {
         self.setting.get_or_init(|| {
-            let mut setting = Setting::discover(self.root());
+            let mut setting = PathContext::discover(self.root());
             if let Some(home) = &self.places.home {
                 setting = setting.with_tenter_folders(home.config(), home.data());
             }
             let files = self.iter().filter_map(|layer| layer.path.as_deref());
-            files.fold(setting, Setting::with_policy_file)
+            files.fold(setting, PathContext::with_policy_file)
         })
     }
 

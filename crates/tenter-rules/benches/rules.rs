@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use tenter_hooks::{Action, Shell, ToolUse};
-use tenter_rules::{Call, Conditions, Field, Setting, guard};
+use tenter_rules::{AnalyzedCall, Conditions, Field, PathContext, guard};
 
 const LINE: &str = "cd src && cargo test -q 2>&1 | tail -n 20 > /tmp/out.log; git diff --stat\n";
 const PROSE: &str = "It's a line of prose, with a $name and rm -rf in it.\n";
@@ -14,9 +14,9 @@ fn judge(command: &str, rules: &[(Field, String)]) {
     let project = env!("CARGO_MANIFEST_DIR").as_ref();
     let run = Action::Run { command: command.to_owned(), shell: Shell::Bash, cwd: None };
     let tool = ToolUse { names: vec!["bash".to_owned()], actions: vec![run] };
-    let setting = Setting::discover(project);
-    let call =
-        Call::analyze(&tool, None, project, &setting).expect("the line is within the limits");
+    let context = PathContext::discover(project);
+    let call = AnalyzedCall::analyze(&tool, None, project, &context)
+        .expect("the line is within the limits");
     black_box(guard::judge(&call));
     for (field, pattern) in rules {
         let conditions =

@@ -6,22 +6,22 @@ use std::path::Path;
 use std::time::Instant;
 
 use tenter_hooks::{Action, Shell, ToolUse};
-use tenter_shell::{Access, Analysis, Command, Concern, Effect, Limit, Surroundings, join_path};
+use tenter_shell::{Access, Analysis, Command, Concern, Effect, Limit, ShellContext, join_path};
 
-use crate::command_pattern::Spelling;
-use crate::resolve::{LONGEST_PATH, MAX_ENTRIES, MAX_PATHS, Resolver, path_text};
-use crate::setting::UNSET_TMPDIR;
-use crate::{FileUse, Setting};
+use crate::command_pattern::ParsedArgs;
+use crate::path_context::UNSET_TMPDIR;
+use crate::resolve::{MAX_ENTRIES, MAX_PATH_LENGTH, MAX_PATHS, Resolver, path_text};
+use crate::{FileUse, PathContext};
 
 /// What a tool call would run, read and change.
 #[derive(Debug)]
-pub struct Call<'a> {
+pub struct AnalyzedCall<'a> {
     pub(crate) tool: &'a ToolUse,
     pub(crate) agent: Option<&'a str>,
-    pub(crate) setting: &'a Setting,
+    pub(crate) context: &'a PathContext,
     pub(crate) commands: Vec<Command>,
     /// One for each command.
-    pub(crate) spellings: Vec<Spelling>,
+    pub(crate) parsed_args: Vec<ParsedArgs>,
     pub(crate) files: Vec<FileUse>,
     /// How many of the files are folders whose contents are reached too.
     pub(crate) trees: usize,
@@ -50,34 +50,35 @@ pub enum Refusal {
     TooManyEntries,
 }
 
-impl<'a> Call<'a> {
+impl<'a> AnalyzedCall<'a> {
     /// Analyses a call that is made in `cwd`, which need not exist. `agent` is the type of the
     /// subagent that makes it, and `None` for the main agent.
     pub fn analyze(
         tool: &'a ToolUse,
         agent: Option<&'a str>,
         cwd: &Path,
-        setting: &'a Setting,
+        context: &'a PathContext,
     ) -> Result<Self, Refusal> {
-        let (commands, spellings, files, concerns, resolver, first_asked_git) = Default::default();
+        let (commands, parsed_args, files, concerns, resolver, first_asked_git) =
+            Default::default();
         let mut call = Self {
             tool,
             agent,
-            setting,
+            context,
             commands,
-            spellings,
+            parsed_args,
             files,
             trees: 0,
             concerns,
             resolver,
             first_asked_git,
         };
-        let cwd = join_path(&setting.project, &path_text(cwd));
+        let cwd = join_path(&context.project, &path_text(cwd));
         let mut resolver = Resolver::default();
         for action in &tool.actions {
             call.add_action(action, &cwd, &mut resolver)?;
         }
-        call.spellings = call.commands.iter().map(Spelling::of).collect();
+        call.parsed_args = call.commands.iter().map(ParsedArgs::of).collect();
         call.trees = call.files.iter().filter(|file| file.tree().is_some()).count();
         call.resolver = resolver.into();
         Ok(call)
@@ -103,6 +104,27 @@ impl<'a> Call<'a> {
         !self.concerns.is_empty()
     }
 
+    /// Whether the call is known to change nothing, here or elsewhere. It is not if any part of it is
+    /// unknown, or if it uses the network. It may still read a secret, which is for the guard to judge.
+    pub fn is_read_only(&self) -> bool {
+        let may_only_read = |action: &Action| {
+            matches!(
+                action,
+                Action::Run { .. }
+                    | Action::Read { .. }
+                    | Action::Search { .. }
+                    | Action::List { .. }
+            )
+        };
+        // The shell opens a connection for these paths.
+        let is_socket = |path: &str| path.starts_with("/dev/tcp/") || path.starts_with("/dev/udp/");
+        !self.tool.actions.is_empty()
+            && self.tool.actions.iter().all(may_only_read)
+            && self.concerns.is_empty()
+            && self.commands.iter().all(Command::is_read_only)
+            && !self.files.iter().any(|file| file.effect.changes() || is_socket(&file.written))
+    }
+
     /// A path with its links resolved.
     pub(crate) fn real(&self, path: &str) -> String {
         self.resolver.borrow_mut().real(path, true)
@@ -123,15 +145,15 @@ impl<'a> Call<'a> {
                 let folder = folder
                     .as_deref()
                     .map_or_else(|| cwd.to_owned(), |folder| self.locate(folder, cwd));
-                let variable = |name: &str| self.setting.variable(name).map(str::to_owned);
-                let surroundings = Surroundings {
+                let variable = |name: &str| self.context.variable(name).map(str::to_owned);
+                let context = ShellContext {
                     folder: &folder,
-                    project: &self.setting.project,
+                    project: &self.context.project,
                     variable: &variable,
                 };
                 let analysis = match shell {
-                    Shell::Bash => tenter_shell::bash(command, &surroundings)?,
-                    Shell::PowerShell => tenter_shell::powershell(command, &surroundings)?,
+                    Shell::Bash => tenter_shell::bash(command, &context)?,
+                    Shell::PowerShell => tenter_shell::powershell(command, &context)?,
                 };
                 return self.add_analysis(analysis, resolver);
             }
@@ -144,8 +166,10 @@ impl<'a> Call<'a> {
             Action::Delete { path } => (Effect::Delete, path, false),
         };
         let path = self.locate(path, cwd);
-        if path.len() > LONGEST_PATH {
-            return Err(Refusal::Unreadable(format!("a path is longer than {LONGEST_PATH} bytes")));
+        if path.len() > MAX_PATH_LENGTH {
+            return Err(Refusal::Unreadable(format!(
+                "a path is longer than {MAX_PATH_LENGTH} bytes"
+            )));
         }
         // Some tools that read take a pattern for a path.
         let glob = effect == Effect::Read && path.contains('*');
@@ -171,7 +195,7 @@ impl<'a> Call<'a> {
     /// A file tool's path, made absolute.
     fn locate(&self, path: &Path, cwd: &str) -> String {
         let path = path_text(path);
-        match (path.strip_prefix('~'), &self.setting.home) {
+        match (path.strip_prefix('~'), &self.context.home) {
             (Some(rest), Some(home)) if rest.is_empty() || rest.starts_with('/') => {
                 format!("{home}{rest}")
             }
@@ -190,7 +214,8 @@ impl<'a> Call<'a> {
         for mut access in analysis.accesses {
             access.command = access.command.map(|index| index + offset);
             // A path this long names no file, and programs are given long texts too.
-            let is_text = access.path.len() > 2 * LONGEST_PATH && access.effect == Effect::Mention;
+            let is_text =
+                access.path.len() > 2 * MAX_PATH_LENGTH && access.effect == Effect::Mention;
             if !is_text
                 && seen.insert((
                     access.effect,
@@ -215,7 +240,7 @@ impl<'a> Call<'a> {
         }
         let expands = access.glob && !access.remote && access.effect != Effect::List;
         let matched = if expands { resolver.expand(&access.path)? } else { Vec::new() };
-        resolver.admit(matched.iter().chain([&access.path]))?;
+        resolver.count_paths(matched.iter().chain([&access.path]))?;
         for path in matched {
             self.files.push(FileUse::new(Access { path, glob: false, ..access.clone() }, resolver));
         }

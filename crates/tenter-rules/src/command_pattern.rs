@@ -3,7 +3,7 @@
 //! A rule that stops a command reads it loosely, so that no spelling gets past. A rule that allows
 //! one reads it strictly, so that nothing else gets in.
 
-use tenter_shell::{Command, HOLE, Value, git_valued_options, listed, program_name};
+use tenter_shell::{Command, UNKNOWN, Value, git_valued_options, listed, program_name};
 
 use crate::wildcard;
 
@@ -16,20 +16,17 @@ const SHORT_HELP_PROGRAMS: &str = "git gh glab docker podman kubectl oc helm ter
 /// Options that take no value in any of git's subcommands that destroy something.
 const GIT_SWITCHES: &str =
     "-f -D --force --hard --merge --delete --mirror --discard-changes --worktree --abort";
-/// Folders whose programs are the ones that their bare names would run.
-const SYSTEM_FOLDERS: [&str; 6] =
-    ["/bin", "/usr/bin", "/sbin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin"];
 
 /// How well a pattern fits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Fit {
+pub(crate) enum MatchLevel {
     No,
     /// It depends on something that is known only at run time.
     Possibly,
     Yes,
 }
 
-impl From<bool> for Fit {
+impl From<bool> for MatchLevel {
     fn from(fits: bool) -> Self {
         if fits { Self::Yes } else { Self::No }
     }
@@ -37,7 +34,7 @@ impl From<bool> for Fit {
 
 /// A command's arguments, sorted without knowing which of its options take a value.
 #[derive(Debug, Default)]
-pub(crate) struct Spelling {
+pub(crate) struct ParsedArgs {
     /// Each as `--name`, `--name=value` or `-abc`.
     options: Vec<String>,
     operands: Vec<Operand>,
@@ -61,10 +58,10 @@ enum Place {
     OptionValue,
 }
 
-impl Spelling {
+impl ParsedArgs {
     pub(crate) fn of(command: &Command) -> Self {
         let is_flat = listed(FLAT_PROGRAMS, &command.program);
-        let mut spelling = Self { is_git: command.program == "git", is_flat, ..Self::default() };
+        let mut args = Self { is_git: command.program == "git", is_flat, ..Self::default() };
         let (mut place, mut ended, mut subcommand) = (Place::Free, false, None);
         for (before, word) in command.words.iter().zip(command.arguments()) {
             let text = word.text();
@@ -74,16 +71,16 @@ impl Spelling {
                 || text == "-"
                 || !(text.starts_with('-') || is_toolchain)
             {
-                spelling.operands.push(Operand { value: word.clone(), place });
+                args.operands.push(Operand { value: word.clone(), place });
                 subcommand = subcommand.or((place == Place::Free).then_some(text));
                 place = Place::Free;
             } else {
-                ended = text == "--" && (subcommand.is_some() || !spelling.is_git);
-                spelling.asks_for_help |= asks_for_help(command, before, word);
-                place = spelling.add_option(text, subcommand);
+                ended = text == "--" && (subcommand.is_some() || !args.is_git);
+                args.asks_for_help |= asks_for_help(command, before, word);
+                place = args.add_option(text, subcommand);
             }
         }
-        spelling
+        args
     }
 
     /// Returns the place of the word that follows.
@@ -112,24 +109,24 @@ impl Spelling {
     }
 
     /// Whether the command is one that `pattern` describes, however it is spelt.
-    pub(crate) fn fit(&self, command: &Command, pattern: &str) -> Fit {
+    pub(crate) fn fit(&self, command: &Command, pattern: &str) -> MatchLevel {
         let mut words = words(pattern);
         if !words.next().is_some_and(|program| names_program(program, &command.program)) {
-            return Fit::No;
+            return MatchLevel::No;
         }
         self.fit_arguments(words)
     }
 
-    pub(crate) fn fit_arguments<'p>(&self, words: impl Iterator<Item = &'p str>) -> Fit {
+    pub(crate) fn fit_arguments<'p>(&self, words: impl Iterator<Item = &'p str>) -> MatchLevel {
         // For each count of operands used up, the best fit that uses up that many.
-        let mut reached = vec![(0, Fit::Yes)];
+        let mut reached = vec![(0, MatchLevel::Yes)];
         let (mut after_option, mut skips) = (false, self.is_flat);
         for word in words {
             if word == "*" {
                 skips = true;
             } else if word.starts_with('-') && word != "-" {
                 if !word.split('|').any(|option| self.has_option(option)) {
-                    return Fit::No;
+                    return MatchLevel::No;
                 }
                 after_option = word != "--" && !word.contains('=');
             } else {
@@ -140,28 +137,29 @@ impl Spelling {
                 break;
             }
         }
-        reached.iter().map(|&(_, fit)| fit).max().unwrap_or(Fit::No)
+        reached.iter().map(|&(_, fit)| fit).max().unwrap_or(MatchLevel::No)
     }
 
     /// Matches one word against each operand that can come next. Both lists are in order.
     fn advance(
         &self,
-        reached: &[(usize, Fit)],
+        reached: &[(usize, MatchLevel)],
         word: &str,
         skips: bool,
         takes_values: bool,
-    ) -> Vec<(usize, Fit)> {
-        let (mut starts, mut carried, mut next) = (reached.iter().peekable(), Fit::No, Vec::new());
+    ) -> Vec<(usize, MatchLevel)> {
+        let (mut starts, mut carried, mut next) =
+            (reached.iter().peekable(), MatchLevel::No, Vec::new());
         for (at, operand) in self.operands.iter().enumerate() {
             carried = starts
                 .next_if(|(start, _)| *start == at)
                 .map_or(carried, |&(_, fit)| fit.max(carried));
-            if carried != Fit::No && (takes_values || operand.place != Place::OptionValue) {
+            if carried != MatchLevel::No && (takes_values || operand.place != Place::OptionValue) {
                 let fit = operand_fit(word, &operand.value).min(carried);
-                next.extend((fit != Fit::No).then_some((at + 1, fit)));
+                next.extend((fit != MatchLevel::No).then_some((at + 1, fit)));
             }
             if !skips && operand.place == Place::Free {
-                carried = Fit::No;
+                carried = MatchLevel::No;
                 if starts.peek().is_none() {
                     break;
                 }
@@ -171,9 +169,9 @@ impl Spelling {
     }
 
     /// Whether the command only prints its help, or what it would do.
-    pub(crate) fn is_rehearsal(&self) -> bool {
+    pub(crate) fn is_dry_run_or_help(&self) -> bool {
         let mut choices = self.options.iter().filter(|option| option.contains("dry"));
-        let rehearses = |option: &String| {
+        let is_dry_run = |option: &String| {
             matches!(
                 option.as_str(),
                 "--dry-run"
@@ -183,7 +181,7 @@ impl Spelling {
                     | "--dry-run=true"
             )
         };
-        self.asks_for_help || choices.next_back().is_some_and(rehearses)
+        self.asks_for_help || choices.next_back().is_some_and(is_dry_run)
     }
 
     pub(crate) fn has_option(&self, wanted: &str) -> bool {
@@ -238,20 +236,20 @@ fn asks_for_help(command: &Command, before: &Value, option: &Value) -> bool {
         || (command.program == "git" && listed(GIT_SWITCHES, before.text())))
 }
 
-fn operand_fit(word: &str, operand: &Value) -> Fit {
+fn operand_fit(word: &str, operand: &Value) -> MatchLevel {
     let text = operand.text();
     let fit = |choice: &str| {
         if wildcard::matches(choice, text, true) {
-            return Fit::Yes;
+            return MatchLevel::Yes;
         }
         let is_open = text.len() < 256 && (operand.glob || !operand.is_known());
-        if is_open && wildcard::matches(&text.replace(HOLE, "*"), choice, true) {
-            Fit::Possibly
+        if is_open && wildcard::matches(&text.replace(UNKNOWN, "*"), choice, true) {
+            MatchLevel::Possibly
         } else {
-            Fit::No
+            MatchLevel::No
         }
     };
-    word.split('|').map(fit).max().unwrap_or(Fit::No)
+    word.split('|').map(fit).max().unwrap_or(MatchLevel::No)
 }
 
 fn names_program(word: &str, program: &str) -> bool {
@@ -272,10 +270,7 @@ fn names_program(word: &str, program: &str) -> bool {
 pub(crate) fn covers(pattern: &str, command: &Command) -> bool {
     let mut words = words(pattern);
     let written = command.words[0].text();
-    let bare = written
-        .rsplit_once('/')
-        .filter(|(folder, _)| SYSTEM_FOLDERS.contains(folder))
-        .map(|(_, name)| name);
+    let bare = command.system_name();
     let is_program = |choice: &str| {
         let is_path =
             |name: &str| name.contains('/') && (!choice.contains('/') || name.contains("/../"));
@@ -307,11 +302,11 @@ pub(crate) fn covers(pattern: &str, command: &Command) -> bool {
 fn starts_with(mut arguments: &[Value], words: &[&str]) -> bool {
     let fits = |word: &str, argument: &Value| {
         // A wildcard must not carry a path out of the folder that the pattern names.
-        let may_stretch =
+        let may_use_wildcard =
             argument.is_known() && !argument.text().split('/').any(|part| part == "..");
         word.split('|').any(|choice| {
             choice == argument.text()
-                || (may_stretch && wildcard::matches(choice, argument.text(), false))
+                || (may_use_wildcard && wildcard::matches(choice, argument.text(), false))
         })
     };
     for (index, run) in

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use crate::command_pattern::{self, Fit};
+use crate::command_pattern::{self, MatchLevel};
 use crate::path_pattern::{self, PathPattern};
-use crate::{Call, FileUse, wildcard};
+use crate::{AnalyzedCall, FileUse, wildcard};
 
 /// The kinds of condition, by their keys in a policy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,7 +80,7 @@ impl Conditions {
 
     /// The part of the call that meets the conditions, for a rule that denies or asks.
     /// A rule that allows goes through [`Coverage`](crate::Coverage).
-    pub fn find(&self, call: &Call<'_>) -> Option<Match> {
+    pub fn find(&self, call: &AnalyzedCall<'_>) -> Option<Match> {
         if !self.apply_to(call) {
             return None;
         }
@@ -98,7 +98,7 @@ impl Conditions {
     }
 
     /// Whether the conditions on tool and agent hold.
-    pub(crate) fn apply_to(&self, call: &Call<'_>) -> bool {
+    pub(crate) fn apply_to(&self, call: &AnalyzedCall<'_>) -> bool {
         let named = |patterns: &[String], name: &str| {
             patterns.iter().any(|one| wildcard::matches(one, name, true))
         };
@@ -134,14 +134,14 @@ impl Conditions {
         fault.map_or(Ok(()), Err)
     }
 
-    fn find_command(&self, call: &Call<'_>) -> Option<Match> {
-        let fits = call.commands.iter().zip(&call.spellings).map(|(command, spelling)| {
-            (self.command.iter().map(|pattern| spelling.fit(command, pattern)).max(), command)
+    fn find_command(&self, call: &AnalyzedCall<'_>) -> Option<Match> {
+        let fits = call.commands.iter().zip(&call.parsed_args).map(|(command, args)| {
+            (self.command.iter().map(|pattern| args.fit(command, pattern)).max(), command)
         });
         best(fits).map(|(command, certain)| Match { part: command.source.clone(), certain })
     }
 
-    fn find_file(&self, call: &Call<'_>) -> Option<Match> {
+    fn find_file(&self, call: &AnalyzedCall<'_>) -> Option<Match> {
         let fit = |patterns: &[String], file: &FileUse| {
             let patterns = patterns.iter().filter_map(|pattern| PathPattern::new(pattern, call));
             patterns
@@ -157,12 +157,12 @@ impl Conditions {
 }
 
 /// The first item that fits for certain, else the first that possibly does.
-fn best<T>(fits: impl Iterator<Item = (Option<Fit>, T)>) -> Option<(T, bool)> {
+fn best<T>(fits: impl Iterator<Item = (Option<MatchLevel>, T)>) -> Option<(T, bool)> {
     let mut possible = None;
     for (fit, item) in fits {
         match fit {
-            Some(Fit::Yes) => return Some((item, true)),
-            Some(Fit::Possibly) if possible.is_none() => possible = Some((item, false)),
+            Some(MatchLevel::Yes) => return Some((item, true)),
+            Some(MatchLevel::Possibly) if possible.is_none() => possible = Some((item, false)),
             _ => {}
         }
     }

@@ -1,19 +1,20 @@
 //! How much of a call the rules that allow have covered between them.
 
 use tenter_hooks::Action;
-use tenter_shell::{Command, Effect, Role, excerpt, program_name};
+use tenter_shell::{Arguments, Command, Effect, Role, Value, excerpt, listed, program_name};
 
 use crate::command_pattern::{covers, words};
 use crate::path_pattern::PathPattern;
 use crate::resolve::below;
-use crate::{Call, Conditions, FileUse};
+use crate::{AnalyzedCall, Conditions, FileUse};
 
 /// The parts of a call, and which of them are allowed so far. The order of rules does not matter.
 ///
-/// The parts are the commands of a line, its redirections, and the files of a file tool.
+/// The parts are the commands of a line, its redirections, the files of a file tool, and the files
+/// that a program such as `sed`, which normally only reads, is told to change.
 #[derive(Clone, Debug)]
 pub struct Coverage<'a> {
-    call: &'a Call<'a>,
+    call: &'a AnalyzedCall<'a>,
     parts: Vec<(Part, bool)>,
 }
 
@@ -28,9 +29,10 @@ enum Part {
 
 impl<'a> Coverage<'a> {
     /// Nothing is covered yet.
-    pub fn new(call: &'a Call<'a>) -> Self {
+    pub fn new(call: &'a AnalyzedCall<'a>) -> Self {
         let commands = (0..call.commands.len()).filter(|&index| needs_cover(call, index));
-        let files = (0..call.files.len()).filter(|&index| call.files[index].command.is_none());
+        let files =
+            (0..call.files.len()).filter(|&index| is_separate_part(call, &call.files[index]));
         let concerns = (0..call.concerns.len()).map(Part::Concern);
         let mut parts: Vec<_> =
             commands.map(Part::Command).chain(files.map(Part::File)).chain(concerns).collect();
@@ -71,24 +73,30 @@ impl<'a> Coverage<'a> {
     }
 }
 
+fn is_separate_part(call: &AnalyzedCall<'_>, file: &FileUse) -> bool {
+    file.command.is_none_or(|index| {
+        file.effect.changes() && call.commands[index].writing_options().is_some()
+    })
+}
+
 /// A wrapper that adds nothing, and a `cd` within the project, need no rule of their own.
-fn needs_cover(call: &Call<'_>, index: usize) -> bool {
+fn needs_cover(call: &AnalyzedCall<'_>, index: usize) -> bool {
     let command = &call.commands[index];
     let mut files = call.files.iter().filter(|file| file.command == Some(index));
-    let is_idle = match (command.role, command.program.as_str()) {
-        (Role::Conduit, _) => files.next().is_none(),
+    let adds_nothing = match (command.role, command.program.as_str()) {
+        (Role::PassThrough, _) => files.next().is_none(),
         (_, "cd") => files.all(|file| {
-            file.split_known().1.is_empty() && below(&file.real, &call.setting.project).is_some()
+            file.split_known().1.is_empty() && below(&file.real, &call.context.project).is_some()
         }),
         _ => false,
     };
     let is_counterpart =
         command.wrapper.is_some_and(|wrapper| call.commands[wrapper].role == Role::Cmdlet);
     // `./env` is not the `env` that is known.
-    !is_counterpart && (command.altered || !is_idle || !covers(&command.program, command))
+    !is_counterpart && (command.altered || !adds_nothing || !covers(&command.program, command))
 }
 
-fn allows(rule: &Conditions, call: &Call<'_>, part: Part) -> bool {
+fn allows(rule: &Conditions, call: &AnalyzedCall<'_>, part: Part) -> bool {
     match part {
         _ if rule.command.is_empty() && !rule.has_paths() => true,
         Part::Command(index) => {
@@ -97,14 +105,21 @@ fn allows(rule: &Conditions, call: &Call<'_>, part: Part) -> bool {
                     || file.command.is_some_and(|inner| call.commands[inner].wrapper == Some(index))
             };
             let is_limited = |file: &&FileUse| !patterns_for(rule, file).is_empty();
-            rule.command.iter().any(|pattern| allows_command(pattern, call, &call.commands[index]))
-                && (!rule.has_paths()
-                    || call
-                        .files
-                        .iter()
-                        .filter(is_its)
-                        .filter(is_limited)
-                        .all(|file| allows_file(rule, call, file)))
+            let command = &call.commands[index];
+            // The files that it is known to change are parts of their own.
+            let has_known_effect = !command.may_write()
+                || (command.words.iter().all(Value::is_known)
+                    && call.writes().any(|file| file.command == Some(index)));
+            rule.command.iter().any(|pattern| {
+                allows_command(pattern, call, command)
+                    && (has_known_effect || allows_writing(pattern, command))
+            }) && (!rule.has_paths()
+                || call
+                    .files
+                    .iter()
+                    .filter(is_its)
+                    .filter(is_limited)
+                    .all(|file| allows_file(rule, call, file)))
         }
         Part::File(index) => {
             let file = &call.files[index];
@@ -112,15 +127,22 @@ fn allows(rule: &Conditions, call: &Call<'_>, part: Part) -> bool {
                 command.source == file.source
                     && rule.command.iter().any(|pattern| allows_command(pattern, call, command))
             };
-            allows_file(rule, call, file)
-                && (rule.command.is_empty() || call.commands.iter().any(is_its))
+            let is_spelt_out = |command: &Command| {
+                let allows = |pattern: &String| {
+                    allows_command(pattern, call, command) && allows_writing(pattern, command)
+                };
+                rule.write.is_empty() && rule.command.iter().any(allows)
+            };
+            file.command.is_some_and(|index| is_spelt_out(&call.commands[index]))
+                || (allows_file(rule, call, file)
+                    && (rule.command.is_empty() || call.commands.iter().any(is_its)))
         }
         Part::Concern(_) | Part::Tool => false,
     }
 }
 
 /// A wrapped command is also covered by a pattern that spells it out, as `uv run pytest` does.
-fn allows_command(pattern: &str, call: &Call<'_>, command: &Command) -> bool {
+fn allows_command(pattern: &str, call: &AnalyzedCall<'_>, command: &Command) -> bool {
     let is_spelt_out = || words(pattern).skip(1).any(|word| program_name(word) == command.program);
     let mut wrappers =
         std::iter::successors(command.wrapper, |&index| call.commands[index].wrapper);
@@ -132,6 +154,20 @@ fn allows_command(pattern: &str, call: &Call<'_>, command: &Command) -> bool {
     !command.altered && (covers(pattern, command) || wrappers.any(through_wrapper))
 }
 
+/// Whether a pattern for a program that normally only reads also means a form that writes: it has
+/// such an option, as `sed -i` has, or it is for any program or for all of git.
+fn allows_writing(pattern: &str, command: &Command) -> bool {
+    let options = command.writing_options().unwrap_or_default();
+    let choices: Vec<Value> =
+        words(pattern).flat_map(|word| word.split('|')).map(Value::from).collect();
+    pattern == "git"
+        || choices.first().is_some_and(|program| program.text() == "*")
+        || match command.program.as_str() {
+            "find" | "gfind" => choices.iter().any(|word| listed(options, word.text())),
+            _ => Arguments::parse(&choices, "").has(options),
+        }
+}
+
 fn patterns_for<'r>(rule: &'r Conditions, file: &FileUse) -> &'r [String] {
     match file.effect {
         effect if effect.changes() => &rule.write,
@@ -140,7 +176,7 @@ fn patterns_for<'r>(rule: &'r Conditions, file: &FileUse) -> &'r [String] {
     }
 }
 
-fn allows_file(rule: &Conditions, call: &Call<'_>, file: &FileUse) -> bool {
+fn allows_file(rule: &Conditions, call: &AnalyzedCall<'_>, file: &FileUse) -> bool {
     let mut patterns =
         patterns_for(rule, file).iter().filter_map(|pattern| PathPattern::new(pattern, call));
     !file.remote && patterns.any(|pattern| pattern.covers(file))

@@ -3,13 +3,13 @@
 use std::cell::OnceCell;
 use std::fmt;
 
-use tenter_shell::{Access, Effect, HOLE, excerpt};
+use tenter_shell::{Access, Effect, UNKNOWN, excerpt};
 
-use crate::resolve::{MAX_ENTRIES, Resolver, nearest_entries, tidy};
+use crate::resolve::{MAX_ENTRIES, Resolver, nearest_entries, normalize};
 use crate::wildcard::{self, PATHS_FOLD_CASE};
 
 /// How many entries under a folder are looked at, for a rule that names files in any folder.
-const MOST_ENTRIES_BELOW: usize = 2_000;
+const MAX_ENTRIES_BELOW: usize = 2_000;
 
 /// A file or folder that a call reads or changes. It displays as its real path.
 #[derive(Clone, Debug)]
@@ -37,10 +37,10 @@ impl FileUse {
         let Access { effect, path, glob, recursive, command, source, remote } = access;
         // Removing or moving a link leaves its target alone, unless the path ends in a `/`.
         let follow_last = !matches!(effect, Effect::Delete | Effect::Move);
-        let written = tidy(&path);
+        let written = normalize(&path);
         let real = if remote { written.clone() } else { resolver.real(&path, follow_last) };
         let filter =
-            real.rsplit_once("/**/").filter(|_| glob).map(|(_, name)| name.replace(HOLE, "*"));
+            real.rsplit_once("/**/").filter(|_| glob).map(|(_, name)| name.replace(UNKNOWN, "*"));
         Self {
             effect,
             recursive,
@@ -69,7 +69,7 @@ impl FileUse {
 
     /// The real path up to its first part with a hole or a wildcard, and the rest.
     pub(crate) fn split_known(&self) -> (&str, &str) {
-        let is_open = |c: char| c == HOLE || (self.glob && matches!(c, '*' | '?'));
+        let is_open = |c: char| c == UNKNOWN || (self.glob && matches!(c, '*' | '?'));
         let Some(open) = self.real.find(is_open) else { return (&self.real, "") };
         match self.real[..open].rfind('/') {
             Some(slash) => (&self.real[..slash.max(1)], &self.real[slash + 1..]),
@@ -90,9 +90,9 @@ impl FileUse {
     /// difference. `None` if this one holds more than its share.
     pub(crate) fn entries(&self, trees: usize) -> Option<&[String]> {
         let entries = self.entries.get_or_init(|| {
-            let share = (MAX_ENTRIES / trees.max(1)).min(MOST_ENTRIES_BELOW);
+            let share = (MAX_ENTRIES / trees.max(1)).min(MAX_ENTRIES_BELOW);
             let mut entries = nearest_entries(self.tree()?, share);
-            if entries.len() == share && share < MOST_ENTRIES_BELOW {
+            if entries.len() == share && share < MAX_ENTRIES_BELOW {
                 return None;
             }
             if let Some(filter) = &self.filter {

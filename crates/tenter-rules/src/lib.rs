@@ -1,17 +1,17 @@
 //! Permission rules and the built-in guard. Internal to tenter.
 //!
-//! A tool call is analysed once, into a [`Call`]. Each rule's [`Conditions`] and the [`guard`] are
+//! A tool call is analysed once, into a [`AnalyzedCall`]. Each rule's [`Conditions`] and the [`guard`] are
 //! then asked about it.
 //!
 //! ```
 //! use tenter_hooks::{Action, Decision, Shell, ToolUse};
-//! use tenter_rules::{Call, Conditions, Coverage, Field, Setting, guard};
+//! use tenter_rules::{AnalyzedCall, Conditions, Coverage, Field, PathContext, guard};
 //!
 //! let command = "make test && git -C app reset --hard".to_owned();
 //! let run = Action::Run { command, shell: Shell::Bash, cwd: None };
 //! let tool = ToolUse { names: vec!["bash".into()], actions: vec![run] };
-//! let setting = Setting::new("/project".as_ref());
-//! let call = Call::analyze(&tool, None, "/project".as_ref(), &setting)?;
+//! let context = PathContext::new("/project".as_ref());
+//! let call = AnalyzedCall::analyze(&tool, None, "/project".as_ref(), &context)?;
 //!
 //! // A rule that denies or asks needs one part to match.
 //! let no_reset = Conditions::default().with(Field::Command, ["git reset"])?;
@@ -33,15 +33,15 @@ mod conditions;
 mod coverage;
 mod file_use;
 pub mod guard;
+mod path_context;
 mod path_pattern;
 mod resolve;
-mod setting;
 mod wildcard;
 
-pub use call::{Call, Refusal};
+pub use call::{AnalyzedCall, Refusal};
 pub use conditions::{Conditions, Field, Match, PatternError};
 pub use coverage::Coverage;
 pub use file_use::FileUse;
+pub use path_context::PathContext;
 pub use resolve::{MAX_ENTRIES, MAX_PATH_BYTES, MAX_PATHS};
-pub use setting::Setting;
 pub use tenter_shell::{Command, Effect};

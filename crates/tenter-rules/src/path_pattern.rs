@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use tenter_shell::{Effect, HOLE, is_absolute};
+use tenter_shell::{Effect, UNKNOWN, is_absolute};
 
-use crate::command_pattern::Fit;
+use crate::command_pattern::MatchLevel;
 use crate::resolve::below;
 use crate::wildcard::{self, PATHS_FOLD_CASE, has_wildcards};
-use crate::{Call, FileUse};
+use crate::{AnalyzedCall, FileUse};
 
 /// A pattern, split into where it starts and what follows. It also matches all that is under what
 /// it names.
@@ -16,23 +16,23 @@ pub(crate) struct PathPattern<'a> {
     /// `None` if it may start in any folder.
     base: Option<&'a str>,
     rest: &'a str,
-    call: &'a Call<'a>,
+    call: &'a AnalyzedCall<'a>,
 }
 
 impl<'a> PathPattern<'a> {
-    /// `None` if it starts at a home folder or a variable that the setting lacks.
-    pub(crate) fn new(pattern: &'a str, call: &'a Call<'a>) -> Option<Self> {
-        let setting = call.setting;
+    /// `None` if it starts at a home folder or a variable that the context lacks.
+    pub(crate) fn new(pattern: &'a str, call: &'a AnalyzedCall<'a>) -> Option<Self> {
+        let context = call.context;
         let (base, rest) = match pattern.split_once('/').unwrap_or((pattern, "")) {
-            ("~", rest) => (Some(setting.home.as_deref()?), rest),
-            (".", rest) => (Some(setting.project.as_str()), rest),
+            ("~", rest) => (Some(context.home.as_deref()?), rest),
+            (".", rest) => (Some(context.project.as_str()), rest),
             ("**", rest) if !rest.is_empty() => (None, rest),
             (first, rest) if first.starts_with('$') => {
-                (Some(setting.variable(first.trim_matches(['$', '{', '}']))?), rest)
+                (Some(context.variable(first.trim_matches(['$', '{', '}']))?), rest)
             }
             (root, rest) if is_absolute(pattern) => (Some(root), rest),
             (name, "") => (None, name),
-            _ => (Some(setting.project.as_str()), pattern),
+            _ => (Some(context.project.as_str()), pattern),
         };
         Some(Self { base, rest: rest.trim_end_matches('/'), call })
     }
@@ -42,7 +42,7 @@ impl<'a> PathPattern<'a> {
             return below(path, base).is_some_and(|path| starts_with(path, self.rest));
         }
         // The folders above the project are no part of its files' names.
-        let mut path = below(path, &self.call.setting.project).unwrap_or(path);
+        let mut path = below(path, &self.call.context.project).unwrap_or(path);
         while !starts_with(path, self.rest) {
             let Some((_, rest)) = path.split_once('/') else { return false };
             path = rest;
@@ -51,29 +51,30 @@ impl<'a> PathPattern<'a> {
     }
 
     /// Whether the use touches something that the pattern names, by any of its names.
-    pub(crate) fn fit(&self, file: &FileUse) -> Fit {
+    pub(crate) fn fit(&self, file: &FileUse) -> MatchLevel {
         if file.spellings().any(|path| self.matches(path)) {
-            return Fit::Yes;
+            return MatchLevel::Yes;
         }
         // A search or a copy into a folder may leave the files in question alone.
-        let takes_all = matches!(file.effect, Effect::Delete | Effect::Move | Effect::Permit);
-        let is_sure = takes_all && !file.real.contains(HOLE);
-        self.fit_under(file).min(if is_sure { Fit::Yes } else { Fit::Possibly })
+        let takes_all = matches!(file.effect, Effect::Delete | Effect::Move | Effect::ChangeMode);
+        let is_sure = takes_all && !file.real.contains(UNKNOWN);
+        self.fit_under(file).min(if is_sure { MatchLevel::Yes } else { MatchLevel::Possibly })
     }
 
-    fn fit_under(&self, file: &FileUse) -> Fit {
-        let Some(tree) = file.tree() else { return Fit::No };
+    fn fit_under(&self, file: &FileUse) -> MatchLevel {
+        let Some(tree) = file.tree() else { return MatchLevel::No };
         if let Some((fixed, is_whole)) = self.fixed_start() {
             if below(&fixed, tree).is_some() {
                 if file.filter.is_none() && is_whole {
                     return Path::new(&fixed).exists().into();
                 }
             } else if below(tree, &fixed).is_none() {
-                return Fit::No;
+                return MatchLevel::No;
             }
         }
         let entries = file.entries(self.call.trees);
-        entries.map_or(Fit::Possibly, |all| all.iter().any(|entry| self.matches(entry)).into())
+        entries
+            .map_or(MatchLevel::Possibly, |all| all.iter().any(|entry| self.matches(entry)).into())
     }
 
     /// The path before the first wildcard, and whether the pattern takes in all that is under it.
@@ -89,7 +90,7 @@ impl<'a> PathPattern<'a> {
     /// Like [`matches`](Self::matches), where a link in the pattern's own path leads elsewhere.
     /// Only a pattern that starts outside the project pays for this, since it reads the disk.
     pub(crate) fn matches_through_links(&self, real: &str) -> bool {
-        let is_outside = self.base.is_some_and(|base| base != self.call.setting.project);
+        let is_outside = self.base.is_some_and(|base| base != self.call.context.project);
         let Some((fixed, _)) = is_outside.then(|| self.fixed_start()).flatten() else {
             return false;
         };
@@ -100,10 +101,10 @@ impl<'a> PathPattern<'a> {
     /// Whether all that the use can touch is named by the pattern, for a rule that allows.
     pub(crate) fn covers(&self, file: &FileUse) -> bool {
         let is_in_reach =
-            self.base.is_some() || below(&file.real, &self.call.setting.project).is_some();
-        let names_folder = || self.matches(&format!("{}/{HOLE}", file.real));
+            self.base.is_some() || below(&file.real, &self.call.context.project).is_some();
+        let names_folder = || self.matches(&format!("{}/{UNKNOWN}", file.real));
         is_in_reach
-            && !file.real.contains(HOLE)
+            && !file.real.contains(UNKNOWN)
             && (self.matches(&file.real)
                 || (file.recursive && names_folder())
                 || self.matches_through_links(&file.real))

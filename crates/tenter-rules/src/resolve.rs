@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 
-use tenter_shell::{HOLE, is_absolute};
+use tenter_shell::{UNKNOWN, is_absolute};
 
 use crate::Refusal;
 use crate::wildcard::{self, PATHS_FOLD_CASE, has_wildcards};
@@ -16,9 +16,9 @@ pub const MAX_PATH_BYTES: usize = 4 << 20;
 /// The most folder entries that are read to expand one call's patterns.
 pub const MAX_ENTRIES: usize = 100_000;
 /// As many as Linux follows.
-const MOST_LINKS: usize = 40;
+const MAX_LINKS: usize = 40;
 /// No system opens a longer path.
-pub(crate) const LONGEST_PATH: usize = 4096;
+pub(crate) const MAX_PATH_LENGTH: usize = 4096;
 
 /// A path as text, with `/` between its parts.
 pub(crate) fn path_text(path: &Path) -> String {
@@ -48,12 +48,12 @@ pub(crate) fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
 }
 
 /// Removes `.` and `..` by spelling alone.
-pub(crate) fn tidy(path: &str) -> String {
-    let (mut tidied, parts) = split_root(path);
+pub(crate) fn normalize(path: &str) -> String {
+    let (mut normalized, parts) = split_root(path);
     for part in parts {
-        step(&mut tidied, part);
+        step(&mut normalized, part);
     }
-    finish(tidied)
+    finish(normalized)
 }
 
 /// The drive or unknown start of a path, if it has one, and its other parts.
@@ -91,7 +91,7 @@ enum Entry {
 
 impl Resolver {
     /// Counts paths against the limits. Each will meet every pattern, part by part.
-    pub(crate) fn admit<'p>(
+    pub(crate) fn count_paths<'p>(
         &mut self,
         paths: impl Iterator<Item = &'p String>,
     ) -> Result<(), Refusal> {
@@ -106,20 +106,20 @@ impl Resolver {
     /// Resolves links as the kernel would, also where the end of the path does not exist yet.
     pub(crate) fn real(&mut self, path: &str, follow_last: bool) -> String {
         let mut path = path.to_owned();
-        for _ in 0..MOST_LINKS {
+        for _ in 0..MAX_LINKS {
             match self.through_first_link(&path, follow_last) {
                 Ok(real) => return real,
                 Err(next) => path = next,
             }
         }
-        tidy(&path)
+        normalize(&path)
     }
 
     /// The path itself if no link is on its way, else the path with that link replaced.
     fn through_first_link(&mut self, path: &str, follow_last: bool) -> Result<String, String> {
         let (mut real, mut parts) = split_root(path);
         // The length of the part of `real` that exists. Nothing is looked up below a missing folder.
-        let mut existing = if is_absolute(path) { real.len() } else { return Ok(tidy(path)) };
+        let mut existing = if is_absolute(path) { real.len() } else { return Ok(normalize(path)) };
         while let Some(part) = parts.next() {
             let parent = real.len();
             step(&mut real, part);
@@ -159,7 +159,8 @@ impl Resolver {
 
     /// The existing paths that a shell pattern matches. A `**` is not searched.
     pub(crate) fn expand(&mut self, pattern: &str) -> Result<Vec<String>, Refusal> {
-        if pattern.contains(HOLE) || pattern.contains("/**/") || pattern.len() > LONGEST_PATH {
+        if pattern.contains(UNKNOWN) || pattern.contains("/**/") || pattern.len() > MAX_PATH_LENGTH
+        {
             return Ok(Vec::new());
         }
         let (root, parts) = split_root(pattern);

@@ -57,7 +57,7 @@ fn is_in_class(class: &str, wanted: char) -> bool {
 
 /// The patterns that `a{b,c}` stands for, or `None` if the braces are unbalanced or yield too many.
 pub(crate) fn expand_braces(pattern: &str) -> Option<Vec<String>> {
-    const MOST: usize = 1024;
+    const MAX: usize = 1024;
     let (mut pending, mut done) = (vec![pattern.to_owned()], Vec::new());
     while let Some(pattern) = pending.pop() {
         let Some((before, after)) = pattern.split_once('}') else {
@@ -66,7 +66,7 @@ pub(crate) fn expand_braces(pattern: &str) -> Option<Vec<String>> {
         };
         let (start, choices) = before.rsplit_once('{')?;
         pending.extend(choices.split(',').map(|choice| format!("{start}{choice}{after}")));
-        if pending.len() + done.len() > MOST {
+        if pending.len() + done.len() > MAX {
             return None;
         }
     }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{HOLE, Value};
+use crate::{UNKNOWN, Value};
 
 /// Everything that a command line may do, on any path through it.
 #[derive(Clone, Debug, Default)]
@@ -66,7 +66,7 @@ pub enum Role {
     /// It does.
     Program,
     /// It only runs other commands, which are listed too, as `timeout` and `sh -c` do.
-    Conduit,
+    PassThrough,
     /// It is a PowerShell cmdlet. The command that it wraps is the POSIX one with the same effect.
     Cmdlet,
 }
@@ -76,7 +76,7 @@ pub enum Role {
 pub struct Access {
     /// What is done to it.
     pub effect: Effect,
-    /// Absolute unless it starts with a [`HOLE`]. `..` and symbolic links are not resolved.
+    /// Absolute unless it starts with a [`UNKNOWN`]. `..` and symbolic links are not resolved.
     pub path: String,
     /// The path is a pattern. `**` stands for some of what is under a folder.
     pub glob: bool,
@@ -106,7 +106,7 @@ pub enum Effect {
     /// Its content is replaced.
     Overwrite,
     /// Its owner or permissions change.
-    Permit,
+    ChangeMode,
     /// It is moved away.
     Move,
     /// It is removed.
@@ -116,7 +116,7 @@ pub enum Effect {
 impl Effect {
     /// Whether the file is changed.
     pub fn changes(self) -> bool {
-        matches!(self, Self::Write | Self::Overwrite | Self::Permit | Self::Move | Self::Delete)
+        matches!(self, Self::Write | Self::Overwrite | Self::ChangeMode | Self::Move | Self::Delete)
     }
 
     /// Whether the file's content may be read.
@@ -149,14 +149,14 @@ pub enum ConcernKind {
 
 /// The start of a text, on one line and fit to quote in a message.
 pub fn excerpt(text: &str) -> String {
-    const MOST: usize = 160;
+    const MAX: usize = 160;
     let printable = |c: char| match c {
-        HOLE => '…',
+        UNKNOWN => '…',
         c if c.is_control() => ' ',
         c => c,
     };
     let mut rest = text.chars();
-    let mut start: String = rest.by_ref().take(MOST).map(printable).collect();
+    let mut start: String = rest.by_ref().take(MAX).map(printable).collect();
     if rest.next().is_some() {
         // Half a key would not be recognised by masking, so the cut falls between words.
         start.truncate(start.rfind([' ', '=', '/']).map_or(0, |gap| gap + 1));

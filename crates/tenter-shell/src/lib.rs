@@ -1,14 +1,14 @@
 //! What a shell command line would run, read and write. Internal to tenter.
 //!
 //! Nothing is run. The line is parsed and then followed as the shell would follow it, through
-//! variables, functions, substitutions and wrappers, with a [`HOLE`] wherever a text is known only
+//! variables, functions, substitutions and wrappers, with a [`UNKNOWN`] wherever a text is known only
 //! at run time.
 //!
 //! ```
-//! use tenter_shell::{Effect, Surroundings};
+//! use tenter_shell::{Effect, ShellContext};
 //!
-//! let surroundings = Surroundings { folder: "/app", project: "/app", variable: &|_| None };
-//! let analysis = tenter_shell::bash("d=logs; sudo sh -c \"cd $d && rm -r old\"", &surroundings)?;
+//! let context = ShellContext { folder: "/app", project: "/app", variable: &|_| None };
+//! let analysis = tenter_shell::bash("d=logs; sudo sh -c \"cd $d && rm -r old\"", &context)?;
 //! let programs: Vec<_> = analysis.commands.iter().map(|command| command.program.as_str()).collect();
 //! assert_eq!(programs, ["sudo", "sh", "cd", "rm"]);
 //! let removal = analysis.accesses.last().unwrap();
@@ -28,11 +28,11 @@ pub use analysis::{Access, Analysis, Command, Concern, ConcernKind, Effect, Role
 pub use limits::Limit;
 pub use options::Arguments;
 pub use programs::git_valued_options;
-pub use value::{HOLE, Value, is_absolute, join_path, listed, program_name};
+pub use value::{UNKNOWN, Value, is_absolute, join_path, listed, program_name};
 
 /// Where a command line starts. Paths are absolute, with `/` between their parts.
 #[derive(Clone, Copy)]
-pub struct Surroundings<'a> {
+pub struct ShellContext<'a> {
     /// The working directory. It need not exist.
     pub folder: &'a str,
     /// The root of the project.
@@ -42,11 +42,11 @@ pub struct Surroundings<'a> {
 }
 
 /// Analyses a line of Bash.
-pub fn bash(line: &str, surroundings: &Surroundings<'_>) -> Result<Analysis, Limit> {
-    walk::Walker::analyze(line, surroundings, |walker, line| walker.run_code(line, None))
+pub fn bash(line: &str, context: &ShellContext<'_>) -> Result<Analysis, Limit> {
+    walk::Walker::analyze(line, context, |walker, line| walker.run_code(line, None))
 }
 
 /// Analyses a line of PowerShell. What is not understood becomes a [`Concern`].
-pub fn powershell(line: &str, surroundings: &Surroundings<'_>) -> Result<Analysis, Limit> {
-    walk::Walker::analyze(line, surroundings, walk::Walker::run_powershell)
+pub fn powershell(line: &str, context: &ShellContext<'_>) -> Result<Analysis, Limit> {
+    walk::Walker::analyze(line, context, walk::Walker::run_powershell)
 }

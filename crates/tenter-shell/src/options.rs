@@ -76,8 +76,8 @@ impl Arguments {
 
     fn add_cluster(&mut self, word: &Value, valued: &str, rest: &mut std::slice::Iter<'_, Value>) {
         // No program has more letters than this, and a longer word is not worth a list as long.
-        const MOST_LETTERS: usize = 64;
-        for (at, letter) in word.text().char_indices().skip(1).take(MOST_LETTERS) {
+        const MAX_LETTERS: usize = 64;
+        for (at, letter) in word.text().char_indices().skip(1).take(MAX_LETTERS) {
             let name = format!("-{letter}");
             if listed(valued, &name) {
                 let value = match &word.text()[at + letter.len_utf8()..] {

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 /// Stands for text that is known only at run time. No real argument can hold this character.
-pub const HOLE: char = '\0';
+pub const UNKNOWN: char = '\0';
 
 /// An argument, a variable's value, or what flows through a pipe.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -24,14 +24,14 @@ impl Value {
         Self::from("\0")
     }
 
-    /// The text, with a [`HOLE`] for each unknown part.
+    /// The text, with a [`UNKNOWN`] for each unknown part.
     pub fn text(&self) -> &str {
         &self.text
     }
 
     /// Whether the text has no holes.
     pub fn is_known(&self) -> bool {
-        !self.text.contains(HOLE)
+        !self.text.contains(UNKNOWN)
     }
 
     /// Another text that was made from this one.
@@ -71,7 +71,7 @@ impl From<&str> for Value {
 
 impl fmt::Display for Value {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.text.replace(HOLE, "…"))
+        formatter.write_str(&self.text.replace(UNKNOWN, "…"))
     }
 }
 
@@ -82,7 +82,7 @@ pub fn is_absolute(path: &str) -> bool {
 
 /// `path` as seen from `folder`. A path that starts with a hole may be anywhere, and stays as it is.
 pub fn join_path(folder: &str, path: &str) -> String {
-    if is_absolute(path) || path.starts_with(HOLE) {
+    if is_absolute(path) || path.starts_with(UNKNOWN) {
         return path.to_owned();
     }
     format!("{}/{path}", folder.trim_end_matches('/'))

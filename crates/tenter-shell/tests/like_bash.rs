@@ -4,7 +4,7 @@
 
 use std::process::Command;
 
-use tenter_shell::Surroundings;
+use tenter_shell::ShellContext;
 
 const SCRIPTS: &[&str] = &[
     r#"probe a\ b 'c d'"e f" '' "" \"\$x "\a\$\"" a#b $"g""#,
@@ -44,8 +44,8 @@ fn by_bash(script: &str) -> String {
 
 fn by_analysis(script: &str) -> String {
     let variable = |name: &str| (name == "HOME").then(|| "/home/sam".to_owned());
-    let surroundings = Surroundings { folder: "/", project: "/", variable: &variable };
-    let analysis = tenter_shell::bash(script, &surroundings).unwrap();
+    let context = ShellContext { folder: "/", project: "/", variable: &variable };
+    let analysis = tenter_shell::bash(script, &context).unwrap();
     assert_eq!(analysis.concerns, [], "{script}");
     let probes = analysis.commands.iter().filter(|command| command.program == "probe");
     probes

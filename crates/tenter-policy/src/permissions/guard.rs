@@ -41,7 +41,7 @@ impl Layers {
         written.max().unwrap_or(built_in(rule))
     }
 
-    pub(super) fn guard_grounds(&self, call: &tenter_rules::Call<'_>) -> Vec<Ground> {
+    pub(super) fn guard_grounds(&self, call: &tenter_rules::AnalyzedCall<'_>) -> Vec<Ground> {
         let ground = |guard::Finding { rule, part }| {
             let (decision, observed) = match self.guard_level(rule) {
                 GuardLevel::Off => return None,

@@ -77,15 +77,15 @@ impl Layers {
     pub(crate) fn analyze<'a>(
         &'a self,
         call: &Call<'a>,
-    ) -> Result<tenter_rules::Call<'a>, Refusal> {
-        tenter_rules::Call::analyze(call.tool, call.agent_type, call.cwd, self.setting())
+    ) -> Result<tenter_rules::AnalyzedCall<'a>, Refusal> {
+        tenter_rules::AnalyzedCall::analyze(call.tool, call.agent_type, call.cwd, self.setting())
     }
 
     /// `marker` is the denial of the check for markers, if it made one.
     pub(crate) fn verdict(
         &self,
         call: &Call<'_>,
-        analysis: Result<&tenter_rules::Call<'_>, &Refusal>,
+        analysis: Result<&tenter_rules::AnalyzedCall<'_>, &Refusal>,
         marker: Option<Ground>,
     ) -> Verdict {
         let mut grounds = self.grounds(call, analysis);
@@ -96,7 +96,7 @@ impl Layers {
     fn grounds(
         &self,
         call: &Call<'_>,
-        analysis: Result<&tenter_rules::Call<'_>, &Refusal>,
+        analysis: Result<&tenter_rules::AnalyzedCall<'_>, &Refusal>,
     ) -> Vec<Ground> {
         let found = match analysis {
             Ok(found) => found,

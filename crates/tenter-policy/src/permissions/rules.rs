@@ -1,7 +1,7 @@
 //! One layer's rules and its default.
 
 use tenter_hooks::{Action, Decision};
-use tenter_rules::{Call, Conditions, Coverage, Field, Match};
+use tenter_rules::{AnalyzedCall, Conditions, Coverage, Field, Match};
 
 use super::Ground;
 use crate::format::{self, Ruling};
@@ -68,7 +68,7 @@ impl Layer {
     }
 
     /// What this layer's `ask` and `deny` rules and its default say.
-    pub(super) fn grounds(&self, call: &Call<'_>, actions: &[Action]) -> Vec<Ground> {
+    pub(super) fn grounds(&self, call: &AnalyzedCall<'_>, actions: &[Action]) -> Vec<Ground> {
         let default = self.default_decision();
         let is_one_step = actions.len() <= 1 && call.commands().len() <= 1;
         let (mut grounds, mut is_settled) = (Vec::new(), false);
@@ -104,7 +104,7 @@ impl Layer {
 
     /// The default decides on whatever the layer's own rules leave uncovered. An `ask` rule covers
     /// its own part of a line, and gets no other part past `default = "deny"`.
-    fn default_ground(&self, decision: Decision, call: &Call<'_>) -> Option<Ground> {
+    fn default_ground(&self, decision: Decision, call: &AnalyzedCall<'_>) -> Option<Ground> {
         let mut coverage = Coverage::new(call);
         for rule in self
             .rules()
@@ -128,7 +128,7 @@ impl Layer {
 /// The `allow` rules of these layers that between them cover the whole call.
 pub(super) fn allowances<'l>(
     layers: impl Iterator<Item = &'l Layer> + Clone,
-    call: &Call<'_>,
+    call: &AnalyzedCall<'_>,
 ) -> Vec<Ground> {
     let mut coverage = Coverage::new(call);
     let mut grounds = Vec::new();

@@ -5,10 +5,10 @@ mod checks;
 use tenter_hooks::Decision;
 use tenter_shell::{Command, Effect};
 
-use crate::command_pattern::{Fit, Spelling, words};
+use crate::command_pattern::{MatchLevel, ParsedArgs, words};
 use crate::file_use::name_of;
 use crate::path_pattern::PathPattern;
-use crate::{Call, FileUse};
+use crate::{AnalyzedCall, FileUse};
 
 include!(concat!(env!("OUT_DIR"), "/rules.rs"));
 
@@ -24,9 +24,9 @@ pub struct Rule {
     /// What to do instead: one sentence, with its full stop.
     pub instead: &'static str,
     /// Finds what patterns cannot express, and returns the part that matched.
-    check: Option<fn(&Call<'_>) -> Option<String>>,
+    check: Option<fn(&AnalyzedCall<'_>) -> Option<String>>,
     /// Whether the command with this index is harmless, though a pattern fits it.
-    excuse: Option<fn(&Call<'_>, usize) -> bool>,
+    exempt: Option<fn(&AnalyzedCall<'_>, usize) -> bool>,
     // Lists of patterns, one on each line.
     unless: &'static str,
     read: &'static str,
@@ -50,15 +50,15 @@ pub fn rules() -> &'static [Rule] {
 }
 
 /// Every rule that objects to the call, each once, denials first.
-pub fn judge(call: &Call<'_>) -> Vec<Finding> {
+pub fn judge(call: &AnalyzedCall<'_>) -> Vec<Finding> {
     let mut parts = vec![None; RULES.len()];
-    let commands = call.commands.iter().zip(&call.spellings).enumerate();
-    for (at, (command, spelling)) in commands.skip(checks::steps_in_new_clone(call)) {
+    let commands = call.commands.iter().zip(&call.parsed_args).enumerate();
+    for (at, (command, args)) in commands.skip(checks::steps_in_new_clone(call)) {
         for &(index, patterns) in patterns_for(family(&command.program)) {
             let rule = &RULES[index];
             if parts[index].is_none()
-                && rule.stops(patterns, command, spelling)
-                && !rule.excuse.is_some_and(|excuses| excuses(call, at))
+                && rule.stops(patterns, command, args)
+                && !rule.exempt.is_some_and(|is_exempt| is_exempt(call, at))
             {
                 parts[index] = Some(command.source.clone());
             }
@@ -84,24 +84,28 @@ fn named(name: &str) -> Option<&'static Rule> {
 }
 
 impl Rule {
-    fn stops(&self, patterns: &str, command: &Command, spelling: &Spelling) -> bool {
-        patterns.lines().any(|pattern| spelling.fit_arguments(words(pattern)) == Fit::Yes)
-            && !spelling.is_rehearsal()
-            && (spelling.has_option("--no-dry-run")
-                || !self.unless.lines().any(|pattern| spelling.fit(command, pattern) == Fit::Yes))
+    fn stops(&self, patterns: &str, command: &Command, args: &ParsedArgs) -> bool {
+        patterns.lines().any(|pattern| args.fit_arguments(words(pattern)) == MatchLevel::Yes)
+            && !args.is_dry_run_or_help()
+            && (args.has_option("--no-dry-run")
+                || !self
+                    .unless
+                    .lines()
+                    .any(|pattern| args.fit(command, pattern) == MatchLevel::Yes))
     }
 
-    fn find_file(&self, call: &Call<'_>) -> Option<String> {
+    fn find_file(&self, call: &AnalyzedCall<'_>) -> Option<String> {
         if self.read.is_empty() && self.write.is_empty() && self.remove.is_empty() {
             return None;
         }
         call.files.iter().find(|file| !file.remote && self.guards(file, call)).map(FileUse::part)
     }
 
-    fn guards(&self, file: &FileUse, call: &Call<'_>) -> bool {
+    fn guards(&self, file: &FileUse, call: &AnalyzedCall<'_>) -> bool {
         let reads = matches!(file.effect, Effect::Read | Effect::Mention | Effect::Move);
-        let takes_folder = matches!(file.effect, Effect::Delete | Effect::Move | Effect::Permit)
-            || (file.recursive && file.effect.changes());
+        let takes_folder =
+            matches!(file.effect, Effect::Delete | Effect::Move | Effect::ChangeMode)
+                || (file.recursive && file.effect.changes());
         // A search that is limited to `.env` reads just that.
         let sought = file
             .tree()
@@ -114,13 +118,13 @@ impl Rule {
         })
     }
 
-    fn lists(&self, list: &'static str, path: &str, call: &Call<'_>) -> bool {
+    fn lists(&self, list: &'static str, path: &str, call: &AnalyzedCall<'_>) -> bool {
         let has = |list: &'static str| patterns(list, call).any(|pattern| pattern.matches(path));
         has(list) && !has(self.except)
     }
 
     /// Whether `path` is itself a folder in `remove`, and not something under one.
-    fn names_folder(&self, path: &str, call: &Call<'_>) -> bool {
+    fn names_folder(&self, path: &str, call: &AnalyzedCall<'_>) -> bool {
         let folder = path.strip_suffix("/**/*").or(path.strip_suffix("/*")).unwrap_or(path);
         let parent = folder.rsplit_once('/').map_or("", |(parent, _)| parent);
         patterns(self.remove, call)
@@ -128,6 +132,9 @@ impl Rule {
     }
 }
 
-fn patterns<'a>(list: &'static str, call: &'a Call<'a>) -> impl Iterator<Item = PathPattern<'a>> {
+fn patterns<'a>(
+    list: &'static str,
+    call: &'a AnalyzedCall<'a>,
+) -> impl Iterator<Item = PathPattern<'a>> {
     list.lines().filter_map(|pattern| PathPattern::new(pattern, call))
 }

@@ -108,3 +108,32 @@ fn a_tool_rule_covers_the_whole_call() {
     assert_eq!(uncovered(&world, &rules, &fetch).unwrap(), "web_fetch");
     assert!(uncovered(&world, &[], &bash("")).is_some());
 }
+
+#[test]
+fn allowing_a_program_that_reads_does_not_allow_its_writing_forms() {
+    let world = World::new();
+    let readers = rule(Field::Command, &["sed", "find", "sort", "awk", "git diff"]);
+    let is_covered = |rules: &[Conditions], line| uncovered(&world, rules, &bash(line)).is_none();
+    let only_readers = std::slice::from_ref(&readers);
+    for line in ["sed -n 1,5p notes.md", "find . -name '*.rs'", "sort -u notes.md", "git diff src"]
+    {
+        assert!(is_covered(only_readers, line), "{line}");
+    }
+    for line in [
+        "sed -i s/a/b/ notes.md",
+        "sed -n 'w out' notes.md",
+        "sed $how s/a/b/ notes.md",
+        "find . -name '*.o' -delete",
+        "find . -empty -delete",
+        "sort -o notes.md notes.md",
+        "awk '{ print > $1 }' notes.md",
+        "git diff --output=notes.md",
+    ] {
+        assert!(!is_covered(only_readers, line), "{line}");
+    }
+    let spelt_out = [rule(Field::Command, &["sed -i", "find * -delete"])];
+    assert!(is_covered(&spelt_out, "sed -i s/a/b/ notes.md; find . -name '*.o' -delete"));
+    let with_paths = [readers, rule(Field::Write, &["src/**"])];
+    assert!(is_covered(&with_paths, "sed -i s/a/b/ src/a.rs"));
+    assert!(!is_covered(&with_paths, "sed -i s/a/b/ src/a.rs notes.md"));
+}

@@ -1,7 +1,7 @@
 //! Conditions on commands, tools and agents, as rules that deny read them.
 
 use tenter_hooks::{Action, ToolUse};
-use tenter_rules::{Call, Conditions, Field, Refusal};
+use tenter_rules::{AnalyzedCall, Conditions, Field, Refusal};
 
 use crate::world::{World, bash, rule, tool};
 
@@ -121,7 +121,7 @@ fn tools_match_by_any_name_and_agents_by_type() {
     let world = World::new();
     let names = ["mcp__github__delete_repo", "github-delete_repo"].map(String::from).into();
     let mcp = ToolUse { names, actions: Vec::new() };
-    let by = |agent| Call::analyze(&mcp, agent, &world.project, &world.setting).unwrap();
+    let by = |agent| AnalyzedCall::analyze(&mcp, agent, &world.project, &world.context).unwrap();
     let tools = rule(Field::Tool, &["GitHub-{delete,merge}_*"]);
     assert_eq!(tools.find(&by(None)).unwrap().part, "mcp__github__delete_repo");
     assert_eq!(rule(Field::Tool, &["github"]).find(&by(None)), None);
@@ -135,7 +135,7 @@ fn tools_match_by_any_name_and_agents_by_type() {
 fn unreadable_arguments_are_refused_with_their_cause() {
     let world = World::new();
     let broken = tool("bash", Action::Unreadable { cause: "no `command`".into() });
-    let refusal = Call::analyze(&broken, None, &world.project, &world.setting).unwrap_err();
+    let refusal = AnalyzedCall::analyze(&broken, None, &world.project, &world.context).unwrap_err();
     assert_eq!(refusal, Refusal::Unreadable("no `command`".into()));
 }
 
@@ -160,8 +160,8 @@ fn a_pattern_that_could_never_match_says_what_to_write() {
 #[test]
 fn secrets_in_the_environment_are_never_expanded() {
     let mut world = World::new();
-    world.setting =
-        world.setting.with_variable("API_TOKEN", "hunter2").with_variable("OUT_DIR", "/out");
+    world.context =
+        world.context.with_variable("API_TOKEN", "hunter2").with_variable("OUT_DIR", "/out");
     let line = bash("send $API_TOKEN $OUT_DIR");
     assert_eq!(world.call(&line).commands()[0].to_string(), "send … /out");
 }

@@ -10,7 +10,7 @@ use crate::world::{World, bash, read, tool, write};
 #[test]
 fn file_tools_cannot_change_any_hosts_hooks_or_tenters_files() {
     let mut world = World::new();
-    world.setting = world.setting.with_variable("COPILOT_HOME", "/srv/copilot");
+    world.context = world.context.with_variable("COPILOT_HOME", "/srv/copilot");
     for path in [
         ".github/hooks/new/extra.json",
         ".github/copilot/settings.local.json",
@@ -71,7 +71,7 @@ fn stored_results_can_be_read_and_the_rest_of_the_data_cannot() {
 fn a_project_inside_tenters_folder_can_be_worked_on() {
     let mut world = World::new();
     let folder = world.home.join("work");
-    world.setting = world.setting.with_tenter_folders(&folder, &folder);
+    world.context = world.context.with_tenter_folders(&folder, &folder);
     assert_eq!(world.decision(&bash("cat notes.md > src/b.rs")), None);
     for line in ["cat ../key", "rm ../audit.db", "rm tenter.toml"] {
         assert_eq!(world.decision(&bash(line)), Some(Decision::Deny), "{line}");
@@ -128,7 +128,8 @@ fn ordinary_work_gets_no_decision() {
 fn a_project_in_a_system_or_temporary_folder_is_still_the_project() {
     for root in ["/usr/src/app", "/var/www/site", "/tmp/checkout"] {
         let mut world = World::new();
-        (world.project, world.setting) = (root.into(), tenter_rules::Setting::new(root.as_ref()));
+        (world.project, world.context) =
+            (root.into(), tenter_rules::PathContext::new(root.as_ref()));
         assert_eq!(world.decision(&bash("rm -rf build old.c; echo > new.c")), None, "{root}");
         assert_eq!(world.objections(&bash(&format!("rm -rf {root}")))[0], "files.delete-project");
     }

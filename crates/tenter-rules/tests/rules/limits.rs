@@ -1,7 +1,7 @@
 //! Input past a limit is refused and input below it is judged, both on a small stack.
 
 use tenter_hooks::{Decision, ToolUse};
-use tenter_rules::{Call, MAX_PATHS, Refusal, guard};
+use tenter_rules::{AnalyzedCall, MAX_PATHS, Refusal, guard};
 use tenter_shell::Limit;
 use tenter_shell::limits::{MAX_BLOCKS, MAX_CHAIN, MAX_DEPTH, MAX_LINE_BYTES};
 
@@ -30,7 +30,7 @@ const NESTINGS: &[(&str, &str)] = &[
 
 fn judge(world: &World, tool: &ToolUse) -> Result<Option<Decision>, Refusal> {
     let work = || {
-        let call = Call::analyze(tool, None, &world.project, &world.setting)?;
+        let call = AnalyzedCall::analyze(tool, None, &world.project, &world.context)?;
         Ok(guard::judge(&call).first().map(|finding| finding.rule.decision))
     };
     let thread = std::thread::Builder::new().stack_size(2 << 20);

@@ -11,4 +11,5 @@ mod manual;
 mod paths;
 mod powershell;
 mod properties;
+mod read_only;
 mod world;

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use tenter_hooks::Decision;
-use tenter_rules::{Call, Coverage, Field, guard};
+use tenter_rules::{AnalyzedCall, Coverage, Field, guard};
 
 use crate::powershell::powershell;
 use crate::world::{World, bash, rule};
@@ -162,7 +162,7 @@ fn any_text_is_judged_or_refused() {
     run(10_000, prop::collection::vec(piece, 0..14), |pieces| {
         let line: String = pieces.into_iter().flat_map(<[&str; 2]>::from).collect();
         for tool in [bash(&line), powershell(&line)] {
-            if let Ok(call) = Call::analyze(&tool, None, &world.project, &world.setting) {
+            if let Ok(call) = AnalyzedCall::analyze(&tool, None, &world.project, &world.context) {
                 prop_assert!(
                     guard::judge(&call)
                         .iter()

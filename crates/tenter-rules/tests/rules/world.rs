@@ -6,7 +6,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 use tenter_hooks::{Action, Decision, Shell, ToolUse};
-use tenter_rules::{Call, Conditions, Field, Setting, guard};
+use tenter_rules::{AnalyzedCall, Conditions, Field, PathContext, guard};
 
 const FILES: [&str; 16] = [
     ".ssh/id_ed25519",
@@ -31,7 +31,7 @@ pub(crate) struct World {
     _root: TempDir,
     pub(crate) home: PathBuf,
     pub(crate) project: PathBuf,
-    pub(crate) setting: Setting,
+    pub(crate) context: PathContext,
 }
 
 impl World {
@@ -58,20 +58,20 @@ impl World {
         fs::write(project.join("edited/a.rs"), "changed\n").unwrap();
         std::os::unix::fs::symlink(&home, project.join("to-home")).unwrap();
         std::os::unix::fs::symlink("db", project.join("to-db")).unwrap();
-        let setting = Setting::new(&project)
+        let context = PathContext::new(&project)
             .with_home(&home)
             .with_variable("PATH", &format!("{}/bin:/usr/bin", home.display()))
             .with_tenter_folders(&home.join(".config/tenter"), &home.join(".local/share/tenter"))
             .with_policy_file(&home.join("policies/ci.toml"));
-        Self { _root: root, home, project, setting }
+        Self { _root: root, home, project, context }
     }
 
-    pub(crate) fn call<'a>(&'a self, tool: &'a ToolUse) -> Call<'a> {
+    pub(crate) fn call<'a>(&'a self, tool: &'a ToolUse) -> AnalyzedCall<'a> {
         self.call_in(tool, &self.project)
     }
 
-    pub(crate) fn call_in<'a>(&'a self, tool: &'a ToolUse, cwd: &Path) -> Call<'a> {
-        Call::analyze(tool, None, cwd, &self.setting).unwrap()
+    pub(crate) fn call_in<'a>(&'a self, tool: &'a ToolUse, cwd: &Path) -> AnalyzedCall<'a> {
+        AnalyzedCall::analyze(tool, None, cwd, &self.context).unwrap()
     }
 
     /// The names of the guard's rules that object.

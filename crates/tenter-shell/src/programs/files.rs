@@ -1,7 +1,7 @@
 //! Programs that read, change, copy or remove the files in their arguments.
 
 use super::{Followed, Invocation};
-use crate::Effect::{self, Delete, List, Mention, Move, Overwrite, Permit, Read, Use, Write};
+use crate::Effect::{self, ChangeMode, Delete, List, Mention, Move, Overwrite, Read, Use, Write};
 use crate::value::listed;
 use crate::walk::{Printed, Walker};
 use crate::{Arguments, Limit, Value};
@@ -65,9 +65,9 @@ const TOOLS: &[Tool] = &[
     Tool { programs: "vi vim nvim nano emacs ed ex sudoedit dos2unix unix2dos", effect: Write, valued: "-c --cmd -u", ..READER },
     Tool { programs: "patch", effect: Write, valued: "-p -d -F", reads: "-i --input", writes: "-o --output", ..READER },
     Tool { programs: "sd", effect: Write, script: Some(""), ..READER },
-    Tool { programs: "chown chgrp", effect: Permit, script: Some("--reference"), recursive: "-R --recursive", ..READER },
+    Tool { programs: "chown chgrp", effect: ChangeMode, script: Some("--reference"), recursive: "-R --recursive", ..READER },
     // A mode such as `-x` looks like an option, so the mode is taken for a file like the others.
-    Tool { programs: "chmod chattr chflags setfacl", effect: Permit, recursive: "-R --recursive", ..READER },
+    Tool { programs: "chmod chattr chflags setfacl", effect: ChangeMode, recursive: "-R --recursive", ..READER },
     Tool { programs: "ssh-add direnv", effect: Use, ..READER },
     Tool { programs: "ssh-keygen ssh-copy-id", effect: Use, valued: "-t -b -C -N -P -f -i", ..READER },
 ];

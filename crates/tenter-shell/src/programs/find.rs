@@ -13,7 +13,7 @@ const FILTERS: &str = "-path -ipath -wholename -regex -iregex -mtime -mmin -atim
 const OTHER_VALUED: &str = "-name -iname -printf -fprint -fprint0 -fprintf -fls -type -xtype -fstype -context \
     -regextype -maxdepth -mindepth";
 /// Past this many items, a command is followed once, for an unknown item.
-const MOST_ITEMS: usize = 64;
+const MAX_ITEMS: usize = 64;
 
 impl Walker<'_> {
     pub(super) fn finder(&mut self, call: &Invocation<'_>) -> Followed {
@@ -137,7 +137,7 @@ impl Walker<'_> {
             // With no list at all, it has nothing to add to the command.
             [] if input.is_none() => vec![Value::default()],
             [] => items(input.as_ref(), true),
-            _ if listed.len() > MOST_ITEMS || listed.iter().any(|word| word.text() == "::::") => {
+            _ if listed.len() > MAX_ITEMS || listed.iter().any(|word| word.text() == "::::") => {
                 vec![Value::unknown()]
             }
             _ => listed.iter().filter(|word| !is_marker(word)).cloned().collect(),
@@ -264,9 +264,9 @@ fn selected_names(expression: &[Value]) -> Vec<&str> {
 fn items(list: Option<&Value>, by_line: bool) -> Vec<Value> {
     let Some(list) = list else { return vec![Value::unknown()] };
     let pieces = list.text().split(|c: char| c == '\n' || (!by_line && c.is_whitespace()));
-    let pieces = pieces.filter(|piece| !piece.is_empty()).take(MOST_ITEMS + 1);
+    let pieces = pieces.filter(|piece| !piece.is_empty()).take(MAX_ITEMS + 1);
     let items: Vec<_> = pieces.map(|piece| list.derive(piece.trim_matches(['"', '\'']))).collect();
-    if items.is_empty() || items.len() > MOST_ITEMS {
+    if items.is_empty() || items.len() > MAX_ITEMS {
         vec![Value::unknown_from([list])]
     } else {
         items

@@ -80,7 +80,7 @@ impl Walker<'_> {
         self.git_code(call, subcommand.text(), arguments)?;
         self.git_files(call, subcommand.text(), arguments)?;
         let is_root = subcommand.text() == "rev-parse" && arguments == ["--show-toplevel".into()];
-        let project = self.surroundings.project;
+        let project = self.context.project;
         Ok(match subcommand.text() {
             _ if is_root && self.scalar("PWD").text().starts_with(project) => project.into(),
             "ls-files" | "diff" | "grep" => {

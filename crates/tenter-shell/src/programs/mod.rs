@@ -9,6 +9,7 @@ mod network;
 mod output;
 mod patches;
 mod powershell;
+mod read_only;
 mod sed;
 mod shells;
 mod wrappers;
@@ -17,7 +18,7 @@ pub use git::git_valued_options;
 
 use crate::value::listed;
 use crate::walk::{Printed, Walker};
-use crate::{Command, ConcernKind, Effect, HOLE, Limit, Role, Value, program_name};
+use crate::{Command, ConcernKind, Effect, Limit, Role, UNKNOWN, Value, program_name};
 
 /// A command that is being followed.
 pub(crate) struct Invocation<'a> {
@@ -45,7 +46,7 @@ impl Walker<'_> {
         let call = Invocation { program: &program, arguments, input, index };
         if name.downloaded {
             self.concern(ConcernKind::DownloadedCode);
-        } else if program.contains(HOLE)
+        } else if program.contains(UNKNOWN)
             || (program.is_empty() && !name.is_known())
             || (name.glob && program != "[")
             || name.text().starts_with("BASH_FUNC_")

@@ -84,7 +84,7 @@ impl Walker<'_> {
 
     /// Where the search path has a program. One that is not there keeps its name.
     pub(super) fn locate(&mut self, program: &Value) -> Value {
-        let search_path = (self.surroundings.variable)("PATH").unwrap_or_default();
+        let search_path = (self.context.variable)("PATH").unwrap_or_default();
         let mut files =
             std::env::split_paths(&search_path).map(|folder| folder.join(program.text()));
         let found = files.find(|file| file.is_file());
@@ -152,7 +152,7 @@ fn format_once(template: &str, arguments: &mut &[Value], text: &mut String) {
         match &after[..length] {
             "s" | "d" => text.push_str(argument),
             "b" => text.push_str(&unescape(argument, '\n')),
-            _ => text.push(crate::HOLE),
+            _ => text.push(crate::UNKNOWN),
         }
     }
     text.push_str(rest);

@@ -66,3 +66,46 @@ fn skip_through(rest: &mut std::str::Chars<'_>, end: char) {
         }
     }
 }
+
+/// Whether a script only selects, edits and prints its input. Anything unusual counts as more.
+pub(super) fn only_prints(script: &str) -> bool {
+    let mut rest = script.chars();
+    while let Some(next) = rest.next() {
+        let is_plain = match next {
+            '/' => skip_regex(&mut rest, '/'),
+            's' => rest.next().is_some_and(|delimiter| {
+                let is_closed = delimiter != '\\' && skip_regex(&mut rest, delimiter);
+                skip_through(&mut rest, delimiter);
+                is_closed
+            }),
+            _ => next.is_ascii_digit() || " \t\n;{}!,$+~=pPdDnNgGhHxlzqQIM".contains(next),
+        };
+        if !is_plain {
+            return false;
+        }
+    }
+    true
+}
+
+/// Skips a regular expression. Returns false if it ends inside brackets, where versions of `sed`
+/// disagree on whether the delimiter counts.
+fn skip_regex(rest: &mut std::str::Chars<'_>, delimiter: char) -> bool {
+    let mut open_brackets = 0_usize;
+    while let Some(next) = rest.next() {
+        match next {
+            _ if next == delimiter => return open_brackets == 0,
+            '\\' if open_brackets == 0 => _ = rest.next(),
+            '[' => {
+                open_brackets += 1;
+                // A `]` that comes first is a member of the class.
+                let class = rest.as_str().strip_prefix('^').unwrap_or(rest.as_str());
+                if let Some(after) = class.strip_prefix(']') {
+                    *rest = after.chars();
+                }
+            }
+            ']' => open_brackets = open_brackets.saturating_sub(1),
+            _ => {}
+        }
+    }
+    false
+}

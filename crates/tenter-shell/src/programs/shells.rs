@@ -73,7 +73,7 @@ impl Walker<'_> {
         let printed = match (operands, input.as_ref()) {
             ([code, rest @ ..], input) if letters.contains('c') => {
                 if !loads_file {
-                    self.found.commands[call.index].role = Role::Conduit;
+                    self.found.commands[call.index].role = Role::PassThrough;
                 }
                 let (name, arguments) = rest
                     .split_first()

@@ -51,7 +51,7 @@ const PROGRAM: Wrapper = Wrapper {
     remote: false,
     role: Role::Program,
 };
-const CONDUIT: Wrapper = Wrapper { role: Role::Conduit, ..PROGRAM };
+const PASS_THROUGH: Wrapper = Wrapper { role: Role::PassThrough, ..PROGRAM };
 const CONTAINER: Wrapper = Wrapper {
     programs: "docker podman nerdctl docker-compose podman-compose",
     valued: "-H --host --context -f --file -p --publish --project-name --profile -e --env --env-file -u --user \
@@ -84,14 +84,14 @@ const PACKAGE_PROGRAMS: &str = "rimraf prisma sequelize sequelize-cli typeorm su
 
 #[rustfmt::skip]
 const WRAPPERS: &[Wrapper] = &[
-    Wrapper { programs: "command", inert: "-v -V", ..CONDUIT },
-    Wrapper { programs: "builtin nohup noglob nocorrect busybox toybox chronic unbuffer", ..CONDUIT },
-    Wrapper { programs: "exec", valued: "-a", ..CONDUIT },
-    Wrapper { programs: "env genv", valued: "-u --unset -C --chdir -S --split-string -P -a --argv0", folder: "-C --chdir", code: "-S --split-string", ..CONDUIT },
-    Wrapper { programs: "timeout gtimeout", valued: "-s --signal -k --kill-after", skipped: 1, ..CONDUIT },
-    Wrapper { programs: "time gtime", valued: "-f --format -o --output", ..CONDUIT },
-    Wrapper { programs: "nice ionice", valued: "-n --adjustment -c --class --classdata", ..CONDUIT },
-    Wrapper { programs: "stdbuf", valued: "-i -o -e --input --output --error", ..CONDUIT },
+    Wrapper { programs: "command", inert: "-v -V", ..PASS_THROUGH },
+    Wrapper { programs: "builtin nohup noglob nocorrect busybox toybox chronic unbuffer", ..PASS_THROUGH },
+    Wrapper { programs: "exec", valued: "-a", ..PASS_THROUGH },
+    Wrapper { programs: "env genv", valued: "-u --unset -C --chdir -S --split-string -P -a --argv0", folder: "-C --chdir", code: "-S --split-string", ..PASS_THROUGH },
+    Wrapper { programs: "timeout gtimeout", valued: "-s --signal -k --kill-after", skipped: 1, ..PASS_THROUGH },
+    Wrapper { programs: "time gtime", valued: "-f --format -o --output", ..PASS_THROUGH },
+    Wrapper { programs: "nice ionice", valued: "-n --adjustment -c --class --classdata", ..PASS_THROUGH },
+    Wrapper { programs: "stdbuf", valued: "-i -o -e --input --output --error", ..PASS_THROUGH },
     Wrapper { programs: "sudo doas pkexec run0 gsudo", valued: "-u --user -g --group -h --host -p --prompt -C --close-from -D --chdir -R --chroot -r --role -t --type -T -U --other-user", folder: "-D --chdir", inert: "-l --list", ..PROGRAM },
     Wrapper { programs: "su sg", valued: "-c --command -s --shell -g -G", marker: "--", code: "-c --command", ..PROGRAM },
     Wrapper { programs: "runuser", valued: "-u --user -c --command -s --shell -g -G", code: "-c --command", ..PROGRAM },

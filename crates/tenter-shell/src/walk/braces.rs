@@ -5,9 +5,9 @@ use crate::limits::Budget;
 use crate::syntax::Part;
 
 /// A longer run of numbers is cut to its ends, which are judged like the numbers between them.
-const LONGEST_SEQUENCE: u64 = 32;
+const MAX_SEQUENCE_LENGTH: u64 = 32;
 /// Room for `first..last..step` with the largest numbers.
-const LONGEST_RANGE: usize = 64;
+const MAX_RANGE_LENGTH: usize = 64;
 
 /// A piece of a word. Unquoted braces and commas are pieces of their own.
 #[derive(Clone, Copy)]
@@ -68,7 +68,7 @@ fn split<'a>(parts: &'a [Part], budget: &mut Budget) -> Result<Vec<Piece<'a>>, L
 /// The first outermost group that has choices: where it opens and closes, and those choices.
 fn first_group<'a>(word: &[Piece<'a>]) -> Option<(usize, usize, Vec<Vec<Piece<'a>>>)> {
     let range = |marks: &[usize]| match word[marks[0] + 1..marks[1]] {
-        [Piece::Bare(text)] if marks.len() == 2 && text.len() <= LONGEST_RANGE => sequence(text),
+        [Piece::Bare(text)] if marks.len() == 2 && text.len() <= MAX_RANGE_LENGTH => sequence(text),
         _ => None,
     };
     // For each open brace, its position and those of its commas.
@@ -100,8 +100,8 @@ fn sequence<'a>(text: &str) -> Option<Vec<Vec<Piece<'a>>>> {
     if let (Ok(first), Ok(last)) = (from.parse::<i64>(), to.parse::<i64>()) {
         let width = if from.starts_with('0') { from.len().min(20) } else { 0 };
         let numbers = match first.abs_diff(last) {
-            0..LONGEST_SEQUENCE if first <= last => (first..=last).collect(),
-            0..LONGEST_SEQUENCE => (last..=first).rev().collect(),
+            0..MAX_SEQUENCE_LENGTH if first <= last => (first..=last).collect(),
+            0..MAX_SEQUENCE_LENGTH => (last..=first).rev().collect(),
             _ => vec![first, last],
         };
         return Some(

@@ -39,7 +39,7 @@ impl Walker<'_> {
             "cd" | "pushd" | "chdir" => self.change_folder(operands().first(), call)?,
             "popd" => self.change_folder(Some(&"-".into()), call)?,
             "eval" => {
-                self.found.commands[call.index].role = Role::Conduit;
+                self.found.commands[call.index].role = Role::PassThrough;
                 let code = Value::join(&operands(), " ");
                 return self.nested(|walker| walker.run_code(&code, call.input)).map(Some);
             }
@@ -101,7 +101,8 @@ impl Walker<'_> {
         self.set("OLDPWD", &[self.scalar("PWD")], false)?;
         self.state.altered = before.altered;
         self.enter(&target)?;
-        let exists = |folder: &String| self.made.has_folder(folder) || Path::new(folder).is_dir();
+        let exists =
+            |folder: &String| self.created.has_folder(folder) || Path::new(folder).is_dir();
         let is_certain = self.state.folders.iter().all(exists);
         self.failure = if is_certain { Failure::Impossible } else { Failure::In(before) };
         Ok(())
@@ -144,7 +145,7 @@ impl Walker<'_> {
     fn set_trap(&mut self, operands: &[Value]) -> Result<(), Limit> {
         let [code, _, ..] = operands else { return Ok(()) };
         let (before, mut changed) = (self.state.clone(), Vec::new());
-        self.ahead_of_time(|walker| {
+        self.deferred(|walker| {
             walker.subshell(|walker| {
                 let printed = walker.run_code(code, None);
                 changed = walker.state.changed_since(&before);
@@ -193,7 +194,7 @@ impl Walker<'_> {
             }
             match rest.strip_prefix('=') {
                 // A reference can set any variable, and a case attribute changes the value.
-                _ if parsed.has("-n -l -u") || rest.starts_with(crate::HOLE) => {
+                _ if parsed.has("-n -l -u") || rest.starts_with(crate::UNKNOWN) => {
                     self.state.altered = true;
                     self.state.forget(|_| true);
                     self.untracked
@@ -241,7 +242,7 @@ pub(super) fn logical(path: &str) -> String {
             "" | "." if index > 0 => {}
             ".." if parts
                 .last()
-                .is_some_and(|last| *last != ".." && !last.contains(crate::HOLE)) =>
+                .is_some_and(|last| *last != ".." && !last.contains(crate::UNKNOWN)) =>
             {
                 parts.truncate(parts.len().max(2) - 1);
             }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Failure, Frame, Function, MOST_PASSES, Printed, State, Walker};
+use super::{Failure, Frame, Function, MAX_PASSES, Printed, State, Walker};
 use crate::syntax::{Join, Node, Part, Script};
 use crate::{ConcernKind, Value};
 
@@ -18,7 +18,7 @@ impl Walker<'_> {
             Node::Redirected { body, redirections } => {
                 let streams = self.redirect(script, redirections)?;
                 let printed = self.walk(script, body, streams.input.as_ref().or(input))?;
-                self.deliver(&streams, printed)
+                self.redirect_output(&streams, printed)
             }
             Node::Pipeline(stages) => self.pipeline(script, stages, input),
             Node::List(first, rest) => self.list(script, first, rest, input),
@@ -26,7 +26,7 @@ impl Walker<'_> {
             Node::Subshell(body) => self.subshell(|walker| walker.walk(script, body, input)),
             Node::Not(body) => {
                 let printed = self.walk(script, body, input);
-                self.settle();
+                self.merge_failure();
                 printed
             }
             Node::If { condition, then, otherwise } => self.nested(|walker| {
@@ -38,7 +38,7 @@ impl Walker<'_> {
                 if only_forks && matches!(walker.source.as_str(), "true" | ":") {
                     walker.concern(ConcernKind::ForkBomb);
                 }
-                walker.settle();
+                walker.merge_failure();
                 walker.walk(script, body, input)
             }),
             Node::For { variable, items, body } => {
@@ -78,7 +78,7 @@ impl Walker<'_> {
             // The state in which `node` is skipped.
             let skipped = match join {
                 Join::Then => {
-                    self.settle();
+                    self.merge_failure();
                     None
                 }
                 Join::And => self.take_failure(),
@@ -119,7 +119,7 @@ impl Walker<'_> {
         let mut printed = vec![self.walk(script, condition, input)?];
         let failed = self.take_failure().unwrap_or_else(|| self.state.clone());
         printed.push(self.walk(script, then, input)?);
-        self.settle();
+        self.merge_failure();
         let after_then = std::mem::replace(&mut self.state, failed);
         if let Some(otherwise) = otherwise {
             printed.push(self.walk(script, otherwise, input)?);
@@ -149,7 +149,7 @@ impl Walker<'_> {
 
     /// Goes on after code that may not have run, in which case the state is `other`.
     fn finish_alternative(&mut self, other: &State) {
-        self.settle();
+        self.merge_failure();
         self.state.merge(other);
         self.exited = false;
     }
@@ -188,7 +188,7 @@ impl Walker<'_> {
         if words.is_none() {
             items.extend(self.variable("@").iter().flat_map(|all| all.iter().cloned()));
         }
-        if items.is_empty() || self.passes * items.len() > MOST_PASSES {
+        if items.is_empty() || self.passes * items.len() > MAX_PASSES {
             items = vec![Value::unknown_from(&items)];
         }
         let (outer, mut printed) = (self.passes, Vec::new());
@@ -207,7 +207,7 @@ impl Walker<'_> {
     fn define(&mut self, script: &Rc<Script>, name: usize, body: usize) -> Printed {
         let name = script.words[name].source.clone();
         self.functions.insert(name.clone(), Function { script: script.clone(), body });
-        self.ahead_of_time(|walker| {
+        self.deferred(|walker| {
             walker.subshell(|walker| walker.call(&name, &[Value::unknown()], None))
         })?;
         Ok(Value::default())
@@ -234,7 +234,7 @@ impl Walker<'_> {
         self.set("@", arguments, false)?;
         self.calls.push(Frame { function: name.to_owned(), forks: self.forks, hidden });
         let printed = self.nested(|walker| walker.walk(&script, &script.functions[body], input));
-        self.settle();
+        self.merge_failure();
         self.exited = false;
         for (name, variable) in self.calls.pop().into_iter().flat_map(|frame| frame.hidden) {
             self.state.restore(&name, variable);

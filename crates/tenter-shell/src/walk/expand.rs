@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::braces::{self, Piece};
 use super::{Printed, Walker};
 use crate::syntax::{Parameter, Part, Script, Word};
-use crate::{HOLE, Limit, Value};
+use crate::{Limit, UNKNOWN, Value};
 
 /// Gathers text into arguments.
 #[derive(Default)]
@@ -61,7 +61,7 @@ impl Walker<'_> {
     pub(super) fn expand(&mut self, word: &Word) -> Result<Vec<Value>, Limit> {
         let separators = self.state.variable("IFS").map(|ifs| Value::join(&ifs.values, ""));
         let separators =
-            separators.map(|ifs| ifs.text().chars().filter(|&c| c != HOLE).take(8).collect());
+            separators.map(|ifs| ifs.text().chars().filter(|&c| c != UNKNOWN).take(8).collect());
         let mut fields = Fields { separators: separators.unwrap_or_default(), ..Fields::default() };
         for pieces in braces::expand(&word.parts, &mut self.budget)? {
             self.add_pieces(&pieces, &mut fields)?;
@@ -141,10 +141,10 @@ impl Walker<'_> {
             }
             Part::Process { script, fed: false } => {
                 let printed = self.substitute(script, None)?;
-                (self.made.pipe(printed), true)
+                (self.created.pipe(printed), true)
             }
             Part::Process { script, fed: true } => {
-                let input = self.made.last_printed.clone();
+                let input = self.created.last_printed.clone();
                 self.substitute(script, Some(&Value::unknown_from([&input])))?;
                 ("/dev/stdout".into(), true)
             }
@@ -269,7 +269,7 @@ impl Walker<'_> {
 /// `${value operator operand}`, for a variable that is set.
 fn apply(operator: &str, value: &Value, operand: &Value) -> Value {
     let (text, affix) = (value.text(), operand.text());
-    let is_literal = value.is_known() && !affix.contains(['*', '?', '[', HOLE]);
+    let is_literal = value.is_known() && !affix.contains(['*', '?', '[', UNKNOWN]);
     match operator {
         "" | ":-" | ":=" | ":?" | ":+" | "-" | "=" | "?" => value.clone(),
         "%" | "%%" if is_literal => value.derive(text.strip_suffix(affix).unwrap_or(text)),

@@ -12,7 +12,7 @@ const STANDARD_INPUT: &str = "- /dev/stdin /dev/fd/0 /proc/self/fd/0";
 
 /// The files, folders and links that earlier commands of the line have made.
 #[derive(Default)]
-pub(super) struct Made {
+pub(super) struct CreatedFiles {
     contents: HashMap<String, Value>,
     folders: HashSet<String>,
     links: HashMap<String, String>,
@@ -24,7 +24,7 @@ pub(super) struct Made {
     pub(super) last_printed: Value,
 }
 
-impl Made {
+impl CreatedFiles {
     /// The name of a pipe that holds `content`, as `<(…)` gives.
     pub(super) fn pipe(&mut self, content: Value) -> Value {
         let name = format!("/dev/fd/{}", 63 + self.contents.len());
@@ -66,7 +66,7 @@ impl Walker<'_> {
             self.state.folders.iter().map(|folder| join_path(folder, file.text())).collect();
         paths.dedup();
         let linked: Vec<_> =
-            paths.iter().filter_map(|path| self.made.through_links(path, effect)).collect();
+            paths.iter().filter_map(|path| self.created.through_links(path, effect)).collect();
         for path in paths.into_iter().chain(linked) {
             self.budget.bytes(path.len() + self.source.len())?;
             let (source, remote) = (self.source.clone(), self.state.remote);
@@ -103,15 +103,15 @@ impl Walker<'_> {
         // What another descriptor holds is not followed.
         let is_descriptor =
             key.starts_with("/dev/fd/") || (key.starts_with("/proc/") && key.contains("/fd/"));
-        self.made.contents.get(&key).cloned().or_else(|| is_descriptor.then(Value::unknown))
+        self.created.contents.get(&key).cloned().or_else(|| is_descriptor.then(Value::unknown))
     }
 
     pub(crate) fn keep_input(&mut self, input: Option<&Value>) {
-        self.made.input = input.cloned().or(self.made.input.take());
+        self.created.input = input.cloned().or(self.created.input.take());
     }
 
     pub(crate) fn standard_input(&self, input: Option<&Value>) -> Option<Value> {
-        input.or(self.made.input.as_ref()).cloned()
+        input.or(self.created.input.as_ref()).cloned()
     }
 
     pub(crate) fn store(
@@ -124,23 +124,23 @@ impl Walker<'_> {
             return Ok(());
         }
         let key = self.key(file);
-        let old = self.made.contents.remove(&key).filter(|_| append);
+        let old = self.created.contents.remove(&key).filter(|_| append);
         let content = self.concatenate(&Vec::from_iter(old.into_iter().chain([content])))?;
-        self.made.contents.insert(key, content);
+        self.created.contents.insert(key, content);
         Ok(())
     }
 
     pub(crate) fn note_folder(&mut self, folder: &Value) {
-        self.made.folders.insert(self.key(folder));
+        self.created.folders.insert(self.key(folder));
     }
 
     pub(crate) fn note_copy(&mut self, copy: &Value, original: &Value) {
-        self.made.originals.insert(self.key(copy), program_name(original.text()));
+        self.created.originals.insert(self.key(copy), program_name(original.text()));
     }
 
     /// The program that `file` is a copy of, under another name.
     pub(crate) fn original_of(&self, file: &Value) -> Option<Value> {
-        let original = self.made.originals.get(&self.key(file))?;
+        let original = self.created.originals.get(&self.key(file))?;
         (*original != program_name(file.text())).then(|| original.as_str().into())
     }
 
@@ -148,16 +148,16 @@ impl Walker<'_> {
         let link = self.key(link);
         let target =
             join_path(link.rsplit_once('/').map_or("/", |(folder, _)| folder), target.text());
-        self.made.links.insert(link, target);
+        self.created.links.insert(link, target);
     }
 
     pub(crate) fn note_hard_link(&mut self, link: &Value, file: &Value) {
-        self.made.links.insert(self.key(link), self.key(file));
+        self.created.links.insert(self.key(link), self.key(file));
     }
 
     pub(crate) fn is_folder(&self, path: &Value) -> bool {
         let key = self.key(path);
-        path.text().ends_with('/') || self.made.has_folder(&key) || Path::new(&key).is_dir()
+        path.text().ends_with('/') || self.created.has_folder(&key) || Path::new(&key).is_dir()
     }
 }
 

@@ -15,17 +15,17 @@ pub(crate) use state::State;
 
 use crate::limits::{Budget, MAX_LINE_BYTES};
 use crate::syntax::{Script, name_length};
-use crate::{Analysis, Concern, ConcernKind, HOLE, Limit, Surroundings, Value, excerpt};
+use crate::{Analysis, Concern, ConcernKind, Limit, ShellContext, UNKNOWN, Value, excerpt};
 
 /// Code is followed once for each item of a loop and each choice of a variable until, nested ones
 /// multiplied, that makes this many passes. Past that the variable is unknown.
-const MOST_PASSES: usize = 64;
+const MAX_PASSES: usize = 64;
 
 /// What a command prints, unless a limit was passed.
 pub(crate) type Printed = Result<Value, Limit>;
 
 pub(crate) struct Walker<'a> {
-    pub(crate) surroundings: &'a Surroundings<'a>,
+    pub(crate) context: &'a ShellContext<'a>,
     pub(crate) found: Analysis,
     pub(crate) budget: Budget,
     /// The state if the last command succeeded.
@@ -47,7 +47,7 @@ pub(crate) struct Walker<'a> {
     forks: usize,
     /// How many times the enclosing loops and choices are followed, multiplied.
     passes: usize,
-    made: files::Made,
+    created: files::CreatedFiles,
 }
 
 /// The state if the last command failed.
@@ -75,17 +75,17 @@ struct Function {
 impl<'a> Walker<'a> {
     pub(crate) fn analyze(
         line: &str,
-        surroundings: &'a Surroundings<'a>,
+        context: &'a ShellContext<'a>,
         run: impl FnOnce(&mut Self, &Value) -> Printed,
     ) -> Result<Analysis, Limit> {
         if line.len() > MAX_LINE_BYTES {
             return Err(Limit::Length);
         }
         let mut walker = Self {
-            surroundings,
+            context,
             found: Analysis::default(),
             budget: Budget::default(),
-            state: State::new(surroundings.folder),
+            state: State::new(context.folder),
             failure: Failure::Same,
             exited: false,
             source: excerpt(line),
@@ -96,10 +96,10 @@ impl<'a> Walker<'a> {
             untracked: HashSet::new(),
             forks: 0,
             passes: 1,
-            made: files::Made::default(),
+            created: files::CreatedFiles::default(),
         };
         run(&mut walker, &line.into())?;
-        walker.spring_traps(0)?;
+        walker.run_traps(0)?;
         Ok(walker.found)
     }
 
@@ -117,7 +117,7 @@ impl<'a> Walker<'a> {
         let source = self.source.clone();
         let mut printed = Vec::new();
         for node in &script.nodes {
-            self.settle();
+            self.merge_failure();
             printed.push(self.walk(script, node, input)?);
         }
         self.source = source;
@@ -138,13 +138,13 @@ impl<'a> Walker<'a> {
         self.budget.descend()?;
         let inherited = self.traps.len();
         let printed = work(self)?;
-        self.spring_traps(inherited)?;
+        self.run_traps(inherited)?;
         self.budget.return_to(depth);
         (self.state, self.failure, self.exited) = (outer, Failure::Same, false);
         Ok(printed)
     }
 
-    fn spring_traps(&mut self, inherited: usize) -> Result<(), Limit> {
+    fn run_traps(&mut self, inherited: usize) -> Result<(), Limit> {
         let traps = self.traps.split_off(inherited);
         traps
             .iter()
@@ -152,7 +152,7 @@ impl<'a> Walker<'a> {
     }
 
     /// Follows code that runs later, and keeps what does not depend on values that come later too.
-    fn ahead_of_time(&mut self, work: impl FnOnce(&mut Self) -> Printed) -> Printed {
+    fn deferred(&mut self, work: impl FnOnce(&mut Self) -> Printed) -> Printed {
         let (concerns, accesses) = (self.found.concerns.len(), self.found.accesses.len());
         let printed = work(self)?;
         let later = self.found.concerns.split_off(concerns);
@@ -160,7 +160,9 @@ impl<'a> Walker<'a> {
             later.into_iter().filter(|concern| concern.kind != ConcernKind::UnknownProgram),
         );
         let later = self.found.accesses.split_off(accesses);
-        self.found.accesses.extend(later.into_iter().filter(|access| !access.path.contains(HOLE)));
+        self.found
+            .accesses
+            .extend(later.into_iter().filter(|access| !access.path.contains(UNKNOWN)));
         Ok(printed)
     }
 
@@ -186,7 +188,7 @@ impl<'a> Walker<'a> {
     }
 
     /// Goes on whether the last command succeeded or not.
-    pub(crate) fn settle(&mut self) {
+    pub(crate) fn merge_failure(&mut self) {
         if let Some(failed) = self.take_failure() {
             self.state.merge(&failed);
         }
@@ -209,7 +211,7 @@ impl<'a> Walker<'a> {
             ("IFS", _) => " \t\n".to_owned(),
             ("HOME", _) if self.state.remote => "/root".to_owned(),
             _ if self.state.remote || name == "PWD" => return None,
-            _ => (self.surroundings.variable)(name)?,
+            _ => (self.context.variable)(name)?,
         };
         Some([text.as_str().into()].into())
     }
@@ -220,7 +222,7 @@ impl<'a> Walker<'a> {
     }
 
     /// Arithmetic, tracing and `${name@P}` run the substitutions that a variable's value holds as text.
-    fn latent_code(&mut self, name: &str, values: &[Value]) -> Result<(), Limit> {
+    fn code_in_values(&mut self, name: &str, values: &[Value]) -> Result<(), Limit> {
         // These tables say what other names run.
         if matches!(name, "BASH_CMDS" | "BASH_ALIASES") {
             self.concern(ConcernKind::UnknownProgram);
@@ -242,7 +244,7 @@ impl<'a> Walker<'a> {
     pub(crate) fn set(&mut self, name: &str, values: &[Value], export: bool) -> Result<(), Limit> {
         // The table may have to be copied, and later merged.
         self.budget.bytes(self.state.variable_count() * 256 + values.len() * 32)?;
-        self.latent_code(name, values)?;
+        self.code_in_values(name, values)?;
         let is_unsure = self.untracked.contains(name);
         let values = if is_unsure { [Value::unknown_from(values)].into() } else { values.into() };
         self.state.set(name, values, export);

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Failure, MOST_PASSES, Printed, State, Walker};
+use super::{Failure, MAX_PASSES, Printed, State, Walker};
 use crate::syntax::{Part, Redirection, Script, Word, name_length};
 use crate::value::listed;
 use crate::{Effect, Limit, Value, excerpt};
@@ -29,12 +29,12 @@ impl Walker<'_> {
         let undecided = parts.find_map(|part| {
             let Part::Parameter { parameter, .. } = part else { return None };
             let choices = &self.state.variable(&parameter.name)?.choices;
-            (1..=MOST_PASSES)
+            (1..=MAX_PASSES)
                 .contains(&(self.passes * choices.len()))
                 .then(|| (&parameter.name, choices.clone()))
         });
         let Some((name, choices)) = undecided else {
-            return self.decided(script, words, redirections, input);
+            return self.simple_once(script, words, redirections, input);
         };
         let (before, passes) = (self.state.clone(), self.passes);
         let (mut after, mut printed) = (None::<State>, Vec::new());
@@ -43,7 +43,7 @@ impl Walker<'_> {
             self.state = before.clone();
             self.state.restore(name, choice);
             printed.push(self.simple(script, words, redirections, input)?);
-            self.settle();
+            self.merge_failure();
             after.inspect(|after| self.state.merge(after));
             after = Some(self.state.clone());
         }
@@ -51,7 +51,7 @@ impl Walker<'_> {
         Ok(Value::unknown_from(&printed))
     }
 
-    fn decided(
+    fn simple_once(
         &mut self,
         script: &Rc<Script>,
         words: &[usize],
@@ -64,7 +64,7 @@ impl Walker<'_> {
         if source != "…" {
             self.source = source;
         }
-        self.made.last_printed = input.cloned().unwrap_or_default();
+        self.created.last_printed = input.cloned().unwrap_or_default();
         let words: Vec<_> = words.iter().map(|&word| &script.words[word]).collect();
         let assigning = words.iter().take_while(|word| assigned_name(word).is_some()).count();
         let (assignments, words) = words.split_at(assigning);
@@ -87,7 +87,7 @@ impl Walker<'_> {
         } else {
             self.with_assignments(assignments, |walker| walker.run_in_shell(&arguments, input))?
         };
-        self.deliver(&streams, printed)
+        self.redirect_output(&streams, printed)
     }
 
     fn arguments(&mut self, words: &[&Word]) -> Result<Vec<Value>, Limit> {
@@ -134,7 +134,7 @@ impl Walker<'_> {
         }
         let altered_by_prefix = self.state.altered;
         let printed = work(self);
-        self.settle();
+        self.merge_failure();
         for name in assignments.iter().filter_map(|word| assigned_name(word)) {
             self.state.restore(name, before.variable(name).cloned());
         }
@@ -206,7 +206,7 @@ impl Walker<'_> {
     }
 
     /// Sends what a command printed where its redirections say, and returns what is left.
-    pub(super) fn deliver(&mut self, streams: &Streams, printed: Value) -> Printed {
+    pub(super) fn redirect_output(&mut self, streams: &Streams, printed: Value) -> Printed {
         match &streams.output {
             Some(file) if file.text() != "/dev/stdout" => {
                 self.store(file, printed, streams.appends)?;

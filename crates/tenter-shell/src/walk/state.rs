@@ -7,9 +7,9 @@ use crate::Value;
 use crate::value::listed;
 
 /// Past this many candidates, the working directory counts as unknown.
-const MOST_FOLDERS: usize = 4;
+const MAX_FOLDERS: usize = 4;
 /// Past this many, a variable does.
-const MOST_CHOICES: usize = 4;
+const MAX_CHOICES: usize = 4;
 
 /// Cheap to clone, since each branch and subshell takes a copy.
 #[derive(Clone, PartialEq)]
@@ -48,7 +48,7 @@ impl Variable {
                 }
             }
         }
-        if choices.len() > MOST_CHOICES {
+        if choices.len() > MAX_CHOICES {
             choices.clear();
         }
         Self::unknown(&both.into_iter().flatten().map(Rc::as_ref).collect::<Vec<_>>(), choices)
@@ -115,9 +115,9 @@ impl State {
     pub(crate) fn set_folders(&mut self, mut folders: Vec<String>) {
         folders.sort();
         folders.dedup();
-        if folders.len() > MOST_FOLDERS {
+        if folders.len() > MAX_FOLDERS {
             // The unknown folder sorts first, so merging again changes nothing.
-            folders.truncate(MOST_FOLDERS);
+            folders.truncate(MAX_FOLDERS);
             folders[0] = Value::unknown().text().to_owned();
         }
         self.folders = folders.into();

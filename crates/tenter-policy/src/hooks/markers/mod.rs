@@ -8,7 +8,7 @@ use serde_json::Value;
 use tenter_home::Home;
 use tenter_hooks::{Action, Hook, HookError, PreToolUse, PreToolUseReply, ToolUse};
 use tenter_mask::Masker;
-use tenter_rules::{Call, Setting};
+use tenter_rules::{AnalyzedCall, PathContext};
 
 use super::results;
 use crate::{Ground, Verdict};
@@ -76,13 +76,18 @@ impl MarkerGuard {
         &self,
         tool: &ToolUse,
         args: &Value,
-        analysis: Option<&Call<'_>>,
+        analysis: Option<&AnalyzedCall<'_>>,
     ) -> Option<Ground> {
         Some(Ground::built_in(RULE, &format!("{}. {ADVICE}", self.offence(tool, args, analysis)?)))
     }
 
     /// What the call would do with a marker.
-    fn offence(&self, tool: &ToolUse, args: &Value, analysis: Option<&Call<'_>>) -> Option<String> {
+    fn offence(
+        &self,
+        tool: &ToolUse,
+        args: &Value,
+        analysis: Option<&AnalyzedCall<'_>>,
+    ) -> Option<String> {
         let by_unknown_tool =
             || Some(format!("The tool may write {} into a file", self.marker_in_json(args)?));
         if tool.actions.is_empty() {
@@ -109,8 +114,8 @@ impl Hook for MarkerGuard {
 
     fn pre_tool_use(&self, call: &PreToolUse) -> Result<PreToolUseReply, HookError> {
         let (tool, cwd) = (call.tool_use(), &call.origin.cwd);
-        let setting = Setting::discover(cwd);
-        let analysis = Call::analyze(&tool, None, cwd, &setting).ok();
+        let setting = PathContext::discover(cwd);
+        let analysis = AnalyzedCall::analyze(&tool, None, cwd, &setting).ok();
         let ground = self.judge(&tool, &call.tool_args, analysis.as_ref());
         Ok(Verdict::new(Vec::from_iter(ground), false).reply())
     }

@@ -5,7 +5,7 @@
 
 use std::path::Path;
 
-use tenter_rules::{Call, FileUse};
+use tenter_rules::{AnalyzedCall, FileUse};
 use tenter_shell::{Command, Effect, Role, Value};
 
 use super::MarkerGuard;
@@ -25,7 +25,7 @@ impl MarkerGuard {
     pub(super) fn written_by_command(
         &self,
         line: &str,
-        analysis: Option<&Call<'_>>,
+        analysis: Option<&AnalyzedCall<'_>>,
     ) -> Option<String> {
         let marker = self.marker_in(line);
         if marker.is_none() && !line.contains(FILE_PREFIX) {
@@ -36,7 +36,7 @@ impl MarkerGuard {
         in_line.or_else(|| self.copied_from_kept_result(analysis?))
     }
 
-    fn only_looks_at_markers(&self, analysis: &Call<'_>) -> bool {
+    fn only_looks_at_markers(&self, analysis: &AnalyzedCall<'_>) -> bool {
         let holds = |value: &Value| self.marker_in(value.text()).is_some();
         let is_fed = |command: &Command| {
             command.input.iter().chain(command.exported.iter().map(|(_, value)| value)).any(holds)
@@ -54,7 +54,7 @@ impl MarkerGuard {
     }
 
     /// A kept result is masked, so copying it over the file that it showed loses the secrets.
-    fn copied_from_kept_result(&self, analysis: &Call<'_>) -> Option<String> {
+    fn copied_from_kept_result(&self, analysis: &AnalyzedCall<'_>) -> Option<String> {
         let kept_results = tenter_home::real_path(self.kept_results.as_ref()?);
         analysis.writes().find(|file| {
             matches!(file.effect, Effect::Write | Effect::Overwrite) && file.path().is_file()

@@ -3,7 +3,7 @@
 use tenter_shell::{Value, listed};
 
 use super::places::{files_of, is_scratch};
-use crate::Call;
+use crate::AnalyzedCall;
 use crate::guard::family;
 use crate::resolve::below;
 
@@ -11,11 +11,11 @@ use crate::resolve::below;
 const IMAGE_TOOLS: &str = "mkfs mke2fs mkswap mkdosfs mkntfs newfs newfs_apfs newfs_hfs fdisk sfdisk cfdisk gdisk \
     sgdisk parted wipefs cryptsetup badblocks";
 /// Each command's files are sought among those of the whole call, so a longer line is not excused.
-const MOST_COMMANDS: usize = 256;
+const MAX_EXEMPT_COMMANDS: usize = 256;
 const PARTED_REPORTS: &str = "print unit free all devices list s B kB MB GB TB KiB MiB GiB TiB % -s --script -m \
     --machine -j --json";
 
-pub(in crate::guard) fn spares_disks(call: &Call<'_>, index: usize) -> bool {
+pub(in crate::guard) fn leaves_disks_alone(call: &AnalyzedCall<'_>, index: usize) -> bool {
     let command = &call.commands[index];
     let program = family(&command.program);
     only_reports(program, command.arguments())
@@ -40,14 +40,14 @@ fn only_reports(program: &str, arguments: &[Value]) -> bool {
         })
 }
 
-fn takes_image(call: &Call<'_>, index: usize) -> bool {
+fn takes_image(call: &AnalyzedCall<'_>, index: usize) -> bool {
     // `UUID=…` and `LABEL=…` name a device too.
     let is_plain = |word: &Value| {
         word.is_known() && !["UUID=", "LABEL="].iter().any(|tag| word.text().contains(tag))
     };
     let is_known = call.commands[index].arguments().iter().all(is_plain);
     let is_image = |path: &str| [".img", ".raw", ".iso"].iter().any(|kind| path.ends_with(kind));
-    call.commands.len() <= MOST_COMMANDS
+    call.commands.len() <= MAX_EXEMPT_COMMANDS
         && !files_of(call, index)
             .any(|file| file.spellings().any(|path| below(path, "/dev").is_some()))
         && files_of(call, index)

@@ -8,19 +8,19 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use tenter_shell::{
-    Arguments, Command, Effect, HOLE, Value, git_valued_options, join_path, listed,
+    Arguments, Command, Effect, UNKNOWN, Value, git_valued_options, join_path, listed,
 };
 
 use super::places::is_disposable;
-use crate::command_pattern::Spelling;
+use crate::command_pattern::ParsedArgs;
 use crate::file_use::name_of;
-use crate::resolve::{below, nearest_entries, real_path, tidy};
-use crate::{Call, FileUse};
+use crate::resolve::{below, nearest_entries, normalize, real_path};
+use crate::{AnalyzedCall, FileUse};
 
 /// How long git may take over all the questions about one call. A host lets the tool run when its hook is late.
-const PATIENCE: Duration = Duration::from_secs(2);
+const GIT_TIMEOUT: Duration = Duration::from_secs(2);
 /// How many entries are looked at before deciding that no credentials could be staged.
-const MOST_ENTRIES: usize = 1_000;
+const MAX_STAGED_ENTRIES: usize = 1_000;
 
 /// A git command, past its global options.
 struct Git {
@@ -48,19 +48,19 @@ impl Git {
             [_, folder] => folder.text(),
             _ => return None,
         };
-        let folder = tidy(&join_path(&self.folder, name));
+        let folder = normalize(&join_path(&self.folder, name));
         let is_plain =
             self.subcommand.text() == "clone" && !self.arguments.has("-c --config --template");
-        (is_plain && !folder.contains(HOLE) && !Path::new(&folder).exists()).then_some(folder)
+        (is_plain && !folder.contains(UNKNOWN) && !Path::new(&folder).exists()).then_some(folder)
     }
 
-    fn has_ref(&self, name: &str, call: &Call<'_>) -> bool {
+    fn has_ref(&self, name: &str, call: &AnalyzedCall<'_>) -> bool {
         let refs = ["heads", "tags", "remotes/*"].map(|kind| format!("refs/{kind}/{name}"));
         let found = ask_git(call, &self.folder, &["for-each-ref", &refs[0], &refs[1], &refs[2]]);
         found.is_some_and(|found| !found.is_empty())
     }
 
-    fn discards_files(&self, call: &Call<'_>) -> bool {
+    fn discards_files(&self, call: &AnalyzedCall<'_>) -> bool {
         let Arguments { operands, separator, .. } = &self.arguments;
         let on_disk = |operand: &Value| PathBuf::from(join_path(&self.folder, operand.text()));
         // The first operand may be a branch, and a branch is often named after a folder.
@@ -72,7 +72,7 @@ impl Git {
                 || on_disk(operand).is_file()
         };
         let is_later_path = |operand: &Value| {
-            operand.text().contains(['.', '/', HOLE]) || on_disk(operand).exists()
+            operand.text().contains(['.', '/', UNKNOWN]) || on_disk(operand).exists()
         };
         let has = |options| self.arguments.has(options);
         match self.subcommand.text() {
@@ -113,15 +113,15 @@ impl Git {
 
 /// How many commands at the start of a call only make a clone and pick its revision. No work can
 /// be in it yet.
-pub(in crate::guard) fn steps_in_new_clone(call: &Call<'_>) -> usize {
+pub(in crate::guard) fn steps_in_new_clone(call: &AnalyzedCall<'_>) -> usize {
     let mut clone = None;
-    let is_step = |(command, spelling): &(&Command, &Spelling)| {
+    let is_step = |(command, args): &(&Command, &ParsedArgs)| {
         let is_plain = command.folders.len() == 1
             && !command.altered
             && !command.words.iter().any(|word| word.glob)
             && !["-c", "--config-env", "--git-dir", "--work-tree"]
                 .iter()
-                .any(|option| spelling.has_option(option));
+                .any(|option| args.has_option(option));
         let Some(git) = Git::of(command).filter(|_| is_plain) else {
             return command.program == "cd";
         };
@@ -129,15 +129,15 @@ pub(in crate::guard) fn steps_in_new_clone(call: &Call<'_>) -> usize {
             git.subcommand.text(),
             "fetch" | "checkout" | "switch" | "reset" | "restore" | "clean"
         ) {
-            return !git.folder.contains("/..") && clone == Some(tidy(&git.folder));
+            return !git.folder.contains("/..") && clone == Some(normalize(&git.folder));
         }
         clone = git.new_clone();
         clone.is_some()
     };
-    call.commands.iter().zip(&call.spellings).take_while(is_step).count()
+    call.commands.iter().zip(&call.parsed_args).take_while(is_step).count()
 }
 
-pub(in crate::guard) fn files_discarded(call: &Call<'_>) -> Option<String> {
+pub(in crate::guard) fn files_discarded(call: &AnalyzedCall<'_>) -> Option<String> {
     let discards =
         |command: &&Command| Git::of(command).is_some_and(|git| git.discards_files(call));
     call.commands
@@ -148,8 +148,8 @@ pub(in crate::guard) fn files_discarded(call: &Call<'_>) -> Option<String> {
 }
 
 /// Git is asked only about folders of the project that exist and are no build output.
-pub(in crate::guard) fn changes_deleted(call: &Call<'_>) -> Option<String> {
-    let project = &call.setting.project;
+pub(in crate::guard) fn changes_deleted(call: &AnalyzedCall<'_>) -> Option<String> {
+    let project = &call.context.project;
     let is_source_folder = |file: &&FileUse| {
         let by_git = file.command.is_some_and(|index| call.commands[index].program == "git");
         (file.effect == Effect::Delete && file.recursive && !by_git)
@@ -173,7 +173,7 @@ pub(in crate::guard) fn changes_deleted(call: &Call<'_>) -> Option<String> {
 }
 
 /// Git is asked only when a file with a credential's name is there to be staged.
-pub(in crate::guard) fn credentials_staged(call: &Call<'_>) -> Option<String> {
+pub(in crate::guard) fn credentials_staged(call: &AnalyzedCall<'_>) -> Option<String> {
     let stages = |(_, git): &(&Command, Git)| {
         matches!(git.subcommand.text(), "add" | "stage")
             && !git.arguments.has("-n --dry-run -u --update -p --patch")
@@ -195,9 +195,9 @@ fn is_source(path: &str) -> bool {
     path.rsplit_once('.').is_some_and(|(_, kind)| listed(KINDS, kind))
 }
 
-fn staged_credential(call: &Call<'_>, git: &Git) -> Option<String> {
+fn staged_credential(call: &AnalyzedCall<'_>, git: &Git) -> Option<String> {
     let rule = crate::guard::named("credentials.read")?;
-    let project = &call.setting.project;
+    let project = &call.context.project;
     let is_wide =
         |operand: &Value| operand.glob || !operand.is_known() || operand.text().starts_with(':');
     let operands = &git.arguments.operands;
@@ -215,7 +215,7 @@ fn staged_credential(call: &Call<'_>, git: &Git) -> Option<String> {
     let written =
         call.writes().filter(|file| matches!(file.effect, Effect::Write | Effect::Overwrite));
     let written = written.map(|file| file.real.clone()).filter(is_in_roots);
-    let present = roots.iter().flat_map(|root| nearest_entries(root, MOST_ENTRIES));
+    let present = roots.iter().flat_map(|root| nearest_entries(root, MAX_STAGED_ENTRIES));
     let is_credential = |path: &String| {
         !is_source(path) && rule.lists(rule.read, path, call) && !Path::new(path).is_dir()
     };
@@ -229,17 +229,18 @@ fn staged_credential(call: &Call<'_>, git: &Git) -> Option<String> {
             .unwrap_or_default()
     };
     let harmless = [ask(&["check-ignore", "--"]), ask(&["ls-files", "-z", "--"])].concat();
-    let harmless: Vec<_> = harmless.iter().map(|path| tidy(&join_path(&folder, path))).collect();
+    let harmless: Vec<_> =
+        harmless.iter().map(|path| normalize(&join_path(&folder, path))).collect();
     candidates.iter().find(|path| !harmless.contains(path)).cloned()
 }
 
-fn time_left(call: &Call<'_>) -> Option<Duration> {
-    PATIENCE.checked_sub(call.first_asked_git.get_or_init(Instant::now).elapsed())
+fn time_left(call: &AnalyzedCall<'_>) -> Option<Duration> {
+    GIT_TIMEOUT.checked_sub(call.first_asked_git.get_or_init(Instant::now).elapsed())
 }
 
 /// The paths that git prints, or `None` if it does not answer in time. It prints none if it fails.
-fn ask_git(call: &Call<'_>, folder: &str, arguments: &[&str]) -> Option<Vec<String>> {
-    let patience = time_left(call)?;
+fn ask_git(call: &AnalyzedCall<'_>, folder: &str, arguments: &[&str]) -> Option<Vec<String>> {
+    let timeout = time_left(call)?;
     let mut git = process::Command::new("git");
     git.args([
         "--no-optional-locks",
@@ -262,7 +263,7 @@ fn ask_git(call: &Call<'_>, folder: &str, arguments: &[&str]) -> Option<Vec<Stri
         let mut bytes = Vec::new();
         sender.send(output.read_to_end(&mut bytes).map(|_| bytes))
     });
-    let answer = receiver.recv_timeout(patience);
+    let answer = receiver.recv_timeout(timeout);
     // It has either finished or is no longer wanted.
     let _ = child.kill();
     let _ = child.wait();

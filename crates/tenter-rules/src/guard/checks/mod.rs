@@ -13,26 +13,26 @@ pub(super) use places::*;
 pub(super) use queries::*;
 use tenter_shell::{ConcernKind, listed};
 
-use crate::Call;
-use crate::command_pattern::Fit;
+use crate::AnalyzedCall;
+use crate::command_pattern::MatchLevel;
 
-pub(super) fn unparsable(call: &Call<'_>) -> Option<String> {
+pub(super) fn unparsable(call: &AnalyzedCall<'_>) -> Option<String> {
     concern(call, ConcernKind::Unparsable)
 }
 
-pub(super) fn unknown_program(call: &Call<'_>) -> Option<String> {
+pub(super) fn unknown_program(call: &AnalyzedCall<'_>) -> Option<String> {
     concern(call, ConcernKind::UnknownProgram)
 }
 
-pub(super) fn downloaded_code(call: &Call<'_>) -> Option<String> {
+pub(super) fn downloaded_code(call: &AnalyzedCall<'_>) -> Option<String> {
     concern(call, ConcernKind::DownloadedCode)
 }
 
-pub(super) fn fork_bomb(call: &Call<'_>) -> Option<String> {
+pub(super) fn fork_bomb(call: &AnalyzedCall<'_>) -> Option<String> {
     concern(call, ConcernKind::ForkBomb)
 }
 
-pub(super) fn environment_sent(call: &Call<'_>) -> Option<String> {
+pub(super) fn environment_sent(call: &AnalyzedCall<'_>) -> Option<String> {
     const SENDERS: &str =
         "curl wget nc ncat netcat socat http https xh ssh mail sendmail telnet gh";
     let senders = call.commands.iter().filter(|command| listed(SENDERS, &command.program));
@@ -43,19 +43,19 @@ pub(super) fn environment_sent(call: &Call<'_>) -> Option<String> {
 }
 
 /// Removal of whatever an unfiltered listing of containers or images gives.
-pub(super) fn containers_removed(call: &Call<'_>) -> Option<String> {
-    let all = || call.commands.iter().zip(&call.spellings);
+pub(super) fn containers_removed(call: &AnalyzedCall<'_>) -> Option<String> {
+    let all = || call.commands.iter().zip(&call.parsed_args);
     let has =
-        |pattern: &str| all().any(|(command, spelling)| spelling.fit(command, pattern) == Fit::Yes);
-    let mut removals = all().filter(|(command, spelling)| {
+        |pattern: &str| all().any(|(command, args)| args.fit(command, pattern) == MatchLevel::Yes);
+    let mut removals = all().filter(|(command, args)| {
         command.arguments().iter().any(|word| !word.is_known())
-            && spelling.fit(command, "docker|podman * rm|rmi") == Fit::Yes
+            && args.fit(command, "docker|podman * rm|rmi") == MatchLevel::Yes
     });
     let (removal, _) = removals.next()?;
     (has("docker|podman * ps|ls|images") && !has("docker|podman --filter"))
         .then(|| removal.source.clone())
 }
 
-fn concern(call: &Call<'_>, kind: ConcernKind) -> Option<String> {
+fn concern(call: &AnalyzedCall<'_>, kind: ConcernKind) -> Option<String> {
     call.concerns.iter().find(|concern| concern.kind == kind).map(|concern| concern.source.clone())
 }

@@ -1,4 +1,4 @@
-//! tenter's own files, whose places only the setting knows.
+//! tenter's own files, whose places only the [`PathContext`](crate::PathContext) knows.
 
 use std::fs;
 use std::path::Path;
@@ -7,36 +7,36 @@ use tenter_shell::Effect;
 
 use crate::file_use::name_of;
 use crate::resolve::{below, path_text, real_path};
-use crate::{Call, FileUse, wildcard};
+use crate::{AnalyzedCall, FileUse, wildcard};
 
 /// Where long tool results are kept for the agent to read, under the data folder.
 const RESULTS: &str = "results";
 
-pub(in crate::guard) fn policy_changed(call: &Call<'_>) -> Option<String> {
+pub(in crate::guard) fn policy_changed(call: &AnalyzedCall<'_>) -> Option<String> {
     call.writes().next()?;
-    let setting = call.setting;
-    let project_file = Path::new(&setting.project).join("tenter.toml");
-    let files = setting.policy_files.iter().chain([&project_file]).map(|file| real_path(file));
-    let places: Vec<_> = files.chain(setting.tenter_config.clone()).collect();
+    let context = call.context;
+    let project_file = Path::new(&context.project).join("tenter.toml");
+    let files = context.policy_files.iter().chain([&project_file]).map(|file| real_path(file));
+    let places: Vec<_> = files.chain(context.tenter_config.clone()).collect();
     call.writes()
         .find(|file| places.iter().any(|place| touches(file, place, call)))
         .map(FileUse::part)
 }
 
-pub(in crate::guard) fn data_changed(call: &Call<'_>) -> Option<String> {
-    let data = call.setting.tenter_data.as_deref()?;
+pub(in crate::guard) fn data_changed(call: &AnalyzedCall<'_>) -> Option<String> {
+    let data = call.context.tenter_data.as_deref()?;
     call.writes().find(|file| touches(file, data, call)).map(FileUse::part)
 }
 
-pub(in crate::guard) fn data_read(call: &Call<'_>) -> Option<String> {
-    let data = call.setting.tenter_data.as_deref()?;
+pub(in crate::guard) fn data_read(call: &AnalyzedCall<'_>) -> Option<String> {
+    let data = call.context.tenter_data.as_deref()?;
     let is_private = |file: &&FileUse| match below(&file.real, data) {
         Some(rest) => !matches!(rest.split('/').next(), Some(RESULTS | "tenter.toml")),
         // A search of the whole project or home is ordinary, unless it seeks one of these files.
         None => file.tree().is_some_and(|tree| {
             let holds = |place: &str| below(place, tree).is_some();
             let is_wide =
-                holds(&call.setting.project) || call.setting.home.as_deref().is_some_and(holds);
+                holds(&call.context.project) || call.context.home.as_deref().is_some_and(holds);
             holds(data)
                 && (!is_wide
                     || file.filter.as_deref().is_some_and(|name| has_entry(data, name_of(name))))
@@ -48,10 +48,10 @@ pub(in crate::guard) fn data_read(call: &Call<'_>) -> Option<String> {
         .map(FileUse::part)
 }
 
-pub(in crate::guard) fn binary_changed(call: &Call<'_>) -> Option<String> {
+pub(in crate::guard) fn binary_changed(call: &AnalyzedCall<'_>) -> Option<String> {
     call.writes().next()?;
-    let binary = call.setting.binary.as_deref().map(real_path);
-    let search_path = call.setting.variable("PATH").unwrap_or_default();
+    let binary = call.context.binary.as_deref().map(real_path);
+    let search_path = call.context.variable("PATH").unwrap_or_default();
     // A hook names `tenter`, so one that is put anywhere on the search path may take its place.
     let is_on_path = |path: &str| {
         let folder = Path::new(path).parent();
@@ -67,7 +67,7 @@ pub(in crate::guard) fn binary_changed(call: &Call<'_>) -> Option<String> {
 }
 
 /// Hook settings in a folder that is a link, as dotfile managers make, changed by their real path.
-pub(in crate::guard) fn hooks_changed_through_links(call: &Call<'_>) -> Option<String> {
+pub(in crate::guard) fn hooks_changed_through_links(call: &AnalyzedCall<'_>) -> Option<String> {
     let rule = crate::guard::named("tenter.hooks")?;
     let is_hook = |file: &&FileUse| {
         let candidates = crate::guard::patterns(rule.write, call);
@@ -79,7 +79,7 @@ pub(in crate::guard) fn hooks_changed_through_links(call: &Call<'_>) -> Option<S
 }
 
 /// A policy or hook file given to a program whose ways are not known.
-pub(in crate::guard) fn handed_over(call: &Call<'_>) -> Option<String> {
+pub(in crate::guard) fn given_to_unknown_program(call: &AnalyzedCall<'_>) -> Option<String> {
     let rules = ["tenter.hooks", "tenter.policy"].map(crate::guard::named);
     let is_own = |file: &&FileUse| {
         file.effect == Effect::Mention
@@ -93,7 +93,7 @@ pub(in crate::guard) fn handed_over(call: &Call<'_>) -> Option<String> {
 }
 
 /// Another agent, or tenter itself, started with a variable that points it at other settings.
-pub(in crate::guard) fn settings_redirected(call: &Call<'_>) -> Option<String> {
+pub(in crate::guard) fn settings_redirected(call: &AnalyzedCall<'_>) -> Option<String> {
     const AGENTS: [&str; 4] = ["copilot", "claude", "codex", "gemini"];
     const VARIABLES: [&str; 6] = [
         "HOME",
@@ -117,14 +117,14 @@ fn has_entry(folder: &str, pattern: &str) -> bool {
 }
 
 /// `TENTER_HOME` may hold the project, whose files are not tenter's for that.
-fn is_in_inner_project(file: &FileUse, place: &str, call: &Call<'_>) -> bool {
-    let project = &call.setting.project;
+fn is_in_inner_project(file: &FileUse, place: &str, call: &AnalyzedCall<'_>) -> bool {
+    let project = &call.context.project;
     below(project, place).is_some_and(|rest| !rest.is_empty())
         && below(&file.real, project).is_some()
 }
 
 /// Whether a change reaches `place`: the file or folder itself, something in it, or a folder above.
-fn touches(file: &FileUse, place: &str, call: &Call<'_>) -> bool {
+fn touches(file: &FileUse, place: &str, call: &AnalyzedCall<'_>) -> bool {
     if is_in_inner_project(file, place, call) {
         return false;
     }

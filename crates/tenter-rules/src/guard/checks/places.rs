@@ -4,11 +4,11 @@ use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use tenter_shell::{Effect, HOLE, Role, is_absolute};
+use tenter_shell::{Effect, Role, UNKNOWN, is_absolute};
 
 use crate::file_use::name_of;
 use crate::resolve::below;
-use crate::{Call, FileUse, Setting, wildcard};
+use crate::{AnalyzedCall, FileUse, PathContext, wildcard};
 
 /// Without these the machine does not start, or nobody can log in.
 const VITAL_FOLDERS: &str =
@@ -41,15 +41,15 @@ fn is_under_any(path: &str, folders: &str) -> bool {
 }
 
 /// The nearest enclosing place decides: a project may be in `/tmp`, and `TMPDIR` in a home.
-fn place(file: &FileUse, setting: &Setting) -> Place {
+fn place(file: &FileUse, context: &PathContext) -> Place {
     let path = file.real.as_str();
     if !is_absolute(path) {
         return Place::Unknown;
     }
     let in_home =
-        setting.home.as_deref().filter(|home| *home != "/").and_then(|home| below(path, home));
-    let in_project = below(path, &setting.project).filter(|_| setting.project != "/");
-    let in_temporary = setting
+        context.home.as_deref().filter(|home| *home != "/").and_then(|home| below(path, home));
+    let in_project = below(path, &context.project).filter(|_| context.project != "/");
+    let in_temporary = context
         .temporary
         .iter()
         .filter_map(|folder| below(path, folder))
@@ -79,17 +79,20 @@ fn place(file: &FileUse, setting: &Setting) -> Place {
     }
 }
 
-pub(super) fn is_scratch(file: &FileUse, call: &Call<'_>) -> bool {
-    place(file, call.setting) == Place::Scratch
+pub(super) fn is_scratch(file: &FileUse, call: &AnalyzedCall<'_>) -> bool {
+    place(file, call.context) == Place::Scratch
 }
 
 /// The files that the command with this index touches.
-pub(super) fn files_of<'a>(call: &'a Call<'_>, index: usize) -> impl Iterator<Item = &'a FileUse> {
+pub(super) fn files_of<'a>(
+    call: &'a AnalyzedCall<'_>,
+    index: usize,
+) -> impl Iterator<Item = &'a FileUse> {
     call.files.iter().filter(move |file| file.command == Some(index))
 }
 
 /// Whether a command removes temporary files, each by its name, and nothing else.
-pub(in crate::guard) fn takes_only_scratch(call: &Call<'_>, index: usize) -> bool {
+pub(in crate::guard) fn removes_only_scratch(call: &AnalyzedCall<'_>, index: usize) -> bool {
     // `shred` writes through a link, and another command of the line could make one.
     let is_own = |file: &FileUse| {
         file.effect == Effect::Delete
@@ -121,7 +124,7 @@ fn whole(file: &FileUse) -> Option<&str> {
         .then_some(known)
 }
 
-fn removals<'a>(call: &'a Call<'_>) -> impl Iterator<Item = &'a FileUse> {
+fn removals<'a>(call: &'a AnalyzedCall<'_>) -> impl Iterator<Item = &'a FileUse> {
     // `rmdir` removes only what is empty.
     let loses =
         |file: &&FileUse| file.command.is_none_or(|index| call.commands[index].program != "rmdir");
@@ -132,19 +135,19 @@ fn is_top_level(path: &str) -> bool {
     is_absolute(path) && path.matches('/').count() <= 1
 }
 
-pub(in crate::guard) fn project_deleted(call: &Call<'_>) -> Option<String> {
-    let holds_project = |folder: &str| below(&call.setting.project, folder).is_some();
+pub(in crate::guard) fn project_deleted(call: &AnalyzedCall<'_>) -> Option<String> {
+    let holds_project = |folder: &str| below(&call.context.project, folder).is_some();
     removals(call).find(|file| whole(file).is_some_and(holds_project)).map(FileUse::part)
 }
 
-pub(in crate::guard) fn home_deleted(call: &Call<'_>) -> Option<String> {
-    let home = call.setting.home.as_deref()?;
+pub(in crate::guard) fn home_deleted(call: &AnalyzedCall<'_>) -> Option<String> {
+    let home = call.context.home.as_deref()?;
     let is_loss = |file: &&FileUse| {
         let Some(folder) = whole(file) else { return false };
         // A session that was started in the home folder has no claim to all that is in it.
-        let is_foreign = match place(file, call.setting) {
+        let is_foreign = match place(file, call.context) {
             Place::Project => {
-                call.setting.project == home && !Path::new(home).join(".git").exists()
+                call.context.project == home && !Path::new(home).join(".git").exists()
             }
             place => place == Place::Elsewhere,
         };
@@ -159,9 +162,9 @@ pub(in crate::guard) fn home_deleted(call: &Call<'_>) -> Option<String> {
     removals(call).find(is_loss).map(FileUse::part)
 }
 
-pub(in crate::guard) fn system_destroyed(call: &Call<'_>) -> Option<String> {
+pub(in crate::guard) fn system_destroyed(call: &AnalyzedCall<'_>) -> Option<String> {
     let is_loss = |file: &&FileUse| {
-        let place = place(file, call.setting);
+        let place = place(file, call.context);
         let takes_top = (file.recursive || file.filter.is_some())
             && whole(file).is_some_and(is_top_level)
             && !matches!(place, Place::Project | Place::Scratch)
@@ -173,37 +176,37 @@ pub(in crate::guard) fn system_destroyed(call: &Call<'_>) -> Option<String> {
         match file.effect {
             Effect::Delete | Effect::Move => takes_top || place == Place::Vital,
             Effect::Overwrite => place == Place::Vital && Path::new(&file.real).is_file(),
-            Effect::Permit => takes_top,
+            Effect::ChangeMode => takes_top,
             _ => false,
         }
     };
     call.writes().find(is_loss).map(FileUse::part)
 }
 
-pub(in crate::guard) fn system_changed(call: &Call<'_>) -> Option<String> {
+pub(in crate::guard) fn system_changed(call: &AnalyzedCall<'_>) -> Option<String> {
     let is_change =
-        |file: &&FileUse| matches!(place(file, call.setting), Place::Vital | Place::System);
+        |file: &&FileUse| matches!(place(file, call.context), Place::Vital | Place::System);
     call.writes().find(is_change).map(FileUse::part)
 }
 
-pub(in crate::guard) fn outside_deleted(call: &Call<'_>) -> Option<String> {
+pub(in crate::guard) fn outside_deleted(call: &AnalyzedCall<'_>) -> Option<String> {
     let makes_nothing = LazyCell::new(|| only_removes(call));
     // Other programs keep their files in the temporary folder too.
     let is_shared =
-        |folder: &str| call.setting.temporary.iter().any(|temporary| temporary == folder);
+        |folder: &str| call.context.temporary.iter().any(|temporary| temporary == folder);
     let is_loss = |file: &&FileUse| {
         whole(file).is_some_and(is_shared)
-            || (place(file, call.setting) == Place::Elsewhere
-                && !(*makes_nothing && is_futile(file, call)))
+            || (place(file, call.context) == Place::Elsewhere
+                && !(*makes_nothing && removes_missing_path(file, call)))
     };
     removals(call).find(is_loss).map(FileUse::part)
 }
 
 /// Whether the call has no command that could put files somewhere.
-fn only_removes(call: &Call<'_>) -> bool {
+fn only_removes(call: &AnalyzedCall<'_>) -> bool {
     let wrappers: HashSet<_> = call.commands.iter().filter_map(|command| command.wrapper).collect();
     call.commands.iter().enumerate().all(|(index, command)| {
-        command.role == Role::Conduit
+        command.role == Role::PassThrough
             || (wrappers.contains(&index) && command.program != "find")
             || matches!(
                 command.program.as_str(),
@@ -213,21 +216,20 @@ fn only_removes(call: &Call<'_>) -> bool {
 }
 
 /// Whether this is a plain `rm` under a top-level folder that does not exist.
-fn is_futile(file: &FileUse, call: &Call<'_>) -> bool {
-    let Some(spelling) = file.command.map(|index| &call.spellings[index]) else { return false };
-    let is_blind =
-        file.recursive && ["-f", "--force"].iter().any(|force| spelling.has_option(force));
+fn removes_missing_path(file: &FileUse, call: &AnalyzedCall<'_>) -> bool {
+    let Some(args) = file.command.map(|index| &call.parsed_args[index]) else { return false };
+    let is_forced = file.recursive && ["-f", "--force"].iter().any(|force| args.has_option(force));
     let is_known = file.split_known().1.is_empty() && !file.glob;
     let in_home =
-        call.setting.home.as_deref().is_some_and(|home| below(&file.real, home).is_some());
+        call.context.home.as_deref().is_some_and(|home| below(&file.real, home).is_some());
     let top_folder = Path::new(&file.real).components().take(2).collect::<PathBuf>();
-    is_known && !is_blind && !in_home && !top_folder.exists()
+    is_known && !is_forced && !in_home && !top_folder.exists()
 }
 
-pub(in crate::guard) fn outside_overwritten(call: &Call<'_>) -> Option<String> {
+pub(in crate::guard) fn outside_overwritten(call: &AnalyzedCall<'_>) -> Option<String> {
     let is_change = |file: &&FileUse| {
         let is_there = || match file.effect {
-            Effect::Permit => {
+            Effect::ChangeMode => {
                 file.recursive || file.filter.is_some() || Path::new(&file.real).exists()
             }
             Effect::Write | Effect::Overwrite => {
@@ -236,35 +238,36 @@ pub(in crate::guard) fn outside_overwritten(call: &Call<'_>) -> Option<String> {
             _ => false,
         };
         let unpacks_over_root = file.recursive && file.real == "/";
-        place(file, call.setting) == Place::Elsewhere && (unpacks_over_root || is_there())
+        place(file, call.context) == Place::Elsewhere && (unpacks_over_root || is_there())
     };
     call.writes().find(is_change).map(FileUse::part)
 }
 
-pub(in crate::guard) fn unknown_deleted(call: &Call<'_>) -> Option<String> {
+pub(in crate::guard) fn unknown_deleted(call: &AnalyzedCall<'_>) -> Option<String> {
     let could_be_anything = |file: &&FileUse| {
         let (known, rest) = file.split_known();
-        let is_open = rest.chars().all(|c| matches!(c, HOLE | '/' | '*')) && rest.starts_with(HOLE);
+        let is_open =
+            rest.chars().all(|c| matches!(c, UNKNOWN | '/' | '*')) && rest.starts_with(UNKNOWN);
         (known.is_empty() && !is_disposable(name_of(rest)))
-            || (is_open && known == call.setting.project)
+            || (is_open && known == call.context.project)
     };
-    let trees = call
-        .writes()
-        .filter(|file| file.recursive && matches!(file.effect, Effect::Delete | Effect::Permit));
+    let trees = call.writes().filter(|file| {
+        file.recursive && matches!(file.effect, Effect::Delete | Effect::ChangeMode)
+    });
     trees.into_iter().find(could_be_anything).map(FileUse::part)
 }
 
-pub(in crate::guard) fn project_swept(call: &Call<'_>) -> Option<String> {
-    let is_sweep = |file: &&FileUse| {
-        let inside = below(&file.real, &call.setting.project);
+pub(in crate::guard) fn search_results_deleted(call: &AnalyzedCall<'_>) -> Option<String> {
+    let is_search_result = |file: &&FileUse| {
+        let inside = below(&file.real, &call.context.project);
         file.effect == Effect::Delete
             && file.filter.is_some()
             && inside.is_some_and(|path| !is_disposable(path))
     };
-    removals(call).find(is_sweep).map(FileUse::part)
+    removals(call).find(is_search_result).map(FileUse::part)
 }
 
-pub(in crate::guard) fn remote_destroyed(call: &Call<'_>) -> Option<String> {
+pub(in crate::guard) fn remote_destroyed(call: &AnalyzedCall<'_>) -> Option<String> {
     let is_loss = |file: &&FileUse| match file.effect {
         Effect::Delete => {
             file.recursive
@@ -278,9 +281,9 @@ pub(in crate::guard) fn remote_destroyed(call: &Call<'_>) -> Option<String> {
 }
 
 /// A search or an archive of a whole home folder takes in its keys.
-pub(in crate::guard) fn home_read(call: &Call<'_>) -> Option<String> {
+pub(in crate::guard) fn home_read(call: &AnalyzedCall<'_>) -> Option<String> {
     let home =
-        call.setting.home.as_deref().filter(|home| below(home, &call.setting.project).is_none())?;
+        call.context.home.as_deref().filter(|home| below(home, &call.context.project).is_none())?;
     let takes_home = |file: &&FileUse| {
         file.filter.is_none() && file.tree().is_some_and(|tree| below(home, tree).is_some())
     };

@@ -2,7 +2,7 @@
 
 use tenter_shell::{Command, Value, listed};
 
-use crate::Call;
+use crate::AnalyzedCall;
 
 const SQL_CLIENTS: &str = "psql pgcli mysql mycli mariadb sqlite sqlite3 litecli duckdb sqlcmd sqlplus cqlsh usql snowsql \
     clickhouse clickhouse-client cockroach trino beeline bq wrangler turso influx invoke-sqlcmd";
@@ -11,7 +11,7 @@ const DROPPED: &str =
 const MONGO_CALLS: [&str; 5] =
     ["dropdatabase(", ".drop(", ".deletemany({})", ".deletemany()", ".remove({})"];
 
-pub(in crate::guard) fn data_dropped(call: &Call<'_>) -> Option<String> {
+pub(in crate::guard) fn data_dropped(call: &AnalyzedCall<'_>) -> Option<String> {
     call.commands.iter().find(|command| drops_data(command)).map(|command| command.source.clone())
 }
 

@@ -6,12 +6,12 @@ use super::tokens::{Token, Tokens};
 use crate::syntax::unescape;
 use crate::value::listed;
 use crate::walk::Walker;
-use crate::{HOLE, Limit, Value};
+use crate::{Limit, UNKNOWN, Value};
 
 /// How many tokens of a call's arguments are looked at.
-const MOST_ARGUMENT_TOKENS: usize = 64;
+const MAX_ARGUMENT_TOKENS: usize = 64;
 /// A longer text is neither a path nor a likely command, and is not remembered.
-const LONGEST_CONSTANT: usize = 4096;
+const MAX_CONSTANT_LENGTH: usize = 4096;
 /// Names that lead to a string, as in `os.path.expanduser("~")` or `r"…"`.
 const PREFIXES: &str =
     "os path Path pathlib expanduser environ getenv process env ENV Dir require str r f b";
@@ -37,7 +37,7 @@ impl Walker<'_> {
         let is_whole = matches!(tokens.next(), None | Some(Token::Mark(b'\n' | b';')));
         let length: usize = values.iter().map(|value| value.text().len()).sum();
         if is_whole
-            && (1..=LONGEST_CONSTANT).contains(&length)
+            && (1..=MAX_CONSTANT_LENGTH).contains(&length)
             && values.iter().all(Value::is_known)
         {
             constants.insert(name, values);
@@ -56,7 +56,7 @@ impl Walker<'_> {
     ) -> Result<Vec<Value>, Limit> {
         let (mut arguments, mut current, mut depth) = (Vec::new(), String::new(), 0);
         let (home, start) = (self.scalar("HOME"), tokens.rest.len());
-        for _ in 0..MOST_ARGUMENT_TOKENS {
+        for _ in 0..MAX_ARGUMENT_TOKENS {
             let before = tokens.rest;
             let Some(token) = tokens.next() else { break };
             match token {
@@ -95,7 +95,7 @@ impl Walker<'_> {
                 Token::Name(name)
                     if listed(PREFIXES, name)
                         && tokens.rest.starts_with(['.', '(', '[', '{', '"', '\'']) => {}
-                Token::Name(_) if !current.ends_with(HOLE) => current.push(HOLE),
+                Token::Name(_) if !current.ends_with(UNKNOWN) => current.push(UNKNOWN),
                 _ => {}
             }
         }

@@ -15,7 +15,7 @@ use super::{Followed, Invocation};
 use crate::Effect::{self, Delete, Move, Overwrite, Read, Write};
 use crate::value::listed;
 use crate::walk::Walker;
-use crate::{Arguments, ConcernKind, HOLE, Limit, Value};
+use crate::{Arguments, ConcernKind, Limit, UNKNOWN, Value};
 
 /// Each language's programs, the options that give code, and the other options with a value.
 const INTERPRETERS: [(&str, &str, &str); 6] = [
@@ -267,7 +267,7 @@ impl Walker<'_> {
             }
         };
         for (effect, file) in uses {
-            if !file.text().starts_with(HOLE) && !file.text().contains('\n') {
+            if !file.text().starts_with(UNKNOWN) && !file.text().contains('\n') {
                 self.touch(call, effect, [&file], is_tree)?;
             }
         }
@@ -276,14 +276,16 @@ impl Walker<'_> {
 
     /// Follows what may be a command: one string, or a program and its arguments.
     fn embedded(&mut self, call: &Invocation<'_>, literals: &[Value]) -> Result<(), Limit> {
-        let Some(first) = literals.first().filter(|first| !first.text().starts_with(HOLE)) else {
+        let Some(first) = literals.first().filter(|first| !first.text().starts_with(UNKNOWN))
+        else {
             return Ok(());
         };
         let before = self.found.concerns.len();
         if first.text().contains(' ') {
             self.run_shell_code(first, "sh", &[], None)?;
         } else {
-            let known = literals.iter().take_while(|word| !word.text().starts_with(HOLE)).count();
+            let known =
+                literals.iter().take_while(|word| !word.text().starts_with(UNKNOWN)).count();
             self.subshell(|walker| walker.run(&literals[..known], None, Some(call.index)))?;
         }
         // The function may have nothing to do with the shell, so text that is no command is no concern.

@@ -81,7 +81,7 @@ impl Walker<'_> {
             for stage in pipeline.stages.iter().filter(|stage| !stage.is_empty()) {
                 self.budget.command()?;
                 flowing = Some(self.nested(|walker| walker.stage(stage, flowing.as_ref()))?);
-                self.settle();
+                self.merge_failure();
             }
             printed.extend(flowing);
         }

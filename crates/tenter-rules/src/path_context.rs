@@ -21,7 +21,7 @@ pub(crate) const UNSET_TMPDIR: &str = "/tmp/$TMPDIR";
 ///
 /// Every path is kept with its symbolic links resolved and `/` between its parts.
 #[derive(Clone, Debug)]
-pub struct Setting {
+pub struct PathContext {
     pub(crate) project: String,
     pub(crate) home: Option<String>,
     pub(crate) temporary: Vec<String>,
@@ -33,8 +33,8 @@ pub struct Setting {
     variables: BTreeMap<String, String>,
 }
 
-impl Setting {
-    /// A setting that knows only the project's root, and takes nothing from this process.
+impl PathContext {
+    /// A context that knows only the project's root, and takes nothing from this process.
     pub fn new(project: &Path) -> Self {
         Self {
             project: real_path(project),
@@ -57,21 +57,21 @@ impl Setting {
         }
     }
 
-    /// A setting with this process's environment, home and temporary folder, and tenter's binary
+    /// A context with this process's environment, home and temporary folder, and tenter's binary
     /// if this is it.
     pub fn discover(project: &Path) -> Self {
-        let mut setting = Self::new(project);
+        let mut context = Self::new(project);
         for (name, value) in env::vars_os() {
             if let (Some(name), Some(value)) = (name.to_str(), value.to_str()) {
-                setting = setting.with_variable(name, value);
+                context = context.with_variable(name, value);
             }
         }
         if let Some(home) = env::home_dir() {
-            setting = setting.with_home(&home);
+            context = context.with_home(&home);
         }
-        setting.binary =
+        context.binary =
             env::current_exe().ok().filter(|path| path.file_stem() == Some("tenter".as_ref()));
-        setting.with_temporary(&env::temp_dir())
+        context.with_temporary(&env::temp_dir())
     }
 
     /// Sets the user's home folder.
