@@ -12,6 +12,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod cursor;
 mod environment;
 mod find;
 mod key;
@@ -19,7 +20,6 @@ mod marker;
 mod masker;
 mod pattern;
 mod stream;
-mod walk;
 
 pub use key::KeyError;
 pub use masker::Masker;

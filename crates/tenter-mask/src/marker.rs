@@ -1,4 +1,4 @@
-//! What stands in for a secret: `MASKED_`, its kind, `_` and sixteen hex digits.
+//! What replaces a secret: `MASKED_`, its kind, `_` and sixteen hex digits.
 //!
 //! Eight digits are a keyed hash of the secret. The other eight are a keyed hash of those, which
 //! tells an issued marker from a look-alike with no stored list. Letters, digits and `_` need no
@@ -17,12 +17,12 @@ const DIGITS: usize = 2 * HALF;
 const LONGEST_KIND: usize = 40;
 pub(crate) const LONGEST: usize = PREFIX.len() + LONGEST_KIND + 1 + DIGITS;
 
-const NAMES_A_SECRET: u8 = 1;
-const SEALS_A_NAME: u8 = 2;
+const HASHES_THE_SECRET: u8 = 1;
+const HASHES_THE_ID: u8 = 2;
 
 /// Appends the marker for `secret`.
 pub(crate) fn write(out: &mut Vec<u8>, key: &Key, kind: &str, secret: &[u8]) {
-    let name = key.hash(NAMES_A_SECRET, secret).to_hex();
+    let name = key.hash(HASHES_THE_SECRET, secret).to_hex();
     let name = &name.as_bytes()[..HALF];
     out.extend_from_slice(PREFIX.as_bytes());
     out.extend(kind.bytes().take(LONGEST_KIND).map(|byte| match byte {
@@ -31,7 +31,7 @@ pub(crate) fn write(out: &mut Vec<u8>, key: &Key, kind: &str, secret: &[u8]) {
     }));
     out.push(b'_');
     out.extend_from_slice(name);
-    out.extend_from_slice(&seal(key, name));
+    out.extend_from_slice(&check_digits(key, name));
 }
 
 /// Everything in `text` that has a marker's shape, in order.
@@ -53,13 +53,13 @@ pub(crate) fn is_in(text: &[u8]) -> bool {
 }
 
 /// Whether one of [`shapes`] was written under `key`.
-pub(crate) fn is_sealed(key: &Key, marker: &[u8]) -> bool {
+pub(crate) fn is_issued(key: &Key, marker: &[u8]) -> bool {
     let (name, claimed) = marker[marker.len() - DIGITS..].split_at(HALF);
-    claimed == seal(key, name)
+    claimed == check_digits(key, name)
 }
 
-fn seal(key: &Key, name: &[u8]) -> [u8; HALF] {
-    let hash = key.hash(SEALS_A_NAME, name).to_hex();
+fn check_digits(key: &Key, name: &[u8]) -> [u8; HALF] {
+    let hash = key.hash(HASHES_THE_ID, name).to_hex();
     std::array::from_fn(|index| hash.as_bytes()[index])
 }
 

@@ -8,13 +8,13 @@ use std::sync::{Arc, OnceLock};
 
 use tenter_hooks::{Redact, RedactStream, Redacted};
 
+use crate::cursor::{Cursor, WINDOW};
 use crate::environment::Environment;
-use crate::find::{self, Carry, Finding};
+use crate::find::{self, Finding, LineState};
 use crate::key::{Key, KeyError};
 use crate::marker;
 use crate::pattern::{Exception, Pattern, PatternError};
 use crate::stream::Stream;
-use crate::walk::{WINDOW, Walk};
 
 const NOTICE: &str = "Words that start with MASKED_ and end in 16 hex digits are masks that \
     tenter put in place of secrets. The real values are intact in their files and variables, and \
@@ -91,7 +91,7 @@ impl Masker {
     /// everything with a marker's shape counts.
     pub fn issued_markers<'t>(&self, text: &'t str) -> impl Iterator<Item = &'t str> {
         marker::shapes(text.as_bytes()).map(|span| &text[span]).filter(|shape| {
-            self.stored_key().is_none_or(|key| marker::is_sealed(&key, shape.as_bytes()))
+            self.stored_key().is_none_or(|key| marker::is_issued(&key, shape.as_bytes()))
         })
     }
 
@@ -128,17 +128,17 @@ impl Masker {
     pub(crate) fn find(
         &self,
         text: &[u8],
-        carry: &mut Carry,
+        state: &mut LineState,
         known: Option<Finding<'static>>,
     ) -> Vec<Finding<'_>> {
         let mut found: Vec<Finding<'_>> = Vec::from_iter(known);
         self.0.patterns.iter().for_each(|pattern| pattern.find(text, &mut found));
-        find::built_in(text, carry, &mut found);
+        find::built_in(text, state, &mut found);
         self.0.environment.get_or_init(Environment::of_this_process).find(text, &mut found);
         found.retain(|finding| {
             !self.0.exceptions.iter().any(|exception| exception.covers(&text[finding.span.clone()]))
         });
-        find::reconcile(text, found)
+        find::sort_and_merge(text, found)
     }
 
     /// Appends `text[from..]` to `out`, with a marker in place of each of `secrets`.
@@ -178,13 +178,15 @@ impl Masker {
 
 impl Redact for Masker {
     fn redact<'t>(&self, text: &'t str) -> Redacted<'t> {
-        self.redacted(text, &Walk::default().advance(self, text.as_bytes(), true))
+        self.redacted(text, &Cursor::default().advance(self, text.as_bytes(), true))
     }
 
     fn redact_field<'t>(&self, name: &str, text: &'t str) -> Redacted<'t> {
         match find::in_field(name.as_bytes(), text.as_bytes()) {
             None => self.redact(text),
-            known => self.redacted(text, &self.find(text.as_bytes(), &mut Carry::default(), known)),
+            known => {
+                self.redacted(text, &self.find(text.as_bytes(), &mut LineState::default(), known))
+            }
         }
     }
 

@@ -4,19 +4,19 @@ use memchr::memchr2;
 use tenter_hooks::RedactStream;
 
 use crate::Masker;
+use crate::cursor::{Cursor, WINDOW};
 use crate::masker::into_text;
-use crate::walk::{WINDOW, Walk};
 
 /// Passes each line on when it ends, and a very long line window by window.
 pub(crate) struct Stream {
     masker: Masker,
-    walk: Walk,
+    cursor: Cursor,
     held: Vec<u8>,
 }
 
 impl Stream {
     pub(crate) fn new(masker: Masker) -> Self {
-        Self { masker, walk: Walk::default(), held: Vec::new() }
+        Self { masker, cursor: Cursor::default(), held: Vec::new() }
     }
 
     /// Takes the next piece, and appends what is settled to `out`.
@@ -33,10 +33,10 @@ impl Stream {
     }
 
     fn release(&mut self, ended: bool, out: &mut Vec<u8>) {
-        let from = self.walk.settled();
-        let secrets = self.walk.advance(&self.masker, &self.held, ended);
-        self.masker.replace(&self.held[..self.walk.settled()], from, &secrets, out);
-        self.held.drain(..self.walk.forget());
+        let from = self.cursor.settled();
+        let secrets = self.cursor.advance(&self.masker, &self.held, ended);
+        self.masker.replace(&self.held[..self.cursor.settled()], from, &secrets, out);
+        self.held.drain(..self.cursor.forget());
     }
 }
 

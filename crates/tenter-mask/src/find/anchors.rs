@@ -1,4 +1,4 @@
-//! The prefilter: one pass that finds every place worth a closer look.
+//! The prefilter: one pass that finds every fixed text at which a finder starts.
 //!
 //! Its tables are built while compiling, because a hook's process has no time to build them.
 
@@ -9,15 +9,15 @@ use super::bytes::{BLOCK, block_at};
 use super::command::COMMANDS;
 use super::shape::{self, SHAPES};
 
-/// What to look for at a place.
+/// Which finder an anchor starts.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Look {
+pub(super) enum AnchorKind {
     /// The token with this index in [`SHAPES`].
     Token(u16),
     /// The command with this index in [`COMMANDS`].
     Command(u8),
     Name,
-    ForeignName,
+    NonLatinName,
     Url,
     BeforeHost,
     OracleLogin,
@@ -31,48 +31,48 @@ pub(super) enum Look {
 }
 
 /// Matched in either letter case.
-const KEYWORDS: &[(&str, Look)] = &[
-    ("key", Look::Name),
-    ("token", Look::Name),
-    ("secret", Look::Name),
-    ("pass", Look::Name),
-    ("pwd", Look::Name),
-    ("pword", Look::Name),
-    ("_pw", Look::Name),
-    ("dpw", Look::Name),
-    ("tpw", Look::Name),
-    ("psk", Look::Name),
-    ("auth", Look::Name),
-    ("cred", Look::Name),
-    ("bearer", Look::Name),
-    ("mnemonic", Look::Name),
-    ("_salt", Look::Name),
-    ("kennwort", Look::Name),
-    ("senha", Look::Name),
-    ("contrasena", Look::Name),
-    ("wachtwoord", Look::Name),
-    ("contraseña", Look::ForeignName),
-    ("пароль", Look::ForeignName),
-    ("Пароль", Look::ForeignName),
-    ("密码", Look::ForeignName),
-    ("密碼", Look::ForeignName),
-    ("パスワード", Look::ForeignName),
-    ("비밀번호", Look::ForeignName),
-    ("://", Look::Url),
-    (":\\/\\/", Look::Url),
-    ("@tcp(", Look::BeforeHost),
-    (":thin:", Look::OracleLogin),
-    (":5432:", Look::Pgpass),
-    ("--password-stdin", Look::Piped),
-    ("chpasswd", Look::Piped),
-    ("sudo -S", Look::Piped),
-    ("&sig=", Look::Signature),
-    ("-Signature=", Look::Signature),
-    ("cookie", Look::Cookies),
-    ("-BEGIN ", Look::KeyOpening),
-    ("- BEGIN ", Look::KeyOpening),
-    ("-END ", Look::KeyClosing),
-    ("Private-Lines: ", Look::PuttyKey),
+const KEYWORDS: &[(&str, AnchorKind)] = &[
+    ("key", AnchorKind::Name),
+    ("token", AnchorKind::Name),
+    ("secret", AnchorKind::Name),
+    ("pass", AnchorKind::Name),
+    ("pwd", AnchorKind::Name),
+    ("pword", AnchorKind::Name),
+    ("_pw", AnchorKind::Name),
+    ("dpw", AnchorKind::Name),
+    ("tpw", AnchorKind::Name),
+    ("psk", AnchorKind::Name),
+    ("auth", AnchorKind::Name),
+    ("cred", AnchorKind::Name),
+    ("bearer", AnchorKind::Name),
+    ("mnemonic", AnchorKind::Name),
+    ("_salt", AnchorKind::Name),
+    ("kennwort", AnchorKind::Name),
+    ("senha", AnchorKind::Name),
+    ("contrasena", AnchorKind::Name),
+    ("wachtwoord", AnchorKind::Name),
+    ("contraseña", AnchorKind::NonLatinName),
+    ("пароль", AnchorKind::NonLatinName),
+    ("Пароль", AnchorKind::NonLatinName),
+    ("密码", AnchorKind::NonLatinName),
+    ("密碼", AnchorKind::NonLatinName),
+    ("パスワード", AnchorKind::NonLatinName),
+    ("비밀번호", AnchorKind::NonLatinName),
+    ("://", AnchorKind::Url),
+    (":\\/\\/", AnchorKind::Url),
+    ("@tcp(", AnchorKind::BeforeHost),
+    (":thin:", AnchorKind::OracleLogin),
+    (":5432:", AnchorKind::Pgpass),
+    ("--password-stdin", AnchorKind::Piped),
+    ("chpasswd", AnchorKind::Piped),
+    ("sudo -S", AnchorKind::Piped),
+    ("&sig=", AnchorKind::Signature),
+    ("-Signature=", AnchorKind::Signature),
+    ("cookie", AnchorKind::Cookies),
+    ("-BEGIN ", AnchorKind::KeyOpening),
+    ("- BEGIN ", AnchorKind::KeyOpening),
+    ("-END ", AnchorKind::KeyClosing),
+    ("Private-Lines: ", AnchorKind::PuttyKey),
 ];
 
 const MOST: usize = shape::COUNT + COMMANDS.len() + KEYWORDS.len();
@@ -129,7 +129,7 @@ static INDEX: Index = {
 };
 
 /// Calls `visit` with the start, the end and the purpose of each anchor in `text`, in order.
-pub(super) fn each(text: &[u8], mut visit: impl FnMut(usize, usize, Look)) {
+pub(super) fn each(text: &[u8], mut visit: impl FnMut(usize, usize, AnchorKind)) {
     let length = text.len().saturating_sub(3);
     for start in (0..length).step_by(BLOCK) {
         let within = u64::MAX >> (start + BLOCK).saturating_sub(length);
@@ -158,34 +158,34 @@ fn filter_slots(bytes: &[u8; BLOCK + 2]) -> [u16; BLOCK / 2] {
     (front + back * u16x32::splat(SPREAD)).to_array()
 }
 
-fn confirm(text: &[u8], at: usize, visit: &mut impl FnMut(usize, usize, Look)) {
+fn confirm(text: &[u8], at: usize, visit: &mut impl FnMut(usize, usize, AnchorKind)) {
     let head = u64::from_le_bytes(block_at(text, at)) | FOLD;
     let mut next = INDEX.buckets[bucket(head)];
     while let Some(entry) = INDEX.entries.get(usize::from(next)) {
         next = entry.next;
         if head & entry.known == entry.head
-            && let Some((expected, look)) = anchor(usize::from(entry.anchor))
+            && let Some((expected, kind)) = anchor(usize::from(entry.anchor))
             && let Some(here) = text.get(at..at + expected.len())
-            && match look {
-                Look::Token(_) => here == expected.as_bytes(),
+            && match kind {
+                AnchorKind::Token(_) => here == expected.as_bytes(),
                 _ => here.eq_ignore_ascii_case(expected.as_bytes()),
             }
         {
-            visit(at, at + here.len(), look);
+            visit(at, at + here.len(), kind);
         }
     }
 }
 
-const fn anchor(number: usize) -> Option<(&'static str, Look)> {
+const fn anchor(number: usize) -> Option<(&'static str, AnchorKind)> {
     let Some(command) = number.checked_sub(shape::COUNT) else {
         return match SHAPES[number].anchor() {
-            Some(text) => Some((text, Look::Token(number as u16))),
+            Some(text) => Some((text, AnchorKind::Token(number as u16))),
             None => None,
         };
     };
     Some(match command.checked_sub(COMMANDS.len()) {
         Some(keyword) => KEYWORDS[keyword],
-        None => (COMMANDS[command].0, Look::Command(command as u8)),
+        None => (COMMANDS[command].0, AnchorKind::Command(command as u8)),
     })
 }
 

@@ -6,11 +6,11 @@ use super::bytes::{
     Class, contains, ends_with, is_line_end, line_before, line_end, skip, skip_any, skip_blanks,
     skip_quote,
 };
-use super::link::{Link, link, sibling};
-use super::name::{self, Claim};
-use super::texture::{is_number, is_random, is_wordy};
+use super::name::{self, Confidence};
+use super::randomness::{is_number, is_random, is_wordy};
+use super::separator::{Separator, separator, sibling};
 use super::value::{self, Value};
-use super::{Opened, Scan};
+use super::{Continuation, Scan};
 
 const LONGEST_NAME: usize = 64;
 /// No other name is looked for inside a bare value longer than this, which keeps the time linear.
@@ -19,8 +19,8 @@ const LONG_VALUE: usize = 200;
 
 /// A name whose value is on the next line.
 #[derive(Clone, Copy)]
-pub(crate) struct Awaited {
-    claim: Claim,
+pub(crate) struct PendingValue {
+    confidence: Confidence,
     /// The value may stand alone there. Otherwise it must be introduced, as by `value:`.
     alone: bool,
 }
@@ -33,118 +33,134 @@ impl Scan<'_, '_, '_> {
         let mut start = Class::NAME.start_within(text, at, LONGEST_NAME);
         start +=
             usize::from(start < at && matches!(text[..=start], [.., b'\\', b'n' | b'r' | b't']));
-        let Some(claim) = name::claim(&text[start..end]) else { return end };
-        match link(text, start..end) {
-            Some((link, value)) if claim == Claim::Hardly && !link.is_to_data(text, value) => end,
-            Some((link, value)) => self.assignment(start..end, claim, link, value),
+        let Some(confidence) = name::confidence(&text[start..end]) else { return end };
+        match separator(text, start..end) {
+            Some((separator, value))
+                if confidence == Confidence::Low && !separator.is_to_data(text, value) =>
+            {
+                end
+            }
+            Some((separator, value)) => self.assignment(start..end, confidence, separator, value),
             None => end,
         }
     }
 
     /// Looks at what follows a word for "password" in another script.
-    pub(super) fn foreign_name(&mut self, name: Range<usize>) -> usize {
-        match link(self.text, name.clone()) {
-            Some((link, value)) => self.assignment(name, Claim::Password, link, value),
+    pub(super) fn non_latin_name(&mut self, name: Range<usize>) -> usize {
+        match separator(self.text, name.clone()) {
+            Some((separator, value)) => {
+                self.assignment(name, Confidence::Password, separator, value)
+            }
             None => name.end,
         }
     }
 
-    /// Looks for an awaited value in `line`.
-    pub(super) fn awaited(&mut self, awaited: Awaited, line: Range<usize>) {
+    /// Looks for a pending value in `line`.
+    pub(super) fn pending_value(&mut self, pending_value: PendingValue, line: Range<usize>) {
         let text = &self.text[..line.end];
         let start = skip_margin(text, line.start);
         // Terraform puts these between a variable's name and its default.
         let is_between = skip_any(text, start, &["type ", "description ", "sensitive "]);
         if is_between.is_some_and(|end| skip(text, skip_blanks(text, end), "=").is_some()) {
-            return self.open(start, Opened::Value(awaited));
+            return self.open(start, Continuation::Value(pending_value));
         }
         let introduced = sibling(text, start);
         let value = Value::read(text, introduced.unwrap_or(start));
         let written = &text[value.span.clone()];
         let rest = &text[skip_quote(text, value.span.end)..];
-        let alone = awaited.alone
+        let alone = pending_value.alone
             && rest.iter().all(|byte| b" \t,;)".contains(byte))
             && (value.quoted || Class::TOKEN.all(written) && !is_wordy(written));
         if (introduced.is_some() || alone)
-            && value::is_secret(written, awaited.claim, introduced.is_some())
+            && value::is_secret(written, pending_value.confidence, introduced.is_some())
         {
             self.secret(value.span);
         }
     }
 
-    fn assignment(&mut self, name: Range<usize>, claim: Claim, link: Link, at: usize) -> usize {
+    fn assignment(
+        &mut self,
+        name: Range<usize>,
+        confidence: Confidence,
+        separator: Separator,
+        at: usize,
+    ) -> usize {
         let text = self.text;
-        if link == Link::Nothing
+        if separator == Separator::Nothing
             || is_line_end(
                 text,
                 skip_any(text, at, &["|-", "|", ">-", ">", "(", "\\", "{"]).unwrap_or(at),
             )
         {
-            let alone = !matches!(link, Link::Nothing | Link::Space);
-            self.open(name.end, Opened::Value(Awaited { claim, alone }));
+            let alone = !matches!(separator, Separator::Nothing | Separator::Space);
+            self.open(name.end, Continuation::Value(PendingValue { confidence, alone }));
             return name.end;
         }
-        let value = match link {
-            Link::Element => element_text(text, at),
+        let value = match separator {
+            Separator::Element => element_text(text, at),
             _ => Value::read(text, at),
         };
         let written = &text[value.span.clone()];
-        let setting = Setting { text, name: name.clone(), link, value: &value };
-        let claim = setting.strengthened(claim);
-        let secret =
-            setting.is_literal().is_some_and(|literal| value::is_secret(written, claim, literal))
-                && !value::follows_a_type(text, value.span.start);
+        let assignment = Assignment { text, name: name.clone(), separator, value: &value };
+        let confidence = assignment.adjusted_confidence(confidence);
+        let secret = assignment
+            .is_literal()
+            .is_some_and(|literal| value::is_secret(written, confidence, literal))
+            && !value::follows_a_type(text, value.span.start);
         if secret {
             self.secret(value.span.clone());
         }
-        let is_bounded = value::is_quoted(text, at) || link == Link::Element && text[at] != b'<';
+        let is_bounded =
+            value::is_quoted(text, at) || separator == Separator::Element && text[at] != b'<';
         let is_long = written.len() > LONG_VALUE && !is_bounded;
         if secret || is_long { value.span.end } else { name.end }
     }
 }
 
 /// A name and its value, in their line.
-struct Setting<'a> {
+struct Assignment<'a> {
     text: &'a [u8],
     name: Range<usize>,
-    link: Link,
+    separator: Separator,
     value: &'a Value,
 }
 
-impl Setting<'_> {
-    /// What the name claims, given how it is used.
-    fn strengthened(&self, claim: Claim) -> Claim {
+impl Assignment<'_> {
+    /// The confidence, raised where the syntax rules out the harmless meaning of the name.
+    fn adjusted_confidence(&self, confidence: Confidence) -> Confidence {
         let name = &self.text[self.name.clone()];
         let written = &self.text[self.value.span.clone()];
-        match claim {
-            // An environment variable holds no lexer's token.
-            Claim::Perhaps if self.is_variable() && ends_with(name, "_token") => Claim::Secret,
-            // A compiler's pass has a name or a number, and seldom both.
-            Claim::Perhaps
+        match confidence {
+            // In an environment variable, `_TOKEN` means a credential.
+            Confidence::Medium if self.is_variable() && ends_with(name, "_token") => {
+                Confidence::High
+            }
+            // `pass` may be a compiler's pass, whose value seldom mixes letters and digits.
+            Confidence::Medium
                 if name.eq_ignore_ascii_case(b"pass")
-                    && (self.link == Link::Tight
-                        || self.value.quoted && self.link != Link::Space)
+                    && (self.separator == Separator::Tight
+                        || self.value.quoted && self.separator != Separator::Space)
                     && Class::LETTER.any(written)
                     && !value::is_plain(written) =>
             {
-                Claim::Secret
+                Confidence::High
             }
-            claim => claim,
+            confidence => confidence,
         }
     }
 
     /// Whether the value is certainly data, or `None` if it is code.
     fn is_literal(&self) -> Option<bool> {
-        let Self { text, link, value, .. } = *self;
+        let Self { text, separator, value, .. } = *self;
         let written = &text[value.span.clone()];
         if value.quoted {
-            return match link {
-                Link::Operand | Link::Listed => Some(false),
-                Link::Space => Some(self.is_directive()),
+            return match separator {
+                Separator::Operand | Separator::Listed => Some(false),
+                Separator::Space => Some(self.is_directive()),
                 _ => Some(true),
             };
         }
-        let is_operand = matches!(link, Link::Operand | Link::Listed);
+        let is_operand = matches!(separator, Separator::Operand | Separator::Listed);
         if is_operand || Class::BLANK.any(written) || is_expression(written) || self.is_call() {
             return None;
         }
@@ -152,22 +168,26 @@ impl Setting<'_> {
         let is_word =
             Class::SMALL.all(written) && !contains(written, "pass") && !contains(written, "pw");
         let is_name = written.contains(&b'_') && is_wordy(written) && !written.ends_with(b"123");
-        match link {
-            Link::Sibling | Link::Content => Some(true),
+        match separator {
+            Separator::Sibling | Separator::Content => Some(true),
             _ if written.starts_with(b"0x") && is_number(written) && next == b',' => None,
-            Link::Tight if self.is_variable() || self.is_parameter() => Some(true),
-            Link::Space if self.is_directive() => Some(true),
+            Separator::Tight if self.is_variable() || self.is_parameter() => Some(true),
+            Separator::Space if self.is_directive() => Some(true),
             _ if is_number(written) && (written.starts_with(b"0x") || !value.ends_line(text)) => {
                 None
             }
-            Link::Space if !is_random(written) && !self.is_flag() && !self.is_password() => None,
-            Link::Space if !Class::LETTER.any(written) || !Class::ALNUM.is_at(written, 0) => None,
+            Separator::Space if !is_random(written) && !self.is_flag() && !self.is_password() => {
+                None
+            }
+            Separator::Space if !Class::LETTER.any(written) || !Class::ALNUM.is_at(written, 0) => {
+                None
+            }
             // A type, and then the value.
-            Link::Colon if text[value.span.end..].starts_with(b" = ") => None,
-            Link::Colon if value.ends_line(text) => {
+            Separator::Colon if text[value.span.end..].starts_with(b" = ") => None,
+            Separator::Colon if value.ends_line(text) => {
                 Some(is_word && self.starts_line(80) || self.is_variable())
             }
-            Link::Tight | Link::Spaced if value.ends_line(text) && is_word => {
+            Separator::Tight | Separator::Spaced if value.ends_line(text) && is_word => {
                 Some(self.starts_line(0))
             }
             _ if is_name || b",;)".contains(&next) && is_type(written) => None,
@@ -177,16 +197,16 @@ impl Setting<'_> {
 
     /// `name = function(…);`, however odd the function's name.
     fn is_call(&self) -> bool {
-        let Self { text, link, value, .. } = *self;
+        let Self { text, separator, value, .. } = *self;
         let open = Class::NAME.end_within(text, value.span.start, LONGEST_NAME);
-        link == Link::Spaced
+        separator == Separator::Spaced
             && text.get(open) == Some(&b'(')
             && matches!(text[line_end(text, open, LONG_VALUE) - 1], b';' | b',' | b'(' | b')')
     }
 
     /// `NAME=value` or `NAME: value`.
     fn is_variable(&self) -> bool {
-        matches!(self.link, Link::Tight | Link::Colon)
+        matches!(self.separator, Separator::Tight | Separator::Colon)
             && !Class::SMALL.any(&self.text[self.name.clone()])
     }
 

@@ -1,4 +1,4 @@
-//! Passwords that only their place in a command or a call gives away.
+//! Passwords that are recognised only by their position in a command or a call.
 
 use std::ops::Range;
 
@@ -8,7 +8,7 @@ use super::bytes::{
     Class, contains, line_before, line_end, skip, skip_blanks, skip_quote, starts_word,
 };
 use super::value::{LONGEST, Value, is_plain};
-use super::{Opened, Scan};
+use super::{Continuation, Scan};
 
 /// How a program takes a password.
 #[derive(Clone, Copy)]
@@ -136,7 +136,7 @@ impl Scan<'_, '_, '_> {
             }
         }
         if text.ends_with(b"\\") {
-            self.open(line.end - 1, Opened::Command(form));
+            self.open(line.end - 1, Continuation::Command(form));
         }
         line.end
     }

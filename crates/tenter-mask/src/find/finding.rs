@@ -14,7 +14,7 @@ pub(crate) struct Finding<'k> {
 }
 
 impl<'k> Finding<'k> {
-    /// A secret that its own shape gives away.
+    /// A secret that is recognised by its shape.
     pub(crate) fn of_kind(kind: &'k str, span: Range<usize>) -> Self {
         Self { span, kind: Some(kind) }
     }
@@ -31,7 +31,7 @@ impl<'k> Finding<'k> {
 }
 
 /// Sorts findings, joins those that overlap, and drops those that reach into a marker.
-pub(crate) fn reconcile<'k>(text: &[u8], mut found: Vec<Finding<'k>>) -> Vec<Finding<'k>> {
+pub(crate) fn sort_and_merge<'k>(text: &[u8], mut found: Vec<Finding<'k>>) -> Vec<Finding<'k>> {
     found.retain(|finding| !finding.span.is_empty());
     if found.is_empty() {
         return found;

@@ -1,11 +1,11 @@
-//! Tokens that their shape gives away.
+//! Tokens that are recognised by their shape.
 
 use std::ops::Range;
 
 use super::bytes::{Class, starts_word};
+use super::randomness::{is_filler, is_random, is_wordy};
 use super::shape::{self, SHAPES, Shape};
-use super::texture::{is_filler, is_random, is_wordy};
-use super::{Finding, Opened, Scan, private_key};
+use super::{Continuation, Finding, Scan, private_key};
 
 /// A prefix this short also starts ordinary names.
 const SHORT_PREFIX: usize = 4;
@@ -42,7 +42,9 @@ impl Scan<'_, '_, '_> {
             return at;
         }
         let reached = match shape.read(text, start) {
-            Ok(span) if is_credible(shape, text, start, &span) => return self.accept(shape, span),
+            Ok(span) if is_real_token(shape, text, start, &span) => {
+                return self.accept(shape, span);
+            }
             Ok(span) => span.end,
             Err(reached) => reached,
         };
@@ -59,7 +61,7 @@ impl Scan<'_, '_, '_> {
                 continue;
             }
             if let Ok(span) = shape.read(self.text, at)
-                && is_credible(shape, self.text, at, &span)
+                && is_real_token(shape, self.text, at, &span)
             {
                 self.accept(shape, span);
             }
@@ -70,15 +72,15 @@ impl Scan<'_, '_, '_> {
         let end = span.end;
         self.found.push(Finding::of_kind(shape.kind(), span));
         if shape.kind() == private_key::KIND {
-            self.open(end, Opened::PrivateKey(private_key::Body::UNDER_WAY));
+            self.open(end, Continuation::PrivateKey(private_key::Body::UNDER_WAY));
         } else {
-            self.companion(end);
+            self.secret_after_id(end);
         }
         end
     }
 
     /// The secret that follows a key's id, as in the CSV file that AWS hands out.
-    pub(super) fn companion(&mut self, after: usize) {
+    pub(super) fn secret_after_id(&mut self, after: usize) {
         let gap = self.text[after..].iter().take(4).take_while(|byte| b",:; \t\"'".contains(byte));
         let start = after + gap.count();
         let end = Class::ANY_BASE64.end_within(self.text, start, BLOB * 2);
@@ -94,7 +96,7 @@ impl Scan<'_, '_, '_> {
 }
 
 /// Tells a token from a placeholder, a name or a piece of a blob that has the same shape.
-fn is_credible(shape: &Shape, text: &[u8], start: usize, span: &Range<usize>) -> bool {
+fn is_real_token(shape: &Shape, text: &[u8], start: usize, span: &Range<usize>) -> bool {
     let anchor = shape.anchor().unwrap_or_default();
     let token = &text[span.clone()];
     let body = token.strip_prefix(anchor.as_bytes()).unwrap_or(token);
@@ -107,8 +109,8 @@ fn is_credible(shape: &Shape, text: &[u8], start: usize, span: &Range<usize>) ->
             !Class::SMALL.any(body) && Class::CAPITAL.any(body) && Class::DIGIT.any(body);
         return is_random(body) || is_in_groups && !is_wordy(body);
     }
-    let telling = anchor.len() > SHORT_PREFIX || anchor.len() == SHORT_PREFIX && !named;
-    !is_wordy(body) || telling && Class::DIGIT.any(body)
+    let is_distinctive = anchor.len() > SHORT_PREFIX || anchor.len() == SHORT_PREFIX && !named;
+    !is_wordy(body) || is_distinctive && Class::DIGIT.any(body)
 }
 
 fn is_inside_blob(text: &[u8], start: usize) -> bool {
@@ -121,14 +123,14 @@ fn is_inside_blob(text: &[u8], start: usize) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::find::{Carry, built_in, reconcile};
+    use crate::find::{LineState, built_in, sort_and_merge};
 
     #[test]
     fn every_shape_is_masked_whole_with_no_word_to_help() {
-        let mut chance = blake3::Hasher::new().finalize_xof();
+        let mut random = blake3::Hasher::new().finalize_xof();
         let mut pick = |allowed: &[u8]| {
             let mut byte = [0];
-            chance.fill(&mut byte);
+            random.fill(&mut byte);
             allowed[usize::from(byte[0]) % allowed.len()]
         };
         let mut missed = Vec::new();
@@ -136,12 +138,12 @@ mod tests {
             let (example, masked_from) = shape.example(&mut pick);
             let text = format!("see {example} now");
             let mut found = Vec::new();
-            built_in(text.as_bytes(), &mut Carry::default(), &mut found);
+            built_in(text.as_bytes(), &mut LineState::default(), &mut found);
             let whole = |finding: &Finding<'_>| {
                 finding.span == (4 + masked_from..4 + example.len())
                     && finding.kind() == shape.kind()
             };
-            if !reconcile(text.as_bytes(), found).iter().any(whole) {
+            if !sort_and_merge(text.as_bytes(), found).iter().any(whole) {
                 missed.push(example);
             }
         }

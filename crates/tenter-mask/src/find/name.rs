@@ -1,25 +1,25 @@
 //! How strongly a name says that its value is a secret.
 
 use super::bytes::{Class, is_listed};
-use super::texture::words_backward;
+use super::randomness::words_backward;
 use super::vocabulary::{Role, role, role_of_pair, starts_with_provider};
 use crate::marker;
 
-/// What a name claims about its value.
+/// How sure a name makes it that its value is a secret.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Claim {
+pub(crate) enum Confidence {
     /// Any value that is not a placeholder: `DB_PASSWORD`.
     Password,
     /// The same, if it is not very short: `client_secret`, `apiKey`.
-    Secret,
-    /// Only a value that does not read as words: `token`, which parsers have too.
-    Perhaps,
-    /// Only a value that is plainly scrambled: `key`, which every map has.
-    Hardly,
+    High,
+    /// Only a value that does not read as words: `token`, which parsers also use.
+    Medium,
+    /// Only a value that is a scrambled code: `key`, which also names the keys of maps.
+    Low,
 }
 
-/// What `name` claims, if anything.
-pub(super) fn claim(name: &[u8]) -> Option<Claim> {
+/// The confidence that `name` gives, or `None` if it names no secret.
+pub(super) fn confidence(name: &[u8]) -> Option<Confidence> {
     let mut words = words_backward(name);
     let (last, last_role) =
         words.by_ref().map(|word| (word, role(word))).find(|&(_, role)| role != Role::Neutral)?;
@@ -31,19 +31,23 @@ pub(super) fn claim(name: &[u8]) -> Option<Claim> {
     let is_pass = last.eq_ignore_ascii_case(b"pass") || last.eq_ignore_ascii_case(b"pw");
     match (before_role, last_role) {
         _ if marker::is_in(name) => None,
-        (_, Role::Password) => Some(Claim::Password),
-        (_, Role::Secret) => Some(Claim::Secret),
+        (_, Role::Password) => Some(Confidence::Password),
+        (_, Role::Secret) => Some(Confidence::High),
         (Role::Public, _) => None,
-        (Role::Secret | Role::Hint | Role::Private, Role::Key | Role::Token) => Some(Claim::Secret),
-        (Role::Provider, Role::Token) => Some(Claim::Secret),
+        (Role::Secret | Role::Hint | Role::Private, Role::Key | Role::Token) => {
+            Some(Confidence::High)
+        }
+        (Role::Provider, Role::Token) => Some(Confidence::High),
 
-        (_, Role::Token | Role::Hint) if is_pass && is_service(before) => Some(Claim::Password),
-        (_, Role::Token | Role::Hint) => Some(Claim::Perhaps),
-        (_, Role::Key) if is_variable || before_role == Role::Provider => Some(Claim::Perhaps),
-        (_, Role::Key) => Some(Claim::Hardly),
+        (_, Role::Token | Role::Hint) if is_pass && is_service(before) => {
+            Some(Confidence::Password)
+        }
+        (_, Role::Token | Role::Hint) => Some(Confidence::Medium),
+        (_, Role::Key) if is_variable || before_role == Role::Provider => Some(Confidence::Medium),
+        (_, Role::Key) => Some(Confidence::Low),
         _ => match role_of_pair(before, last) {
-            Role::Password => Some(Claim::Password),
-            Role::Secret => Some(Claim::Secret),
+            Role::Password => Some(Confidence::Password),
+            Role::Secret => Some(Confidence::High),
             _ => None,
         },
     }
@@ -114,7 +118,7 @@ pub(super) fn cue(lead: &[u8]) -> Option<Cue> {
             Role::Private if nearest && word.eq_ignore_ascii_case(b"api") => {
                 return Some(Cue::Distant);
             }
-            // The id that goes with a secret is half of a credential.
+            // `client_id` and the like are part of a credential.
             Role::Descriptor
                 if word.eq_ignore_ascii_case(b"id") && role(before) == Role::Private =>
             {
@@ -133,7 +137,7 @@ pub(super) fn cue(lead: &[u8]) -> Option<Cue> {
 }
 
 /// Whether `lead` has no word, or only introduces a value: `- "`, `android:value="`.
-pub(super) fn says_nothing(lead: &[u8]) -> bool {
+pub(super) fn has_no_name(lead: &[u8]) -> bool {
     let mut words = words_backward(lead);
     words.next().is_none_or(|word| word.eq_ignore_ascii_case(b"value") && words.nth(1).is_none())
 }

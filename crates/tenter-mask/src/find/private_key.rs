@@ -8,8 +8,8 @@ use std::ops::Range;
 use memchr::{memmem, memrchr2};
 
 use super::bytes::{Class, contains, line_before, line_end, lines, skip, skip_any};
-use super::texture::{is_filler, is_wordy};
-use super::{Finding, Opened, Scan};
+use super::randomness::{is_filler, is_wordy};
+use super::{Continuation, Finding, Scan};
 use crate::marker;
 
 pub(super) const KIND: &str = "private-key";
@@ -29,12 +29,12 @@ const LONGEST_LINE: usize = 200;
 pub(crate) struct Body {
     started: bool,
     /// How many more lines may be something else: a header, or a blank line with a number.
-    patience: u8,
+    other_lines_left: u8,
 }
 
 impl Body {
-    const AHEAD: Self = Self { started: false, patience: 5 };
-    pub(super) const UNDER_WAY: Self = Self { started: true, patience: 0 };
+    const AHEAD: Self = Self { started: false, other_lines_left: 5 };
+    pub(super) const UNDER_WAY: Self = Self { started: true, other_lines_left: 0 };
 }
 
 impl Scan<'_, '_, '_> {
@@ -55,7 +55,7 @@ impl Scan<'_, '_, '_> {
         if !is_closing(text, stop) && !marker::is_in(&text[start..stop]) {
             self.open(
                 start - 1,
-                Opened::PrivateKey(if started { Body::UNDER_WAY } else { Body::AHEAD }),
+                Continuation::PrivateKey(if started { Body::UNDER_WAY } else { Body::AHEAD }),
             );
         }
         stop
@@ -75,7 +75,10 @@ impl Scan<'_, '_, '_> {
             pieces.extend(short_piece(text, content));
         }
         let next = match &mut pieces[..] {
-            [] => body.patience.checked_sub(1).map(|patience| Body { patience, ..body }),
+            [] => body
+                .other_lines_left
+                .checked_sub(1)
+                .map(|other_lines_left| Body { other_lines_left, ..body }),
             [first, ..] if !body.started && is_header(&text[line.start..first.start]) => Some(body),
             [first, ..] => {
                 // A diff puts its sign before a line, whose own length is even.
@@ -100,7 +103,7 @@ impl Scan<'_, '_, '_> {
             && !marker::is_in(before)
             && private_label_end(text, label).is_some()
         {
-            let start = possible_tail(&text[..label - margin]);
+            let start = possible_key_tail(&text[..label - margin]);
             for line in lines(&text[start..label - margin]) {
                 self.key_line(Body::UNDER_WAY, start + line.start..start + line.end);
             }
@@ -109,7 +112,7 @@ impl Scan<'_, '_, '_> {
 }
 
 /// Where the lines start, at the end of `text`, that a closing line would show to be a key.
-pub(crate) fn possible_tail(text: &[u8]) -> usize {
+pub(crate) fn possible_key_tail(text: &[u8]) -> usize {
     let floor = text.len().saturating_sub(LONGEST_TAIL);
     let (mut tail, mut end) = (text.len(), text.len());
     let mut short_lines = 0;

@@ -1,4 +1,4 @@
-//! Random-looking words, which are secrets when what leads up to them says so.
+//! Random-looking words, which are secrets when a keyword (a cue) comes before them.
 
 use std::ops::Range;
 
@@ -9,7 +9,7 @@ use super::bytes::{
     BLOCK, Class, block_at, contains, is_line_end, line_before, skip, skip_any, starts_word,
 };
 use super::name::{self, Cue};
-use super::texture::{is_filler, is_number, is_random, is_uuid, is_wordy};
+use super::randomness::{is_filler, is_number, is_random, is_uuid, is_wordy};
 use super::value::follows_a_type;
 use crate::marker;
 
@@ -34,7 +34,7 @@ impl Scan<'_, '_, '_> {
     pub(super) fn random_words(&mut self, above: bool) {
         let text = self.text;
         let mut from = 0;
-        while let Some((at, has_digit)) = next_stretch(text, from) {
+        while let Some((at, has_digit)) = next_alphanumeric_run(text, from) {
             let start = Class::ANY_BASE64.start_within(text, at, at - from);
             from = Class::ANY_BASE64.end(text, at);
             let word = &text[start..from];
@@ -76,14 +76,14 @@ impl Scan<'_, '_, '_> {
     /// The secret that follows an id in a call: `Client("id", "secret")`.
     fn next_argument(&mut self, after: usize) {
         if matches!(self.text[after..], [b'"' | b'\'', b',', ..]) {
-            self.companion(after);
+            self.secret_after_id(after);
         }
     }
 }
 
 /// The next place in eight letters and digits with a digit among them, or in sixteen letters, and
 /// whether it is the former. Every random word has one, and little else does.
-fn next_stretch(text: &[u8], from: usize) -> Option<(usize, bool)> {
+fn next_alphanumeric_run(text: &[u8], from: usize) -> Option<(usize, bool)> {
     // The blocks overlap, so that each stretch is wholly in one.
     (from..text.len()).step_by(BLOCK - 15).find_map(|start| {
         let (letters, digits) = letters_and_digits(block_at(text, start));
@@ -122,7 +122,7 @@ fn cue_for(text: &[u8], start: usize, above: bool) -> Option<Cue> {
     if name::cue(before).is_some() {
         return name::cue(lead(text, start));
     }
-    let is_first = before.len() <= LONGEST_MARGIN && name::says_nothing(before);
+    let is_first = before.len() <= LONGEST_MARGIN && name::has_no_name(before);
     (is_first && ends_in_cue(&text[..start - before.len()]).unwrap_or(above)).then_some(Cue::Above)
 }
 
@@ -130,7 +130,7 @@ fn cue_for(text: &[u8], start: usize, above: bool) -> Option<Cue> {
 pub(super) fn ends_in_cue(text: &[u8]) -> Option<bool> {
     let end = Class::LINE_END.start_within(text, text.len(), usize::MAX);
     let line = line_before(text, end, LEAD);
-    // Chance spells a short word now and then.
+    // Random text may contain a short keyword.
     let is_data = || {
         marker::is_in(line_before(text, end, LEAD + marker::LONGEST))
             || Class::ANY_BASE64.runs(line, 0..line.len()).any(|run| is_random(&line[run]))
@@ -152,15 +152,15 @@ fn may_be_random(word: &[u8]) -> bool {
     if !Class::LETTER.all(word) {
         return Class::DIGIT.any(word);
     }
-    // Chance makes half of the letters capitals, or none. A name has one for each word.
+    // In random text half of the letters are capitals, or none. A name has one for each word.
     let capitals = word.iter().filter(|byte| byte.is_ascii_uppercase()).count();
     word.len() >= 20 && (capitals == 0 || capitals * 4 >= word.len()) && !is_wordy(word)
 }
 
 fn is_cued(text: &[u8], value: Range<usize>, word: &[u8], cue: Cue) -> bool {
     let before = line_before(text, value.start, LEAD);
-    let link = before.trim_ascii_end().last().copied().unwrap_or(b' ');
-    let is_assigned = b"=:\"'`>".contains(&link);
+    let separator = before.trim_ascii_end().last().copied().unwrap_or(b' ');
+    let is_assigned = b"=:\"'`>".contains(&separator);
     let is_apart = is_assigned
         || matches!(before.last(), Some(b' ' | b'\t' | b'(' | b',' | b'{' | b'[' | b'm' | 0x80..));
     let is_digest = matches!(word.len(), 40 | 64) && Class::HEX.all(word);
@@ -170,7 +170,9 @@ fn is_cued(text: &[u8], value: Range<usize>, word: &[u8], cue: Cue) -> bool {
         (is_short_hash || is_digest && word.len() == 40) && !Class::SMALL.any(word);
     let fits = match cue {
         Cue::Direct => is_apart,
-        Cue::Above => link != b'}' && (is_assigned || !is_digest) && ends_line(text, value.end),
+        Cue::Above => {
+            separator != b'}' && (is_assigned || !is_digest) && ends_line(text, value.end)
+        }
         Cue::KeyPart => word.len() >= 43 && !Class::HEX.all(word),
         Cue::Distant if is_short_hash => false,
         // What follows `h1:` or a number and a colon is part of something larger.

@@ -1,13 +1,13 @@
 //! The notation of `formats.txt`, which is read while compiling, and its matcher.
 //!
 //! A shape is fixed text mixed with runs: `<hex:32>`, `<alnum:20-40>`, `<word:16+>` or `<uuid>`.
-//! A run takes all that it can and never gives any back. Masking starts at `^`, if there is one.
+//! A run is greedy and does not backtrack. Masking starts at `^`, if there is one.
 //! The tables hold offsets, not pointers, so that loading the program does not touch them.
 
 use std::ops::Range;
 
 use super::bytes::{Class, next_word};
-use super::texture::{UUID_LENGTH, is_uuid};
+use super::randomness::{UUID_LENGTH, is_uuid};
 
 const SOURCE: &str = include_str!("formats.txt");
 const MOST_STEPS: usize = 9;
@@ -24,13 +24,13 @@ pub(super) static SHAPES: [Shape; COUNT] = {
 /// One way in which a kind of token is written.
 #[derive(Clone, Copy)]
 pub(super) struct Shape {
-    kind: Quote,
+    kind: SourceSpan,
     steps: [Step; MOST_STEPS],
 }
 
 #[derive(Clone, Copy)]
 enum Step {
-    Text(Quote),
+    Text(SourceSpan),
     Run { class: Class, least: u8, most: Option<u8> },
     Uuid,
     MaskFromHere,
@@ -39,12 +39,12 @@ enum Step {
 
 /// A part of [`SOURCE`].
 #[derive(Clone, Copy)]
-struct Quote {
+struct SourceSpan {
     start: u16,
     length: u8,
 }
 
-impl Quote {
+impl SourceSpan {
     const fn new(start: usize, end: usize) -> Self {
         assert!(end <= u16::MAX as usize && end - start <= u8::MAX as usize);
         Self { start: start as u16, length: (end - start) as u8 }
@@ -56,7 +56,7 @@ impl Quote {
 }
 
 impl Shape {
-    const EMPTY: Self = Self { kind: Quote::new(0, 0), steps: [Step::End; MOST_STEPS] };
+    const EMPTY: Self = Self { kind: SourceSpan::new(0, 0), steps: [Step::End; MOST_STEPS] };
 
     pub(super) fn kind(&self) -> &'static str {
         self.kind.text()
@@ -164,7 +164,7 @@ const fn read(shapes: &mut [Shape]) -> usize {
     let mut kind = None;
     while let Some((start, end)) = next_word(source, at) {
         if start == 0 || source[start - 1] == b'\n' {
-            kind = if source[start] == b'#' { None } else { Some(Quote::new(start, end)) };
+            kind = if source[start] == b'#' { None } else { Some(SourceSpan::new(start, end)) };
         } else if let Some(kind) = kind {
             if count < shapes.len() {
                 shapes[count] = Shape { kind, steps: read_steps(start, end) };
@@ -189,13 +189,13 @@ const fn read_steps(mut at: usize, end: usize) -> [Step; MOST_STEPS] {
                 while source[at - 1] != b'>' {
                     at += 1;
                 }
-                read_run(Quote::new(start + 1, at - 1).text().as_bytes())
+                read_run(SourceSpan::new(start + 1, at - 1).text().as_bytes())
             }
             _ => {
                 while at < end && !matches!(source[at], b'<' | b'^') {
                     at += 1;
                 }
-                Step::Text(Quote::new(start, at))
+                Step::Text(SourceSpan::new(start, at))
             }
         };
         count += 1;

@@ -2,7 +2,7 @@
 
 use super::Scan;
 use super::bytes::{Class, line_before, line_end, skip, skip_blanks, skip_quote};
-use super::texture::is_random;
+use super::randomness::is_random;
 use super::value::{LONGEST, is_placeholder};
 
 const LONGEST_USER_INFO: usize = 1024;

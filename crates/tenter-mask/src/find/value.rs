@@ -1,27 +1,28 @@
-//! Reads a value, and judges whether it is a secret or only stands for one.
+//! Reads a value, and judges whether it is a secret, a reference or a placeholder.
 
 use std::ops::Range;
 
 use super::bytes::{
     Class, contains, is_line_end, is_listed, line_before, skip, skip_any, skip_blanks, skip_quote,
 };
-use super::name::Claim;
-use super::texture::{is_filler, is_random, is_scrambled, is_wordy, words_backward};
+use super::name::Confidence;
+use super::randomness::{is_filler, is_random, is_scrambled, is_wordy, words_backward};
 use super::vocabulary::{Role, role};
 
 /// The longest value that is read.
 pub(super) const LONGEST: usize = 16 * 1024;
 
-/// Words that stand where a secret would, and the types and constants of programming languages.
-const STAND_INS: &str = "password passwd pass pwd passphrase secret token key apikey value example \
+/// Words that placeholders are made of, and the types and constants of programming languages.
+const PLACEHOLDER_WORDS: &str = "password passwd pass pwd passphrase secret token key apikey value example \
     sample test testing demo dummy fake mock foo bar baz foobar changeme change changeit me replace \
     placeholder redacted hidden masked removed todo tbd your my the here api access auth client user \
     username name none null nil undefined true false yes no on off empty unset unknown default \
     required optional enabled disabled string str text bytes bool boolean int integer number object \
     any varchar char include omit same origin bearer basic digest read write inherit prompt ask some \
     new old invalid wrong bad private id goes insert enter authorization abc xyz";
-/// Words that give a placeholder away wherever they are in it.
-const GIVEAWAYS: &str = "your example placeholder redacted changeme replace insert here xxx xxxx";
+/// One of these words makes a whole value a placeholder.
+const PLACEHOLDER_ONLY_WORDS: &str =
+    "your example placeholder redacted changeme replace insert here xxx xxxx";
 /// How a reference to a value kept elsewhere starts.
 const REFERENCES: &[&str] = &[
     "./",
@@ -145,7 +146,7 @@ fn bare_end(text: &[u8], start: usize) -> usize {
     (start..text.len()).find(ends_here).unwrap_or(text.len())
 }
 
-/// Whether the `&`, `;` or `,` before `at` parts two settings, and so is not in a password.
+/// Whether the `&`, `;` or `,` before `at` separates two settings, and so is not in a password.
 fn starts_next_setting(text: &[u8], at: usize) -> bool {
     let name_end = Class::NAME.end_within(text, at, 40);
     match text.get(name_end) {
@@ -161,22 +162,24 @@ fn starts_next_setting(text: &[u8], at: usize) -> bool {
     }
 }
 
-/// Whether `value` is a secret, given what its name claims.
+/// Whether `value` is a secret, given the confidence that its name gives.
 ///
 /// A `literal` cannot be code or prose, so plain words count as well.
-pub(super) fn is_secret(value: &[u8], claim: Claim, literal: bool) -> bool {
-    let shortest = match claim {
-        Claim::Password => 4,
-        Claim::Secret => 6,
-        Claim::Perhaps => 8,
-        Claim::Hardly => return is_scrambled(value),
+pub(super) fn is_secret(value: &[u8], confidence: Confidence, literal: bool) -> bool {
+    let shortest = match confidence {
+        Confidence::Password => 4,
+        Confidence::High => 6,
+        Confidence::Medium => 8,
+        Confidence::Low => return is_scrambled(value),
     };
     if value.len() < shortest || !Class::ALNUM.any(value) || is_reference(value) {
         return false;
     }
     let secret = if Class::BLANK.any(value) {
-        literal && is_passphrase(value) && (claim != Claim::Perhaps || is_seed_phrase(value))
-    } else if claim == Claim::Perhaps {
+        literal
+            && is_passphrase(value)
+            && (confidence != Confidence::Medium || is_seed_phrase(value))
+    } else if confidence == Confidence::Medium {
         (is_random(value) || is_code_word(value) || is_generated_password(value))
             && !is_identifier(value)
     } else if is_plain(value) {
@@ -184,7 +187,7 @@ pub(super) fn is_secret(value: &[u8], claim: Claim, literal: bool) -> bool {
     } else {
         literal
             || Class::LETTER.any(value)
-            || value.len() >= if claim == Claim::Password { 6 } else { 12 }
+            || value.len() >= if confidence == Confidence::Password { 6 } else { 12 }
     };
     secret && !is_placeholder(value)
 }
@@ -243,12 +246,12 @@ fn is_passphrase(value: &[u8]) -> bool {
 /// Whether plain words name a field, a header or a variable, as in `PASSWORD = "new_password"`.
 fn is_label(value: &[u8]) -> bool {
     let is_variable = value.contains(&b'_') && !Class::SMALL.any(value);
-    let is_boast = ["super", "very", "top"].iter().any(|word| contains(value, word));
+    let has_intensifier = ["super", "very", "top"].iter().any(|word| contains(value, word));
     let is_compound = words_backward(value).nth(1).is_some();
     !value.is_ascii() && !value[0].is_ascii_lowercase()
         || is_variable
         || value.iter().any(|byte| b":/\\(<[{|".contains(byte))
-        || is_compound && !is_boast && words_backward(value).any(names_a_secret)
+        || is_compound && !has_intensifier && words_backward(value).any(names_a_secret)
 }
 
 fn names_a_secret(word: &[u8]) -> bool {
@@ -302,7 +305,7 @@ pub(super) fn is_placeholder(value: &[u8]) -> bool {
     !is_random(value) && {
         let mut words = words_backward(value);
         let only_words = value.iter().all(|byte| Class::NAME.has(*byte) && !byte.is_ascii_digit());
-        only_words && words.clone().all(|word| is_listed(STAND_INS, word))
-            || words.any(|word| is_listed(GIVEAWAYS, word))
+        only_words && words.clone().all(|word| is_listed(PLACEHOLDER_WORDS, word))
+            || words.any(|word| is_listed(PLACEHOLDER_ONLY_WORDS, word))
     }
 }

@@ -29,7 +29,7 @@ pub(super) enum Role {
 }
 
 const ROLES: [(Role, &str); 10] = [
-    // Widely used services, a paragraph for each trade. A rarer one's key needs a telling word.
+    // Widely used services, grouped by field. The key of any other needs a keyword.
     (Role::Provider, include_str!("providers.txt")),
     (
         Role::Password,

@@ -6,24 +6,24 @@
 use memchr::memrchr2;
 
 use crate::Masker;
-use crate::find::{Carry, Finding, char_start, possible_tail};
+use crate::find::{Finding, LineState, char_start, possible_key_tail};
 
 /// The most that is searched at once, and so the most that a stream holds back.
 pub(crate) const WINDOW: usize = 64 * 1024;
 /// How far a window of a long line reaches before and after the part that it decides.
-const REACH: usize = 16 * 1024;
+const OVERLAP: usize = 16 * 1024;
 
 /// Progress through one text.
 #[derive(Default)]
-pub(crate) struct Walk {
+pub(crate) struct Cursor {
     /// Where the next search starts. In a long line that is before `settled`.
     start: usize,
     /// Every secret before this offset has been reported.
     settled: usize,
-    carry: Carry,
+    state: LineState,
 }
 
-impl Walk {
+impl Cursor {
     /// Goes as far as `text` allows, and returns the new secrets in order.
     pub(crate) fn advance<'m>(
         &mut self,
@@ -35,11 +35,11 @@ impl Walk {
         loop {
             let rest = &text[self.start..];
             let Some((searched, decided)) = next_piece(rest, ended) else { return secrets };
-            let found = masker.find(&rest[..searched], &mut self.carry, None);
+            let found = masker.find(&rest[..searched], &mut self.state, None);
             self.settle(found, decided, &mut secrets);
             if decided < searched {
-                self.carry = Carry::default();
-                self.start += char_start(rest, decided - REACH);
+                self.state = LineState::default();
+                self.start += char_start(rest, decided - OVERLAP);
             } else {
                 self.start += decided;
             }
@@ -76,12 +76,12 @@ fn next_piece(rest: &[u8], ended: bool) -> Option<(usize, usize)> {
     let length = match memrchr2(b'\n', b'\r', &rest[..rest.len().min(WINDOW)]) {
         _ if ended && !overflows => rest.len(),
         // Lines that may be the end of a key wait for the line that would say so.
-        Some(end) => match possible_tail(&rest[..=end]) {
+        Some(end) => match possible_key_tail(&rest[..=end]) {
             0 if overflows => end + 1,
             tail => tail,
         },
         None if overflows => {
-            return Some((char_start(rest, WINDOW), char_start(rest, WINDOW - REACH)));
+            return Some((char_start(rest, WINDOW), char_start(rest, WINDOW - OVERLAP)));
         }
         None => 0,
     };

@@ -10,7 +10,7 @@ use super::value::{self, Value};
 
 /// What stands between a name and its value.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Link {
+pub(super) enum Separator {
     /// `name=value`
     Tight,
     /// `name = value`, `name := value`, `name => value`
@@ -33,75 +33,78 @@ pub(super) enum Link {
     Nothing,
 }
 
-impl Link {
+impl Separator {
     /// Whether the value at `at` is written so that it is no name in code and no word in prose.
     pub(super) fn is_to_data(self, text: &[u8], at: usize) -> bool {
         self == Self::Tight || self != Self::Space && value::is_quoted(text, at)
     }
 }
 
-/// What links `name` to a value, and where that value starts.
-pub(super) fn link(text: &[u8], name: Range<usize>) -> Option<(Link, usize)> {
-    link_after(text, name.end).filter(|&(link, _)| is_given_a_value(text, name, link))
+/// What separates `name` from its value, and where that value starts.
+pub(super) fn separator(text: &[u8], name: Range<usize>) -> Option<(Separator, usize)> {
+    separator_after(text, name.end)
+        .filter(|&(separator, _)| is_given_a_value(text, name, separator))
 }
 
-/// The link that the text after a name suggests.
-fn link_after(text: &[u8], end: usize) -> Option<(Link, usize)> {
+/// The separator that the text after a name suggests.
+fn separator_after(text: &[u8], end: usize) -> Option<(Separator, usize)> {
     let closed = skip_quote(text, end);
     let closed = skip_any(text, closed, &["]", "[]", "&quot;"]).unwrap_or(closed);
     let at = skip_blanks(text, closed);
-    let then = |link, length: usize| Some((link, skip_blanks(text, at + length)));
-    let quoted = |link, length| then(link, length).filter(|&(_, at)| value::is_quoted(text, at));
-    let operand = |length| quoted(Link::Operand, length);
-    let by_sibling = |at| sibling(text, at).map(|value| (Link::Sibling, value));
+    let then = |separator, length: usize| Some((separator, skip_blanks(text, at + length)));
+    let quoted =
+        |separator, length| then(separator, length).filter(|&(_, at)| value::is_quoted(text, at));
+    let operand = |length| quoted(Separator::Operand, length);
+    let by_sibling = |at| sibling(text, at).map(|value| (Separator::Sibling, value));
     match text[at..] {
-        [] | [b'\n' | b'\r', ..] => Some((Link::Nothing, at)),
+        [] | [b'\n' | b'\r', ..] => Some((Separator::Nothing, at)),
         [b'=' | b'!', b'=', b'=', ..] => operand(3),
         [b'=' | b'!', b'=', ..] => operand(2),
-        [b':' | b'?', b'=', ..] | [b'=', b'>', ..] | [b'<', b'-', ..] => then(Link::Spaced, 2),
+        [b':' | b'?', b'=', ..] | [b'=', b'>', ..] | [b'<', b'-', ..] => then(Separator::Spaced, 2),
         // `NAME= next` assigns nothing.
-        [b'=', b' ', ..] if at == closed => then(Link::Spaced, 1),
-        [b'=', ..] => then(if at == closed { Link::Tight } else { Link::Spaced }, 1),
-        [b'%', b'3', b'D' | b'd', ..] => then(Link::Tight, 3),
+        [b'=', b' ', ..] if at == closed => then(Separator::Spaced, 1),
+        [b'=', ..] => then(if at == closed { Separator::Tight } else { Separator::Spaced }, 1),
+        [b'%', b'3', b'D' | b'd', ..] => then(Separator::Tight, 3),
         [b':', b':', ..] => None,
         // A default in the shell: `${NAME:-value}`.
-        [b':', b'-', ..] => then(Link::Tight, 2),
-        [b':', ..] => after_type(text, at + 1).or_else(|| then(Link::Colon, 1)),
+        [b':', b'-', ..] => then(Separator::Tight, 2),
+        [b':', ..] => after_type(text, at + 1).or_else(|| then(Separator::Colon, 1)),
         // The full-width colon.
-        [0xEF, 0xBC, 0x9A, ..] => then(Link::Colon, 3),
-        [b'>', ..] if at == end => then(Link::Element, 1),
+        [0xEF, 0xBC, 0x9A, ..] => then(Separator::Colon, 3),
+        [b'>', ..] if at == end => then(Separator::Element, 1),
         [b'>', ..] if closed > end => by_sibling(at + 1).or_else(|| attribute_named(text, at + 1)),
         [b'<', b'/', ..] => {
             let after = (Class::NAME.end_within(text, at + 2, 16) + 1).min(line_end(text, at, 20));
-            by_sibling(after).or_else(|| is_line_end(text, after).then_some((Link::Nothing, after)))
+            by_sibling(after)
+                .or_else(|| is_line_end(text, after).then_some((Separator::Nothing, after)))
         }
         [b'(', ..] if at == end => operand(1),
         [b',', ..] if closed > end => by_sibling(at + 1)
-            .or_else(|| is_line_end(text, at + 1).then_some((Link::Nothing, at)))
-            .or_else(|| quoted(Link::Listed, 1)),
-        [b'{', ..] if closed > end => by_sibling(at + 1).or(Some((Link::Nothing, at))),
+            .or_else(|| is_line_end(text, at + 1).then_some((Separator::Nothing, at)))
+            .or_else(|| quoted(Separator::Listed, 1)),
+        [b'{', ..] if closed > end => by_sibling(at + 1).or(Some((Separator::Nothing, at))),
         _ if at == closed => None,
         _ if closed > end => by_sibling(at),
-        [b'i', b's', b' ' | b':', ..] => then(Link::Space, 3),
-        _ => after_type(text, at).or(Some((Link::Space, at))),
+        [b'i', b's', b' ' | b':', ..] => then(Separator::Space, 3),
+        _ => after_type(text, at).or(Some((Separator::Space, at))),
     }
 }
 
 /// The text of an element whose attribute gave the name: `<entry key="password">value</entry>`.
-fn attribute_named(text: &[u8], at: usize) -> Option<(Link, usize)> {
+fn attribute_named(text: &[u8], at: usize) -> Option<(Separator, usize)> {
     let end = Value::read(text, at).span.end;
-    skip(text, end, "</").map(|_| (Link::Content, at))
+    skip(text, end, "</").map(|_| (Separator::Content, at))
 }
 
 /// The value after a type: `name: &str = "value"`, `name string = "value"`.
-fn after_type(text: &[u8], at: usize) -> Option<(Link, usize)> {
+fn after_type(text: &[u8], at: usize) -> Option<(Separator, usize)> {
     let in_type = |byte: &&u8| {
         byte.is_ascii_alphanumeric()
             || matches!(byte, b' ' | b'&' | b'\'' | b'[' | b']' | b'<' | b'>' | b'?' | b'|' | b';')
     };
     let equals = at + text[at..].iter().take(24).take_while(in_type).count();
     let value = skip(text, equals, "= ").filter(|_| Class::BLANK.is_before(text, equals))?;
-    value::is_quoted(text, value).then_some((Link::Spaced, value))
+    value::is_quoted(text, value).then_some((Separator::Spaced, value))
 }
 
 /// The start of the value in `value: x`, `"value": "x"`, `value="x"` or `<string>x`.
@@ -109,31 +112,31 @@ pub(super) fn sibling(text: &[u8], at: usize) -> Option<usize> {
     let at = skip_blanks(text, at);
     skip_any(text, at, &["<value>", "<string>"]).or_else(|| {
         let word = skip_any(text, skip_quote(text, at), &["value", "default"])?;
-        let link = skip_blanks(text, skip_quote(text, word));
-        skip_any(text, link, &[":", "="]).map(|value| skip_blanks(text, value))
+        let separator = skip_blanks(text, skip_quote(text, word));
+        skip_any(text, separator, &[":", "="]).map(|value| skip_blanks(text, value))
     })
 }
 
-/// Whether what precedes a name lets `link` give it a value.
-fn is_given_a_value(text: &[u8], name: Range<usize>, link: Link) -> bool {
+/// Whether what precedes a name lets `separator` give it a value.
+fn is_given_a_value(text: &[u8], name: Range<usize>, separator: Separator) -> bool {
     let before = &text[..name.start];
-    match link {
+    match separator {
         // A regular expression names a group with `(?P<name>`.
-        Link::Element if before.ends_with(b"?P<") || before.ends_with(b"?<") => false,
-        Link::Element => matches!(before, [.., b'<' | b':']),
-        Link::Content => ["name=\"", "key=\"", "name='", "key='"]
+        Separator::Element if before.ends_with(b"?P<") || before.ends_with(b"?<") => false,
+        Separator::Element => matches!(before, [.., b'<' | b':']),
+        Separator::Content => ["name=\"", "key=\"", "name='", "key='"]
             .iter()
             .any(|attribute| ends_with(before, attribute)),
         // Further on in a list of strings, the next one is only another name.
-        Link::Listed => match line_before(text, name.start, 80).trim_ascii_start() {
+        Separator::Listed => match line_before(text, name.start, 80).trim_ascii_start() {
             [.., b'"' | b'\'', b',', b' ', _] | [.., b'"' | b'\'', b',', _] => {
                 text[name.start] == b'-'
             }
             before => Class::QUOTE.is_before(before, before.len()),
         },
-        Link::Operand => !(text[name.end] == b'(' && name::is_lookup(&text[name])),
+        Separator::Operand => !(text[name.end] == b'(' && name::is_lookup(&text[name])),
         // `@name:` documents a parameter.
-        Link::Colon => !before.ends_with(b"@"),
+        Separator::Colon => !before.ends_with(b"@"),
         _ => true,
     }
 }

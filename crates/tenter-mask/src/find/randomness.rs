@@ -1,4 +1,4 @@
-//! Whether a string reads like words or like chance.
+//! Whether a string is made of words or is random.
 
 use super::bytes::Class;
 
@@ -51,7 +51,7 @@ static FOLLOWS: [u32; 26] = {
 /// The start of a string is enough to judge it by.
 const SAMPLE: usize = 128;
 
-/// The words of a name or a phrase, last first. Case, digits and punctuation part them.
+/// The words of a name or a phrase, last first. Case, digits and punctuation separate them.
 pub(super) fn words_backward(mut text: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
     std::iter::from_fn(move || {
         let end = text.iter().rposition(u8::is_ascii_alphabetic)? + 1;
@@ -73,7 +73,7 @@ pub(super) fn is_wordy(text: &[u8]) -> bool {
         in_words += if is_pronounceable(word) { word.len() } else { 0 };
     }
     let digits = text.iter().filter(|byte| byte.is_ascii_digit()).count();
-    // Names have a number or two. Chance strews them everywhere.
+    // Names have a number or two. Random text has many.
     let has_few_numbers = || Class::DIGIT.runs(text, 0..text.len()).count() < 3.max(text.len() / 6);
     in_words * 100 >= (letters + digits / 2).max(1) * 55
         && !(digits > 0 && Class::HEX.all(text))
