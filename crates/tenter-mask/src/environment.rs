@@ -2,7 +2,7 @@
 
 use memchr::memmem;
 
-use crate::find::{self, Finding};
+use crate::find::{self, Finding, Undecided};
 
 /// The values to mask wherever they appear.
 #[derive(Clone)]
@@ -33,6 +33,21 @@ impl Environment {
         for value in &self.0 {
             let places = memmem::find_iter(text, value);
             found.extend(places.map(|start| Finding::by_context(start..start + value.len())));
+        }
+    }
+
+    /// Notes where `line` ends in the first part of a value.
+    pub(crate) fn note_unfinished(&self, line: &[u8], undecided: &mut Undecided) {
+        /// A shorter match is probably chance.
+        const LIKELY: usize = 4;
+        for value in &self.0 {
+            let mut starts = line.len().saturating_sub(value.len())..line.len();
+            match starts.find(|&start| line[start] == value[0] && value.starts_with(&line[start..]))
+            {
+                Some(start) if line.len() - start >= LIKELY => undecided.likely_from(start),
+                Some(start) => undecided.possible_from(start),
+                None => {}
+            }
         }
     }
 }

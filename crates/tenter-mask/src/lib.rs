@@ -19,8 +19,10 @@ mod key;
 mod marker;
 mod masker;
 mod pattern;
+mod search;
 mod stream;
 
 pub use key::KeyError;
 pub use masker::Masker;
 pub use pattern::PatternError;
+pub use stream::ByteStream;

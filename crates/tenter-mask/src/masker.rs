@@ -8,13 +8,13 @@ use std::sync::{Arc, OnceLock};
 
 use tenter_hooks::{Redact, RedactStream, Redacted};
 
-use crate::cursor::{Cursor, WINDOW};
+use crate::cursor::{Cursor, Input, WINDOW};
 use crate::environment::Environment;
 use crate::find::{self, Finding, LineState};
 use crate::key::{Key, KeyError};
 use crate::marker;
 use crate::pattern::{Exception, Pattern, PatternError};
-use crate::stream::Stream;
+use crate::stream::ByteStream;
 
 const NOTICE: &str = "Words that start with MASKED_ and end in 16 hex digits are masks that \
     tenter put in place of secrets. The real values are intact in their files and variables, and \
@@ -102,11 +102,16 @@ impl Masker {
         Key::check(self.0.key_folder.as_deref())
     }
 
-    /// Masks `input` into `output`, passing each line on as it ends, in constant memory.
+    /// Starts masking bytes that arrive in pieces and need not be UTF-8.
+    pub fn byte_stream(&self) -> ByteStream {
+        ByteStream::new(self.clone())
+    }
+
+    /// Masks `input` into `output` as it arrives, in constant memory.
     ///
     /// The bytes need not be UTF-8.
     pub fn copy(&self, mut input: impl Read, mut output: impl Write) -> io::Result<()> {
-        let mut stream = Stream::new(self.clone());
+        let mut stream = self.byte_stream();
         let (mut piece, mut masked) = (vec![0; WINDOW], Vec::new());
         loop {
             match input.read(&mut piece) {
@@ -124,21 +129,16 @@ impl Masker {
         output.flush()
     }
 
-    /// The secrets in whole lines or in one window, in order and apart.
-    pub(crate) fn find(
-        &self,
-        text: &[u8],
-        state: &mut LineState,
-        known: Option<Finding<'static>>,
-    ) -> Vec<Finding<'_>> {
-        let mut found: Vec<Finding<'_>> = Vec::from_iter(known);
-        self.0.patterns.iter().for_each(|pattern| pattern.find(text, &mut found));
-        find::built_in(text, state, &mut found);
-        self.0.environment.get_or_init(Environment::of_this_process).find(text, &mut found);
-        found.retain(|finding| {
-            !self.0.exceptions.iter().any(|exception| exception.covers(&text[finding.span.clone()]))
-        });
-        find::sort_and_merge(text, found)
+    pub(crate) fn patterns(&self) -> &[Pattern] {
+        &self.0.patterns
+    }
+
+    pub(crate) fn variables(&self) -> &Environment {
+        self.0.environment.get_or_init(Environment::of_this_process)
+    }
+
+    pub(crate) fn is_excepted(&self, secret: &[u8]) -> bool {
+        self.0.exceptions.iter().any(|exception| exception.covers(secret))
     }
 
     /// Appends `text[from..]` to `out`, with a marker in place of each of `secrets`.
@@ -178,7 +178,7 @@ impl Masker {
 
 impl Redact for Masker {
     fn redact<'t>(&self, text: &'t str) -> Redacted<'t> {
-        self.redacted(text, &Cursor::default().advance(self, text.as_bytes(), true))
+        self.redacted(text, &Cursor::default().advance(self, text.as_bytes(), Input::Ended))
     }
 
     fn redact_field<'t>(&self, name: &str, text: &'t str) -> Redacted<'t> {
@@ -191,7 +191,7 @@ impl Redact for Masker {
     }
 
     fn stream(&self) -> Box<dyn RedactStream> {
-        Box::new(Stream::new(self.clone()))
+        Box::new(self.byte_stream())
     }
 
     fn notice(&self) -> &str {

@@ -1,6 +1,12 @@
 //! The user's own regular expressions: what else to mask, and what to leave.
 
+use std::sync::OnceLock;
+
 use regex::bytes::Regex;
+use regex_automata::hybrid::dfa::{Cache, DFA};
+use regex_automata::nfa::thompson;
+use regex_automata::util::syntax;
+use regex_automata::{Anchored, Input};
 use regex_syntax::hir::{Hir, HirKind};
 
 use crate::find::{Finding, lines};
@@ -24,6 +30,8 @@ pub(crate) struct Pattern {
     regex: Regex,
     /// The group named `secret`, if only that is to be masked.
     group: Option<usize>,
+    /// The same expression, to step through byte by byte. Only streams need it.
+    automaton: OnceLock<Option<DFA>>,
 }
 
 impl Pattern {
@@ -33,7 +41,7 @@ impl Pattern {
             return Err(PatternError::SpansLines);
         }
         let group = regex.capture_names().position(|name| name == Some("secret"));
-        Ok(Self { kind: kind.to_owned(), regex, group })
+        Ok(Self { kind: kind.to_owned(), regex, group, automaton: OnceLock::new() })
     }
 
     pub(crate) fn find<'k>(&'k self, text: &[u8], found: &mut Vec<Finding<'k>>) {
@@ -54,6 +62,45 @@ impl Pattern {
             }
         }
     }
+
+    /// The first offset in `line`, at or after `from`, where more text may begin or change a match.
+    pub(crate) fn unfinished_match(&self, line: &[u8], from: usize) -> Option<usize> {
+        let automaton = self.automaton.get_or_init(|| {
+            DFA::builder()
+                .configure(DFA::config().unicode_word_boundary(true))
+                .syntax(syntax::Config::new().utf8(false))
+                .thompson(thompson::Config::new().utf8(false))
+                .build(self.regex.as_str())
+                .ok()
+        });
+        let Some(automaton) = automaton else { return Some(from) };
+        let mut cache = automaton.create_cache();
+        // Bounds the time for an expression such as `\w{500}`. Past it, the rest is held back.
+        let mut steps_left = 32 * line.len();
+        (from..line.len()).find(|&start| {
+            decide_match(automaton, &mut cache, line, start, &mut steps_left).is_none()
+        })
+    }
+}
+
+/// `Some` if `line` already decides whether, and how far, a match starts at `start`.
+fn decide_match(
+    automaton: &DFA,
+    cache: &mut Cache,
+    line: &[u8],
+    start: usize,
+    steps_left: &mut usize,
+) -> Option<()> {
+    let input = Input::new(line).range(start..).anchored(Anchored::Yes);
+    let mut state = automaton.start_state_forward(cache, &input).ok()?;
+    for &byte in &line[start..] {
+        *steps_left = steps_left.checked_sub(1)?;
+        state = automaton.next_state(cache, state, byte).ok().filter(|next| !next.is_quit())?;
+        if state.is_dead() {
+            return Some(());
+        }
+    }
+    None
 }
 
 /// Values that are left alone, whatever finds them.

@@ -1,46 +1,68 @@
 //! Masking of text that arrives in pieces.
 
+use std::fmt;
+
 use memchr::memchr2;
 use tenter_hooks::RedactStream;
 
 use crate::Masker;
-use crate::cursor::{Cursor, WINDOW};
+use crate::cursor::{Cursor, Input, LONGEST_EARLY_LINE, WINDOW};
 use crate::masker::into_text;
 
-/// Passes each line on when it ends, and a very long line window by window.
-pub(crate) struct Stream {
+/// Masks bytes that arrive in pieces, and holds back only what may still become a secret.
+///
+/// However the bytes are split, the output is the same, unless [`ByteStream::pause`] is called.
+pub struct ByteStream {
     masker: Masker,
     cursor: Cursor,
-    held: Vec<u8>,
+    /// What is held back, after the part of its line that was passed on.
+    buffer: Vec<u8>,
+    is_paused: bool,
 }
 
-impl Stream {
+impl ByteStream {
     pub(crate) fn new(masker: Masker) -> Self {
-        Self { masker, cursor: Cursor::default(), held: Vec::new() }
+        Self { masker, cursor: Cursor::default(), buffer: Vec::new(), is_paused: false }
     }
 
-    /// Takes the next piece, and appends what is settled to `out`.
-    pub(crate) fn feed(&mut self, piece: &[u8], out: &mut Vec<u8>) {
-        self.held.extend_from_slice(piece);
-        if self.held.len() > WINDOW || memchr2(b'\n', b'\r', piece).is_some() {
-            self.release(false, out);
+    /// Takes the next piece, and appends to `out` what no later piece can change.
+    pub fn feed(&mut self, piece: &[u8], out: &mut Vec<u8>) {
+        self.is_paused = false;
+        self.buffer.extend_from_slice(piece);
+        let awaits_line_end = (LONGEST_EARLY_LINE + 1..=WINDOW).contains(&self.buffer.len());
+        if !awaits_line_end || memchr2(b'\n', b'\r', piece).is_some() {
+            self.release(Input::Flowing, out);
         }
     }
 
-    /// Appends all that was held back to `out`.
-    pub(crate) fn end(mut self, out: &mut Vec<u8>) {
-        self.release(true, out);
+    /// Whether text is held back that [`ByteStream::pause`] has not yet looked at.
+    pub fn is_waiting(&self) -> bool {
+        !self.is_paused && self.cursor.settled() < self.buffer.len()
     }
 
-    fn release(&mut self, ended: bool, out: &mut Vec<u8>) {
+    /// Appends what is held back to `out`, because the writer has gone quiet, as after a prompt.
+    ///
+    /// It still keeps back a last word that is evidently the first part of a secret. If other
+    /// text that it passes on turns out to begin a secret, the rest of that secret is masked.
+    pub fn pause(&mut self, out: &mut Vec<u8>) {
+        self.release(Input::Paused, out);
+        self.is_paused = true;
+    }
+
+    /// Appends all that was held back to `out`.
+    pub fn end(mut self, out: &mut Vec<u8>) {
+        self.release(Input::Ended, out);
+    }
+
+    fn release(&mut self, input: Input, out: &mut Vec<u8>) {
         let from = self.cursor.settled();
-        let secrets = self.cursor.advance(&self.masker, &self.held, ended);
-        self.masker.replace(&self.held[..self.cursor.settled()], from, &secrets, out);
-        self.held.drain(..self.cursor.forget());
+        let secrets = self.cursor.advance(&self.masker, &self.buffer, input);
+        self.masker.replace(&self.buffer[..self.cursor.settled()], from, &secrets, out);
+        self.buffer.drain(..self.cursor.forget());
     }
 }
 
-impl RedactStream for Stream {
+impl RedactStream for ByteStream {
     fn push(&mut self, piece: &str) -> String {
         let mut out = Vec::new();
         self.feed(piece.as_bytes(), &mut out);
@@ -51,5 +73,11 @@ impl RedactStream for Stream {
         let mut out = Vec::new();
         self.end(&mut out);
         into_text(out)
+    }
+}
+
+impl fmt::Debug for ByteStream {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("ByteStream").finish_non_exhaustive()
     }
 }

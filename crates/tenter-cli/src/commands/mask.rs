@@ -14,8 +14,8 @@ use super::policy::distrust_note;
 pub(crate) enum Command {
     /// Copy standard input to standard output, with a marker in place of each secret
     ///
-    /// It applies the patterns and exceptions of the policy for the current folder. Each line is
-    /// passed on as it ends, and every byte that is not part of a secret stays as it is.
+    /// It applies the patterns and exceptions of the policy for the current folder. Text is
+    /// passed on as it arrives, and every byte that is not part of a secret stays as it is.
     Mask,
 }
 

@@ -67,6 +67,7 @@ impl Scan<'_, '_, '_> {
         let introduced = sibling(text, start);
         let value = Value::read(text, introduced.unwrap_or(start));
         let written = &text[value.span.clone()];
+        self.undecided.value(self.text, &value.span);
         let rest = &text[skip_quote(text, value.span.end)..];
         let alone = pending_value.alone
             && rest.iter().all(|byte| b" \t,;)".contains(byte))
@@ -107,6 +108,14 @@ impl Scan<'_, '_, '_> {
             .is_literal()
             .is_some_and(|literal| value::is_secret(written, confidence, literal))
             && !value::follows_a_type(text, value.span.start);
+        self.undecided.value(text, &value.span);
+        if assignment.call_opening().is_some_and(|open| open + LONG_VALUE >= text.len()) {
+            self.undecided.possible_from(value.span.start);
+        }
+        let is_assigned = separator != Separator::Space && confidence != Confidence::Low;
+        if is_assigned && value.span.end == text.len() {
+            self.undecided.likely_from(value.span.start);
+        }
         if secret {
             self.secret(value.span.clone());
         }
@@ -197,11 +206,14 @@ impl Assignment<'_> {
 
     /// `name = function(…);`, however odd the function's name.
     fn is_call(&self) -> bool {
-        let Self { text, separator, value, .. } = *self;
-        let open = Class::NAME.end_within(text, value.span.start, LONGEST_NAME);
-        separator == Separator::Spaced
-            && text.get(open) == Some(&b'(')
-            && matches!(text[line_end(text, open, LONG_VALUE) - 1], b';' | b',' | b'(' | b')')
+        let last = |open| self.text[line_end(self.text, open, LONG_VALUE) - 1];
+        self.call_opening().is_some_and(|open| b";,()".contains(&last(open)))
+    }
+
+    /// The offset of the bracket in `name = function(`.
+    fn call_opening(&self) -> Option<usize> {
+        let open = Class::NAME.end_within(self.text, self.value.span.start, LONGEST_NAME);
+        (self.separator == Separator::Spaced && self.text.get(open) == Some(&b'(')).then_some(open)
     }
 
     /// `NAME=value` or `NAME: value`.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::marker;
 
-const ESCAPE: u8 = 0x1B;
+pub(super) const ESCAPE: u8 = 0x1B;
 
 /// A text with its codes taken out, and the way back to offsets in the original.
 pub(super) struct Uncoloured {
@@ -32,11 +32,12 @@ impl Uncoloured {
 
     /// Where `span` is in the original. Codes at its edges stay outside it.
     pub(super) fn original(&self, span: &Range<usize>) -> Range<usize> {
-        let original = |at: usize| {
-            let codes = self.removed.partition_point(|&(place, _)| place <= at);
-            at + self.removed[..codes].last().map_or(0, |&(_, length)| length)
-        };
-        original(span.start)..original(span.end - 1) + 1
+        self.original_offset(span.start)..self.original_offset(span.end - 1) + 1
+    }
+
+    pub(super) fn original_offset(&self, at: usize) -> usize {
+        let codes = self.removed.partition_point(|&(place, _)| place <= at);
+        at.saturating_add(self.removed[..codes].last().map_or(0, |&(_, length)| length))
     }
 }
 

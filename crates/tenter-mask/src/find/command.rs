@@ -91,6 +91,7 @@ impl Scan<'_, '_, '_> {
             Form::Next | Form::NextQuoted | Form::Sql => {
                 let Value { span, quoted } = Value::read(text, opening.end);
                 let word = &text[span.clone()];
+                self.undecided.value(text, &span);
                 if quoted || matches!(form, Form::Next) && Class::NAME.all(word) && !is_plain(word)
                 {
                     self.password(span.start, span.end);
@@ -99,9 +100,12 @@ impl Scan<'_, '_, '_> {
             }
             Form::Argument(before) => {
                 let start = (0..before).try_fold(opening.end, |at, _| next_argument(text, at));
-                if let Some(Value { span, quoted: true }) = start.map(|at| Value::read(text, at)) {
-                    self.password(span.start, span.end);
-                    return span.end;
+                if let Some(Value { span, quoted }) = start.map(|at| Value::read(text, at)) {
+                    self.undecided.value(text, &span);
+                    if quoted {
+                        self.password(span.start, span.end);
+                        return span.end;
+                    }
                 }
             }
         }

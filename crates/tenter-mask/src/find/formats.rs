@@ -48,6 +48,12 @@ impl Scan<'_, '_, '_> {
             Ok(span) => span.end,
             Err(reached) => reached,
         };
+        if reached == text.len() {
+            let is_distinctive = shape.anchor().is_some_and(|anchor| anchor.len() >= SHORT_PREFIX);
+            if is_distinctive {
+                self.undecided.likely_from(start);
+            }
+        }
         if reached > at + LONG_ATTEMPT { reached } else { at }
     }
 

@@ -17,6 +17,7 @@ mod random;
 mod randomness;
 mod separator;
 mod shape;
+mod undecided;
 mod url;
 mod value;
 mod vocabulary;
@@ -31,9 +32,10 @@ use command::COMMANDS;
 pub(crate) use finding::{Finding, sort_and_merge};
 use name::Confidence;
 pub(crate) use private_key::possible_key_tail;
+pub(crate) use undecided::{Undecided, last_word_start};
 
 /// What the last line that was searched says about the next.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct LineState {
     key: Option<Continuation>,
     /// Separate from `key`, since a line of a key may happen to end like a name.
@@ -50,18 +52,24 @@ enum Continuation {
     Command(command::Form),
 }
 
-/// Adds the secrets in `text` to `found`.
-pub(crate) fn built_in(text: &[u8], state: &mut LineState, found: &mut Vec<Finding<'_>>) {
+/// Adds the secrets in `text` to `found`, and returns what more text in its last line may change.
+pub(crate) fn built_in(
+    text: &[u8],
+    state: &mut LineState,
+    found: &mut Vec<Finding<'_>>,
+) -> Undecided {
     let Some(plain) = Uncoloured::of(text) else {
         return Scan::new(text, found).everything(state, |_| true);
     };
     let first = found.len();
-    Scan::new(&plain.text, found).everything(state, |kind| kind != AnchorKind::KeyClosing);
+    let Undecided { possible, likely } =
+        Scan::new(&plain.text, found).everything(state, |kind| kind != AnchorKind::KeyClosing);
     found[first..].iter_mut().for_each(|finding| finding.span = plain.original(&finding.span));
     // A colour code may be all that separates a token from the word before it. And the end of a key
     // is judged as a stream judges it when holding it back: with the codes in.
     Scan::new(text, found)
         .anchors(|kind| matches!(kind, AnchorKind::Token(_) | AnchorKind::KeyClosing));
+    Undecided { possible: plain.original_offset(possible), likely: plain.original_offset(likely) }
 }
 
 /// The secret in a field's value, if the field's name says that it holds one.
@@ -84,6 +92,7 @@ struct Scan<'t, 'f, 'k> {
     found: &'f mut Vec<Finding<'k>>,
     /// What goes on after the line that holds each offset.
     continuations: Vec<(usize, Continuation)>,
+    undecided: Undecided,
 }
 
 /// How far each finder has read. Going on from there keeps the time linear.
@@ -98,10 +107,18 @@ struct Progress {
 
 impl<'t, 'f, 'k> Scan<'t, 'f, 'k> {
     fn new(text: &'t [u8], found: &'f mut Vec<Finding<'k>>) -> Self {
-        Self { text, found, continuations: Vec::new() }
+        Self { text, found, continuations: Vec::new(), undecided: Undecided::NOTHING }
     }
 
-    fn everything(mut self, state: &mut LineState, wanted: impl Fn(AnchorKind) -> bool) {
+    fn everything(
+        mut self,
+        state: &mut LineState,
+        wanted: impl Fn(AnchorKind) -> bool,
+    ) -> Undecided {
+        let first = self.found.len();
+        if state.key.is_some() {
+            self.undecided.possible_from(0);
+        }
         self.anchors(wanted);
         self.random_words(state.cue);
         state.cue = random::ends_in_cue(self.text).unwrap_or(state.cue);
@@ -111,6 +128,11 @@ impl<'t, 'f, 'k> Scan<'t, 'f, 'k> {
             .partition(|(_, open)| matches!(open, Continuation::PrivateKey(_)));
         self.follow(&mut state.key, keys);
         self.follow(&mut state.other, others);
+        self.undecided.echo(self.text);
+        for finding in &self.found[first..] {
+            self.undecided.secret(self.text, &finding.span);
+        }
+        self.undecided
     }
 
     fn anchors(&mut self, wanted: impl Fn(AnchorKind) -> bool) {

@@ -51,6 +51,7 @@ impl Scan<'_, '_, '_> {
         let text = self.text;
         let (body, stop) = inline_body(text, start);
         let started = body.is_some();
+        self.undecided.value(text, &(start..stop));
         self.found.extend(body.map(|span| Finding::of_kind(KIND, span)));
         if !is_closing(text, stop) && !marker::is_in(&text[start..stop]) {
             self.open(
@@ -105,7 +106,11 @@ impl Scan<'_, '_, '_> {
         {
             let start = possible_key_tail(&text[..label - margin]);
             for line in lines(&text[start..label - margin]) {
-                self.key_line(Body::UNDER_WAY, start + line.start..start + line.end);
+                let line = start + line.start..start + line.end;
+                // A stream has already passed on the words before a full line's last one.
+                let last = Class::BASE64.start_within(text, line.end, line.len());
+                let is_full = line.end - last >= FULL_LINE;
+                self.key_line(Body::UNDER_WAY, if is_full { last..line.end } else { line });
             }
         }
     }

@@ -123,7 +123,13 @@ fn is_given_a_value(text: &[u8], name: Range<usize>, separator: Separator) -> bo
     match separator {
         // A regular expression names a group with `(?P<name>`.
         Separator::Element if before.ends_with(b"?P<") || before.ends_with(b"?<") => false,
-        Separator::Element => matches!(before, [.., b'<' | b':']),
+        Separator::Element => match before {
+            // A namespace, in a tag that may be a closing one.
+            [prefix @ .., b':'] => {
+                !prefix[..Class::NAME.start_within(prefix, prefix.len(), 64)].ends_with(b"</")
+            }
+            _ => before.ends_with(b"<"),
+        },
         Separator::Content => ["name=\"", "key=\"", "name='", "key='"]
             .iter()
             .any(|attribute| ends_with(before, attribute)),

@@ -28,8 +28,10 @@ impl Scan<'_, '_, '_> {
     /// Looks before `@tcp(`, where Go's MySQL driver has `user:password`.
     pub(super) fn before_host(&mut self, at_sign: usize) {
         let before = line_before(self.text, at_sign, 128);
-        let start =
-            before.iter().rposition(|byte| b" \t\"'`=".contains(byte)).map_or(0, |at| at + 1);
+        let start = before
+            .iter()
+            .rposition(|byte| matches!(byte, 0..=b' ' | b'"' | b'\'' | b'`' | b'='))
+            .map_or(0, |at| at + 1);
         let start = before
             .windows(3)
             .rposition(|part| part == b"://")
@@ -48,6 +50,8 @@ impl Scan<'_, '_, '_> {
         let rest = &self.text[password..line_end(self.text, password, 64)];
         if let Some(length) = rest.iter().position(|&byte| byte == b'@') {
             self.password(password, password + length);
+        } else {
+            self.undecided.value(self.text, &(password..password + rest.len()));
         }
     }
 
@@ -96,6 +100,7 @@ impl Scan<'_, '_, '_> {
     /// Masks what its place shows to be a password, unless it is a placeholder.
     pub(super) fn password(&mut self, start: usize, end: usize) {
         let password = &self.text[start..end];
+        self.undecided.value(self.text, &(start..end));
         if password.len() >= 3 && password != b"x-oauth-basic" && !is_placeholder(password) {
             self.secret(start..end);
         }

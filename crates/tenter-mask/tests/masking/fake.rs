@@ -24,13 +24,18 @@ pub(crate) fn text(case: &str) -> String {
     fill(case).replace(['«', '»'], "")
 }
 
+/// `masked` with `█` for each marker.
+pub(crate) fn without_markers(masked: &str) -> String {
+    MARKER.replace_all(masked, "█").into_owned()
+}
+
 /// Asserts that each case has what it encloses masked, and nothing else, once and for all.
 #[track_caller]
 pub(crate) fn assert_masks<'c>(masker: &Masker, cases: impl IntoIterator<Item = &'c str>) {
     let check = |case| {
         let text = text(case);
         let masked = masker.redact(&text).text;
-        let right = MARKER.replace_all(&masked, "█") == SECRET.replace_all(&fill(case), "█")
+        let right = without_markers(&masked) == SECRET.replace_all(&fill(case), "█")
             && masker.redact(&masked).secrets == 0;
         (!right).then(|| format!("{:?}\n  became {masked:?}\n", fill(case)))
     };

@@ -7,7 +7,7 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use tenter_hooks::Redact;
 use tenter_mask::Masker;
 
-use crate::fake::{assert_masks, masker, text};
+use crate::fake::{assert_masks, masker, text, without_markers};
 use crate::{cases, keys};
 
 const WINDOW: usize = 64 * 1024;
@@ -95,12 +95,72 @@ fn no_secret_is_lost_where_a_long_line_is_cut() {
 }
 
 #[test]
-fn each_line_is_passed_on_when_it_ends() {
-    let mut stream = masker().stream();
-    assert_eq!(stream.push("building\nPASSWORD=hun"), "building\n");
-    assert!(stream.push("ter2\n").starts_with("PASSWORD=MASKED_SECRET_"));
-    assert_eq!(stream.push("42%\r43"), "42%\r");
-    assert_eq!(stream.finish(), "43");
+fn only_what_may_become_a_secret_is_held_back() {
+    // `|` marks where the stream stops.
+    for case in [
+        "building\n|PASSWORD=hun",
+        "42%\r|43",
+        "The project is a small |web",
+        "The token parser reads each |li",
+        "Password: |",
+        "Continue? [y/N] |",
+        "Downloading.....|",
+        "这个项目很小|",
+        "password = \"|correct horse battery ",
+        "then echo |swordfish ",
+        "type |pin  ",
+        "type pin code |",
+        "say |open sesame ",
+    ] {
+        let masker = configured().environment([("DB_PASSWORD", "open sesame now")]);
+        let (shown, held) = case.split_once('|').unwrap();
+        assert_eq!(masker.stream().push(&[shown, held].concat()), shown);
+    }
+}
+
+#[test]
+fn a_line_flows_on_after_a_secret() {
+    let line = text("Use ghp_‹a36› to sign in, and then open the settings of the repository ");
+    assert_eq!(masker().stream().push(&line), masker().redact(&line).text);
+}
+
+/// What comes out for each piece, when the writer pauses after each.
+fn paused(pieces: &[&str]) -> Vec<String> {
+    let mut stream = configured().byte_stream();
+    let show = |piece: &&str| {
+        let mut out = Vec::new();
+        stream.feed(piece.as_bytes(), &mut out);
+        stream.pause(&mut out);
+        assert!(!stream.is_waiting());
+        without_markers(&String::from_utf8(out).unwrap())
+    };
+    pieces.iter().map(show).collect()
+}
+
+#[test]
+fn a_pause_shows_a_prompt() {
+    let base64 = text("‹b64›\n");
+    for prompt in ["Password:", "Continue? [y/N]", ".", ">>>", "Token: [none]", "50%", &base64] {
+        assert_eq!(paused(&[prompt]), [prompt]);
+    }
+}
+
+#[test]
+fn a_pause_does_not_uncover_a_secret() {
+    assert_eq!(paused(&["Password: ", "hunter2\n"]), ["Password: ", "█\n"]);
+    assert_eq!(paused(&["PASSWORD=hu", "nter2\n"]), ["PASSWORD=", "█\n"]);
+    assert_eq!(paused(&["is plum-t", "ree-4711\n"]), ["is ", "█\n"]);
+    assert_eq!(paused(&["pg://app:hu", "nter2@db\n"]), ["pg://app:hu", "█@db\n"]);
+    let token = text("ghp_‹a36›\n");
+    let letters: Vec<_> = token.split_inclusive(|_| true).collect();
+    assert_eq!(paused(&letters).concat(), "ghp█\n");
+}
+
+#[test]
+fn pauses_change_no_harmless_text() {
+    let lines = "Compiling é 很小 v1.2\r\n\x1b[32mok\x1b[0m PASSWORD=$HOME ghp_ end\n".repeat(3);
+    let letters: Vec<_> = lines.split_inclusive(|_| true).collect();
+    assert_eq!(paused(&letters).concat(), lines);
 }
 
 #[test]
