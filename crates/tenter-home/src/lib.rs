@@ -8,8 +8,9 @@
 mod claim;
 mod project;
 
-use std::fs::DirBuilder;
+use std::fs::{self, DirBuilder};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use std::{env, io};
 
 use etcetera::BaseStrategy;
@@ -73,4 +74,18 @@ pub fn create_private(folder: &Path) -> io::Result<()> {
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     builder.recursive(true).create(folder)
+}
+
+/// Removes the files in `folder` whose names start with `prefix` and that were
+/// last written more than `age` ago.
+///
+/// What cannot be removed now is tried again the next time.
+pub fn remove_old_files(folder: &Path, prefix: &str, age: Duration) {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    for entry in entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix)) {
+        let written = entry.metadata().and_then(|metadata| metadata.modified());
+        if written.is_ok_and(|time| time.elapsed().is_ok_and(|elapsed| elapsed > age)) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
 }

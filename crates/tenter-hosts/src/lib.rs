@@ -38,4 +38,6 @@ pub use json::{MAX_PAYLOAD_BYTES, MAX_PAYLOAD_PARTS, Unreadable};
 pub use neighbours::SafeNeighbours;
 pub use request::{Answer, MAX_REPLY_BYTES, Request};
 pub use saved_output::SavedOutput;
-pub use setup::{Change, HOST_TIMEOUT, Installed, Scope, SettingsError, Site, Stage};
+pub use setup::{
+    Change, HOST_TIMEOUT, HostSettings, Installation, Installed, IsolatedHost, Scope, SettingsError,
+};

@@ -3,7 +3,6 @@
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read};
 use std::path::Path;
-use std::time::Duration;
 
 /// Opens a regular file. A pipe or a device is refused, since reading it may never end.
 pub(crate) fn open_regular(path: &Path) -> io::Result<File> {
@@ -58,18 +57,4 @@ pub(crate) fn clean(mut text: String) -> String {
 pub(crate) fn is_absent(path: &Path) -> bool {
     use io::ErrorKind::{NotADirectory, NotFound};
     fs::symlink_metadata(path).is_err_and(|error| matches!(error.kind(), NotFound | NotADirectory))
-}
-
-/// Removes the files in `folder` whose names start with `prefix` and that were
-/// last written more than `age` ago.
-///
-/// What cannot be removed now is tried again by the next sweep.
-pub(crate) fn sweep(folder: &Path, prefix: &str, age: Duration) {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    for entry in entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix)) {
-        let written = entry.metadata().and_then(|metadata| metadata.modified());
-        if written.is_ok_and(|time| time.elapsed().is_ok_and(|elapsed| elapsed > age)) {
-            let _ = fs::remove_file(entry.path());
-        }
-    }
 }

@@ -6,12 +6,12 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::run::{Run, Stage, bash, view};
+use crate::run::{IsolatedHost, Run, bash, view};
 
 const NONE: [&str; 0] = [];
 
 /// A repository with a file hook of its own, and another in `../explicit`. Each leaves a mark.
-fn with_hook_files(stage: &Stage) -> Run {
+fn with_hook_files(stage: &IsolatedHost) -> Run {
     let run = stage.run([]);
     assert!(
         Command::new("git")

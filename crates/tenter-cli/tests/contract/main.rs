@@ -24,17 +24,17 @@ use std::thread;
 
 use libtest_mimic::{Arguments, Trial};
 
-use crate::run::Stage;
+use crate::run::IsolatedHost;
 
 /// More than there are cores, since a broken promise often shows as a long wait.
 const SCORERS: usize = 4;
 
-type Promise = (&'static str, fn(&Stage));
+type Promise = (&'static str, fn(&IsolatedHost));
 
 /// Defines a module's promises, and lists them in its `PROMISES`.
 macro_rules! promises {
     ($(fn $name:ident($stage:ident) $body:block)*) => {
-        $(fn $name($stage: &$crate::run::Stage) $body)*
+        $(fn $name($stage: &$crate::run::IsolatedHost) $body)*
         pub(crate) const PROMISES: &[$crate::Promise] = &[$((stringify!($name), $name)),*];
     };
 }
@@ -58,7 +58,7 @@ fn main() -> ExitCode {
     if std::env::args().any(|arg| arg == "--score") {
         return score();
     }
-    let stage = std::sync::Arc::new(LazyLock::new(Stage::relay));
+    let stage = std::sync::Arc::new(LazyLock::new(IsolatedHost::relay));
     let trial = |(name, check): Promise| {
         let stage = stage.clone();
         Trial::test(name, move || {
@@ -78,11 +78,13 @@ fn score() -> ExitCode {
     let work = || {
         while let Some((name, check)) = promises.get(next.fetch_add(1, Ordering::Relaxed)) {
             let [bare, relayed] =
-                [(Stage::bare(), &held[0]), (Stage::relay(), &held[1])].map(|(stage, held)| {
-                    let holds = panic::catch_unwind(AssertUnwindSafe(|| check(&stage))).is_ok();
-                    held.fetch_add(usize::from(holds), Ordering::Relaxed);
-                    if holds { "yes" } else { "no" }
-                });
+                [(IsolatedHost::bare(), &held[0]), (IsolatedHost::relay(), &held[1])].map(
+                    |(stage, held)| {
+                        let holds = panic::catch_unwind(AssertUnwindSafe(|| check(&stage))).is_ok();
+                        held.fetch_add(usize::from(holds), Ordering::Relaxed);
+                        if holds { "yes" } else { "no" }
+                    },
+                );
             println!("{bare:<5} {relayed:<7} {}", name.replace('_', " "));
         }
     };

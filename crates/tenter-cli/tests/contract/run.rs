@@ -13,7 +13,7 @@ use tenter_testkit::{Application, Sandbox, ScriptedModel, Seen, Step, install_co
 pub(crate) const NOTE: &str = "the quick okapi";
 
 /// The runtime, bare or behind the relay.
-pub(crate) struct Stage {
+pub(crate) struct IsolatedHost {
     application: Application,
     process: Child,
     sandbox: Sandbox,
@@ -29,7 +29,7 @@ pub(crate) struct Run {
     options: Value,
 }
 
-impl Stage {
+impl IsolatedHost {
     pub(crate) fn relay() -> Self {
         Self::start(env!("CARGO_BIN_EXE_tenter").as_ref())
     }
@@ -67,7 +67,7 @@ impl Stage {
     }
 }
 
-impl Drop for Stage {
+impl Drop for IsolatedHost {
     fn drop(&mut self) {
         self.application.hang_up();
         self.process.wait().unwrap();

@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 use tenter_testkit::{Gate, Step};
 
-use crate::run::{Run, Stage, in_background, view};
+use crate::run::{IsolatedHost, Run, in_background, view};
 
 /// Runs a turn whose first model call lasts until `meanwhile` is done.
-fn during_a_turn(stage: &Stage, reply: Value, meanwhile: impl FnOnce(&Run)) -> Run {
+fn during_a_turn(stage: &IsolatedHost, reply: Value, meanwhile: impl FnOnce(&Run)) -> Run {
     let gate = Gate::new();
     let judge =
         move |input: &Value| if input["prompt"] == "go" { Value::Null } else { reply.clone() };

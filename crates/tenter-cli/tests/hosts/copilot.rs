@@ -70,7 +70,7 @@ fn a_call_is_judged_once_however_often_the_hooks_are_installed() {
 fn claudes_hooks_alone_guard_copilot() {
     let rig = with_uncommitted_work(Rig::new("copilot"));
     rig.succeed(&["init", "--host", "claude"]);
-    rig.grant_trust(tenter_hosts::Scope::Project);
+    rig.grant_trust();
     rig.run("go", script(&rig));
     assert_judged_and_recorded_once(&rig);
 
@@ -87,10 +87,10 @@ fn claudes_hooks_alone_guard_copilot() {
 fn hooks_installed_during_a_session_do_not_silence_those_that_it_loaded() {
     let rig = with_uncommitted_work(Rig::new("copilot"));
     rig.succeed(&["init", "--host", "claude"]);
-    rig.grant_trust(tenter_hosts::Scope::Project);
+    rig.grant_trust();
     let (site, reset) = (rig.site(), rig.shell("git reset --hard"));
     let install_then_reset = Step::from_request(move |_| {
-        site.install(tenter_hosts::Scope::Project, crate::rig::TENTER).unwrap();
+        site.install(tenter_hosts::Installation::Project, crate::rig::TENTER).unwrap();
         reset.clone()
     });
     rig.run("go", [install_then_reset]);

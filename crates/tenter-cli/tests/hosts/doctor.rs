@@ -10,7 +10,12 @@ use tenter_hosts::{ADAPTERS, Capability, Scope};
 use crate::rig::{Rig, TENTER, text};
 
 fn doctor(rig: &Rig, args: &[&str]) -> Value {
+    doctor_in(rig, &rig.root, args)
+}
+
+pub(crate) fn doctor_in(rig: &Rig, folder: &Path, args: &[&str]) -> Value {
     let mut command = rig.command(TENTER);
+    command.current_dir(folder);
     command.env("PATH", rig.path_with_host()).args(["doctor", "--json"]).args(args);
     let output = command.output().unwrap();
     let report: Value =
@@ -20,7 +25,7 @@ fn doctor(rig: &Rig, args: &[&str]) -> Value {
 }
 
 /// The messages of the checks with this status, one to a line.
-fn with_status(report: &Value, status: &str) -> String {
+pub(crate) fn with_status(report: &Value, status: &str) -> String {
     let checks = report["checks"].as_array().unwrap().iter().filter(|it| it["status"] == status);
     checks.map(|check| format!("{}\n", check["message"].as_str().unwrap())).collect()
 }
@@ -51,16 +56,18 @@ fn proves_a_denial_and_changes_nothing(rig: &Rig) {
 fn finds_missing_trust_and_then_proves_a_denial(host: &str) {
     let rig = Rig::new(host);
     rig.succeed(&["init", "--host", host]);
+    // As in a colleague's clone, only the repository has the hooks.
+    rig.succeed(&["init", "--user", "--remove"]);
     if rig.site().trust_needed(Scope::Project).is_some() {
         let problems = with_status(&doctor(&rig, &[]), "problem");
         assert!(problems.contains("untrusted folder"), "{problems}");
     }
-    rig.grant_trust(Scope::Project);
+    rig.grant_trust();
     proves_a_denial_and_changes_nothing(&rig);
 
     rig.succeed(&["init", "--host", host, "--remove"]);
     rig.succeed(&["init", "--host", host, "--user"]);
-    rig.grant_trust(Scope::User);
+    rig.grant_trust();
     proves_a_denial_and_changes_nothing(&rig);
 }
 
@@ -136,7 +143,7 @@ fn it_names_what_is_missing() {
     assert!(with_status(&doctor(&rig, &[]), "problem").contains("tenter init"));
     assert!(with_status(&doctor(&rig, &["--host", "claude"]), "problem").contains("--host claude"));
 
-    rig.site().install(Scope::Project, "/nowhere/tenter").unwrap();
+    rig.site().install(tenter_hosts::Installation::Project, "/nowhere/tenter").unwrap();
     assert!(with_status(&doctor(&rig, &[]), "problem").contains("binary is missing"));
 
     rig.succeed(&["init", "--host", "claude"]);

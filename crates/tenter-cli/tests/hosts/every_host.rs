@@ -175,14 +175,15 @@ fn a_shortcut_brings_its_text(rig: &Rig) {
 
 /// Has the host start `program` in place of tenter, for the events whose name holds `word`.
 fn replace_tenter(rig: &Rig, word: &str, program: &str) {
-    let file = rig.site().file(Scope::Project);
-    let mut settings: serde_json::Value = serde_json::from_str(&rig.read(&file)).unwrap();
-    let events = settings["hooks"].as_object_mut().unwrap().iter_mut();
-    for (_, entries) in events.filter(|(event, _)| event.contains(word)) {
-        *entries = serde_json::from_str(&entries.to_string().replace(TENTER, program)).unwrap();
+    for file in Scope::ALL.map(|scope| rig.site().file(scope)) {
+        let mut settings: serde_json::Value = serde_json::from_str(&rig.read(&file)).unwrap();
+        let events = settings["hooks"].as_object_mut().unwrap().iter_mut();
+        for (_, entries) in events.filter(|(event, _)| event.contains(word)) {
+            *entries = serde_json::from_str(&entries.to_string().replace(TENTER, program)).unwrap();
+        }
+        rig.write(file, settings.to_string());
     }
-    rig.write(file, settings.to_string());
-    rig.grant_trust(Scope::Project);
+    rig.grant_trust();
 }
 
 fn a_model_error_is_recorded_where_the_host_reports_it(rig: &Rig) {

@@ -51,11 +51,80 @@ fn it_can_be_run_twice_and_undone_for_every_host_and_scope() {
 }
 
 #[test]
-fn it_warns_where_two_installations_would_record_a_call_twice() {
-    for (host, warns) in [("copilot", false), ("codex", true)] {
-        let rig = Rig::new(host);
-        assert!(!rig.succeed(&["init", "--host", host]).contains("twice"));
-        assert_eq!(rig.succeed(&["init", "--host", host, "--user"]).contains("twice"), warns);
+fn it_warns_of_a_users_hooks_that_cannot_be_told_from_the_projects() {
+    let rig = Rig::new("codex");
+    assert!(!rig.succeed(&["init", "--host", "codex", "--user"]).contains("twice"));
+    assert!(!rig.succeed(&["init", "--host", "codex"]).contains("twice"));
+    let file = rig.site().file(Scope::User);
+    rig.write(&file, rig.read(&file).replace(" --user", ""));
+    assert!(rig.succeed(&["init", "--host", "codex"]).contains("twice"));
+}
+
+#[test]
+fn remove_takes_out_every_hosts_hooks_at_one_level_and_names_the_rest() {
+    let rig = Rig::new("claude");
+    let hosts = ADAPTERS.map(|adapter| ["--host", adapter.host.name]).concat();
+    rig.succeed(&[&["init"], &hosts[..]].concat());
+    rig.succeed(&["init", "--user", "--host", "gemini"]);
+    let said = rig.succeed(&["init", "--remove"]);
+    let (_, left) = said.split_once("are left").unwrap();
+    assert_eq!(left.matches("\n- ").count(), 1, "{said}");
+    assert!(left.contains(".gemini/settings.json") && left.contains("--user --remove"), "{said}");
+    assert_eq!(names_in(&rig.root), [".git", "tenter.toml"]);
+    assert_eq!(names_in(rig.sandbox.home()), [".gemini", ".tenter"]);
+
+    rig.succeed(&["init", "--host", "codex"]);
+    let said = rig.succeed(&["init", "--user", "--remove"]);
+    assert!(said.split_once("are left").unwrap().1.contains("my repo/.codex/hooks.json"), "{said}");
+    assert_eq!(names_in(rig.sandbox.home()), [".tenter"]);
+}
+
+fn names_in(folder: &Path) -> Vec<String> {
+    let name = |entry: fs::DirEntry| entry.file_name().into_string().unwrap();
+    let mut names: Vec<_> = fs::read_dir(folder).unwrap().flatten().map(name).collect();
+    names.sort();
+    names
+}
+
+#[test]
+fn the_users_conditional_hooks_go_with_the_last_repository() {
+    let rig = Rig::new("claude");
+    rig.git(&["init", "-q", "../other"]);
+    let in_other = |args: &[&str]| {
+        let output = rig.command(TENTER).current_dir(rig.root.join("../other")).args(args).output();
+        assert!(output.unwrap().status.success());
+    };
+    rig.succeed(&["init", "--host", "claude"]);
+    in_other(&["init", "--host", "claude"]);
+    assert!(rig.succeed(&["init", "--remove"]).contains("other/.claude/settings.json"));
+    assert!(rig.site().has_hooks(Scope::User));
+    in_other(&["init", "--remove"]);
+    assert!(!rig.site().has_hooks(Scope::User));
+}
+
+#[test]
+fn a_users_file_that_cannot_be_changed_is_a_warning_and_stops_no_removal() {
+    let rig = Rig::new("claude");
+    rig.write(rig.site().file(Scope::User), "{");
+    assert!(rig.succeed(&["init", "--host", "claude"]).contains("Warning"));
+    rig.succeed(&["init", "--remove"]);
+    assert!(!rig.has(CLAUDE));
+    assert_eq!(rig.read(rig.site().file(Scope::User)), "{");
+}
+
+#[test]
+fn settings_of_any_layout_come_back_as_they_were() {
+    let layouts =
+        ["", "{}", "{}\n", r#"{"a":1}"#, r#"{"hooks": {"PreToolUse": []}}"#, "\u{feff}{ }"];
+    for theirs in layouts {
+        let rig = Rig::new("claude");
+        let files = Scope::ALL.map(|scope| rig.site().file(scope));
+        files.iter().for_each(|file| rig.write(file, theirs));
+        rig.succeed(&["init", "--host", "claude"]);
+        rig.succeed(&["init", "--host", "claude", "--user"]);
+        rig.succeed(&["init", "--remove"]);
+        rig.succeed(&["init", "--remove", "--user"]);
+        assert_eq!(files.map(|file| rig.read(file)), [theirs; 2]);
     }
 }
 
@@ -168,7 +237,7 @@ fn it_trusts_only_a_policy_that_it_creates_and_grants_the_host_no_trust() {
     let rig = Rig::new("copilot");
     assert!(rig.succeed(&["init"]).contains("untrusted folder"));
     assert_eq!(rig.read("tenter.toml"), STARTER);
-    assert!(!rig.site().user_folder().exists());
+    assert_eq!(names_in(rig.site().user_folder()), ["hooks"]);
     let reply = rig.hook("userPromptSubmitted", &json!({"prompt": "/fix it"}));
     assert!(reply["modifiedPrompt"].is_string(), "{reply}");
 

@@ -1,6 +1,7 @@
 //! `hook`, `init` and `doctor`: the real binary, on the real hosts.
 #![cfg(unix)]
 
+mod any_folder;
 mod copilot;
 mod doctor;
 mod every_host;

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tenter_audit::{Record, Source, Store};
 use tenter_hooks::HookKind;
-use tenter_hosts::{Adapter, Scope, Site, Stage};
+use tenter_hosts::{Adapter, HostSettings, IsolatedHost, Scope};
 use tenter_testkit::{Sandbox, ScriptedModel, Step, install, install_copilot};
 
 pub(crate) const TENTER: &str = env!("CARGO_BIN_EXE_tenter");
@@ -49,12 +49,12 @@ impl Rig {
     pub(crate) fn installed(host: &str) -> Self {
         let rig = Self::new(host);
         rig.succeed(&["init", "--host", host]);
-        rig.grant_trust(Scope::Project);
+        rig.grant_trust();
         rig
     }
 
-    pub(crate) fn site(&self) -> Site {
-        Site::in_home(self.adapter, &self.root, self.sandbox.home())
+    pub(crate) fn site(&self) -> HostSettings {
+        HostSettings::in_home(self.adapter, &self.root, self.sandbox.home())
     }
 
     pub(crate) fn write(&self, file: impl AsRef<Path>, content: impl AsRef<[u8]>) {
@@ -175,22 +175,30 @@ impl Rig {
         model
     }
 
-    pub(crate) fn grant_trust(&self, scope: Scope) {
-        let (site, root) = (self.site(), self.root.to_str().unwrap());
+    /// Trusts the repository, and tenter's hooks wherever they are installed.
+    pub(crate) fn grant_trust(&self) {
+        self.grant_trust_in(&self.root);
+    }
+
+    pub(crate) fn grant_trust_in(&self, root: &Path) {
+        let site = HostSettings::in_home(self.adapter, root, self.sandbox.home());
+        let root = root.to_str().unwrap();
         let (file, content) = match self.adapter.host.name {
             "copilot" => ("config.json", json!({"trustedFolders": [root]}).to_string()),
             "gemini" => ("trustedFolders.json", json!({root: "TRUST_FOLDER"}).to_string()),
             "codex" => {
                 let project = format!("[projects.'{root}']\ntrust_level = 'trusted'\n");
-                ("config.toml", project + &codex_hook_trust(&site.file(scope)))
+                let files = Scope::ALL.map(|scope| site.file(scope));
+                let hooks = files.iter().filter(|file| file.exists());
+                ("config.toml", hooks.fold(project, |all, file| all + &codex_hook_trust(file)))
             }
             _ => return,
         };
         self.write(site.user_folder().join(file), content);
     }
 
-    fn stage(&self) -> Stage {
-        Stage::new(self.adapter, &self.root, self.sandbox.home())
+    fn stage(&self) -> IsolatedHost {
+        IsolatedHost::new(self.adapter, &self.root, self.sandbox.home())
     }
 }
 

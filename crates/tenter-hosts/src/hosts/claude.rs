@@ -9,10 +9,14 @@ use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, ERROR, PROMPT, Payload, Reply, Rol
 use crate::adapter::{SESSION_END, SESSION_START};
 use crate::capability::{ONLY_IN_THE_RELAY, ONLY_ON_COPILOT};
 use crate::capability::{SECRETS_BLOCK_PROMPTS, SHORTCUTS_ARE_CONTEXT};
-use crate::setup::{IGNORE_SIGTERM, Launch, OffSwitch, Setup, fail_closed_group, shell_command};
+use crate::setup::{
+    HookCommand, IGNORE_SIGTERM, Launch, OffSwitch, Setup, fail_closed_group, is_second,
+};
 use crate::tools::{Actions, Args, Job, McpNaming, Tool, Toolbox, no_effects};
-use crate::{Adapter, Capability, HOST_TIMEOUT, SettingsError, Site, Stage, Support};
-use crate::{HostEvent, Scope, dialect};
+use crate::{
+    Adapter, Capability, HOST_TIMEOUT, HostSettings, IsolatedHost, SettingsError, Support,
+};
+use crate::{Scope, dialect};
 
 /// Where the text is in each shape of result. The first that holds a string counts.
 const TEXT_SLOTS: [&str; 6] = ["", "/stdout", "/file/content", "/0/text", "/result", "/content"];
@@ -54,7 +58,7 @@ pub(crate) static ADAPTER: Adapter = Adapter {
         project_file: ".claude/settings.json",
         blank: "{}\n",
         allows_comments: false,
-        serves_once: false,
+        is_served_elsewhere: is_second,
         entry,
         trust: |_| None,
         off_switches: &[
@@ -62,7 +66,7 @@ pub(crate) static ADAPTER: Adapter = Adapter {
             OffSwitch::in_project(".claude/settings.json", "disableAllHooks", true),
             OffSwitch::of_user("settings.json", "disableAllHooks", true),
         ],
-        mirror,
+        copy_settings,
         launch,
         shell_call: |command| ("Bash", json!({"command": command})),
     },
@@ -183,19 +187,25 @@ fn after_tool(event: &str, reply: PostToolUseReply) -> Value {
 
 /// Claude Code does not wait for `StopFailure`. As it exits it sends that hook SIGTERM, and SIGKILL
 /// 1.5 s later.
-fn entry(program: &str, event: HostEvent) -> Value {
+fn entry(hook: HookCommand<'_>) -> Value {
+    let event = hook.event;
     let prefix = if cfg!(unix) && event.name == "StopFailure" { IGNORE_SIGTERM } else { "" };
-    fail_closed_group(&format!("{prefix}{}", shell_command(program, event)), event, HOST_TIMEOUT)
+    fail_closed_group(&format!("{prefix}{}", hook.line()), event, HOST_TIMEOUT)
 }
 
 /// With `-p` Claude Code runs a project's hooks unasked, so it gets a project with only tenter's.
-fn mirror(site: &Site, stage: &mut Stage) -> Result<(), SettingsError> {
-    stage.use_empty_project();
-    let keys = ["disableAllHooks"];
-    for scope in Scope::ALL {
-        site.copy_hooks(&site.file(scope), &stage.site.file(scope), &keys)?;
+fn copy_settings(user: &HostSettings, isolated: &mut IsolatedHost) -> Result<(), SettingsError> {
+    isolated.use_empty_project()?;
+    let (keys, copy, shared) =
+        (["disableAllHooks"], &isolated.settings, ADAPTER.setup.project_file);
+    user.copy_hooks(&user.file(Scope::User), &copy.file(Scope::User), &keys)?;
+    if let Some(root) = user.set_up_root() {
+        user.copy_hooks(&root.join(shared), &copy.file(Scope::Project), &[])?;
     }
-    site.copy_hooks(&site.root.join(LOCAL_SETTINGS), &stage.site.root.join(LOCAL_SETTINGS), &keys)
+    // Claude Code reads a project's settings only in the folder where it starts.
+    [shared, LOCAL_SETTINGS].into_iter().try_for_each(|file| {
+        user.copy_hooks(&user.folder.join(file), &copy.folder.join(file), &keys)
+    })
 }
 
 fn launch(home: &Path, origin: &str, prompt: &str) -> Launch {

@@ -10,11 +10,11 @@ use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, PROMPT, Payload, Reply, Role};
 use crate::adapter::{SESSION_END, SESSION_START};
 use crate::capability::{ONLY_IN_THE_RELAY, ONLY_ON_COPILOT};
 use crate::capability::{SECRETS_BLOCK_PROMPTS, SHORTCUTS_ARE_CONTEXT};
+use crate::setup::{HookCommand, fail_closed_group, is_second, read_settings, write_file};
 use crate::setup::{Launch, OffSwitch, Setup};
-use crate::setup::{fail_closed_group, read_settings, shell_command, write_file};
 use crate::tools::{Job, McpNaming, NATIVE_SHELL, Tool, Toolbox, no_effects};
-use crate::{Adapter, Capability, HOST_TIMEOUT, HostEvent, Scope, SettingsError, Site};
-use crate::{Stage, Support, dialect};
+use crate::{Adapter, Capability, HOST_TIMEOUT, HostSettings, Scope, SettingsError};
+use crate::{IsolatedHost, Support, dialect};
 
 /// Codex warns of any longer timeout for the end of a session.
 const SESSION_END_TIMEOUT: Duration = Duration::from_secs(3);
@@ -49,14 +49,14 @@ pub(crate) static ADAPTER: Adapter = Adapter {
         project_file: ".codex/hooks.json",
         blank: "{}\n",
         allows_comments: false,
-        serves_once: false,
+        is_served_elsewhere: is_second,
         entry,
         trust,
         off_switches: &[
             OffSwitch::in_project(".codex/config.toml", "features.hooks", false),
             OffSwitch::of_user("config.toml", "features.hooks", false),
         ],
-        mirror,
+        copy_settings,
         launch,
         shell_call: |command| ("exec_command", json!({"cmd": command})),
     },
@@ -134,9 +134,10 @@ fn before_tool(event: &str, reply: PreToolUseReply) -> Value {
     )
 }
 
-fn entry(program: &str, event: HostEvent) -> Value {
+fn entry(hook: HookCommand<'_>) -> Value {
+    let event = hook.event;
     let timeout = if event.role == SESSION_END { SESSION_END_TIMEOUT } else { HOST_TIMEOUT };
-    fail_closed_group(&shell_command(program, event), event, timeout)
+    fail_closed_group(&hook.line(), event, timeout)
 }
 
 fn trust(scope: Scope) -> Option<&'static str> {
@@ -153,20 +154,20 @@ fn trust(scope: Scope) -> Option<&'static str> {
 }
 
 /// Trust in a hook is kept under its file's path and its place there, so the file is copied whole.
-fn mirror(site: &Site, stage: &mut Stage) -> Result<(), SettingsError> {
-    let (real, staged) = (site.file(Scope::User), stage.site.file(Scope::User));
-    write_file(&staged, &read_settings(&real)?.to_string())?;
-    let config = read_settings(&site.user_folder().join("config.toml"))?;
-    let (real, staged) = (real.to_string_lossy(), staged.to_string_lossy());
+fn copy_settings(user: &HostSettings, isolated: &mut IsolatedHost) -> Result<(), SettingsError> {
+    let (real, copy) = (user.file(Scope::User), isolated.settings.file(Scope::User));
+    write_file(&copy, &read_settings(&real)?.to_string())?;
+    let config = read_settings(&user.user_folder().join("config.toml"))?;
+    let (real, copy) = (real.to_string_lossy(), copy.to_string_lossy());
     let states = config["hooks"]["state"].as_object().into_iter().flatten();
     let states: Payload =
-        states.map(|(hook, state)| (hook.replacen(&*real, &staged, 1), state.clone())).collect();
+        states.map(|(hook, state)| (hook.replacen(&*real, &copy, 1), state.clone())).collect();
     let kept = json!({
         "hooks": {"state": states},
         "projects": config["projects"].as_object().unwrap_or(&Payload::new()),
         "features": {"hooks": config["features"]["hooks"] != false},
     });
-    let file = stage.site.user_folder().join("config.toml");
+    let file = isolated.settings.user_folder().join("config.toml");
     write_file(&file, &toml::to_string(&kept).map_err(|error| SettingsError::new(&file, error))?)
 }
 

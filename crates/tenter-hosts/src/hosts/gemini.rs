@@ -9,10 +9,10 @@ use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, PROMPT, Payload, Reply, Role};
 use crate::adapter::{SESSION_END, SESSION_START};
 use crate::capability::{ONLY_IN_THE_RELAY, ONLY_ON_COPILOT};
 use crate::capability::{SECRETS_BLOCK_PROMPTS, SHORTCUTS_ARE_CONTEXT};
-use crate::setup::{Launch, OffSwitch, Setup, read_settings, shell_command, write_file};
+use crate::setup::{HookCommand, Launch, OffSwitch, Setup, is_second, read_settings, write_file};
 use crate::tools::{Actions, Args, Job, McpNaming, NATIVE_SHELL, Tool, Toolbox, no_effects};
-use crate::{Adapter, Capability, HOST_TIMEOUT, HostEvent, Scope, SettingsError, Site};
-use crate::{Stage, Support, dialect};
+use crate::{Adapter, Capability, HOST_TIMEOUT, HostSettings, Scope, SettingsError};
+use crate::{IsolatedHost, Support, dialect};
 
 /// Gemini CLI.
 pub const HOST: Host =
@@ -44,7 +44,7 @@ pub(crate) static ADAPTER: Adapter = Adapter {
         project_file: ".gemini/settings.json",
         blank: "{}\n",
         allows_comments: true,
-        serves_once: false,
+        is_served_elsewhere: is_second,
         entry,
         trust: |_| {
             Some(
@@ -56,7 +56,7 @@ pub(crate) static ADAPTER: Adapter = Adapter {
             OffSwitch::in_project(".gemini/settings.json", "hooksConfig.enabled", false),
             OffSwitch::of_user("settings.json", "hooksConfig.enabled", false),
         ],
-        mirror,
+        copy_settings,
         launch,
         shell_call: |command| ("run_shell_command", json!({"command": command})),
     },
@@ -149,8 +149,9 @@ fn write(event: &str, reply: Reply) -> Value {
 }
 
 /// Gemini CLI has no option to fail closed, but it stops at exit status 2 with a message.
-fn entry(program: &str, event: HostEvent) -> Value {
-    let mut command = shell_command(program, event);
+fn entry(hook: HookCommand<'_>) -> Value {
+    let event = hook.event;
+    let mut command = hook.line();
     if cfg!(windows) {
         command.insert_str(0, "& ");
     } else if event.is_gating() {
@@ -160,12 +161,12 @@ fn entry(program: &str, event: HostEvent) -> Value {
     json!({"hooks": [{"type": "command", "command": command, "timeout": timeout}]})
 }
 
-fn mirror(site: &Site, stage: &mut Stage) -> Result<(), SettingsError> {
+fn copy_settings(user: &HostSettings, isolated: &mut IsolatedHost) -> Result<(), SettingsError> {
     let keys = ["hooksConfig", "security.folderTrust"];
-    site.copy_hooks(&site.file(Scope::User), &stage.site.file(Scope::User), &keys)?;
-    let trusted = |site: &Site| site.user_folder().join("trustedFolders.json");
-    write_file(&trusted(&stage.site), &read_settings(&trusted(site))?.to_string())?;
-    stage.pass_on(&["GEMINI_CLI_TRUST_WORKSPACE", "GEMINI_CLI_TRUSTED_FOLDERS_PATH"]);
+    user.copy_hooks(&user.file(Scope::User), &isolated.settings.file(Scope::User), &keys)?;
+    let trusted = |of: &HostSettings| of.user_folder().join("trustedFolders.json");
+    write_file(&trusted(&isolated.settings), &read_settings(&trusted(user))?.to_string())?;
+    isolated.pass_on(&["GEMINI_CLI_TRUST_WORKSPACE", "GEMINI_CLI_TRUSTED_FOLDERS_PATH"]);
     Ok(())
 }
 

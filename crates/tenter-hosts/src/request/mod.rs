@@ -15,7 +15,8 @@ use tenter_hooks::{
 use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, ERROR, PROMPT, Payload, Reply, Role};
 use crate::adapter::{SESSION_END, SESSION_START};
 use crate::hosts::copilot;
-use crate::{Adapter, HostEvent, SavedOutput, Unreadable, json};
+use crate::setup::HookRun;
+use crate::{Adapter, HostEvent, HostSettings, Installation, SavedOutput, Unreadable, json};
 
 /// The longest reply. Copilot cuts one at 10 MiB, and then goes on as if there had been none.
 pub const MAX_REPLY_BYTES: usize = 10_000_000;
@@ -63,11 +64,23 @@ impl Request {
 
     /// Whether a relay, or another installation of these hooks, already judges and records this
     /// call. `data` is tenter's data folder.
-    pub fn is_served_elsewhere(&self, data: &Path) -> bool {
+    pub fn is_served_elsewhere(
+        &self,
+        data: &Path,
+        installation: Installation,
+        payload: &[u8],
+    ) -> bool {
         let ids = ["sessionId", "parentAgentId"].map(|key| self.text(key));
-        let ids: Vec<_> = ids.into_iter().flatten().collect();
-        self.event.adapter.host.name == copilot::HOST.name
-            && copilot::is_served_elsewhere(data, &ids, &self.folder, self.borrowed)
+        let session_ids = &ids.into_iter().flatten().collect::<Vec<_>>();
+        let Self { event, borrowed, ref folder, .. } = *self;
+        let run = HookRun { data, event, installation, session_ids, folder, borrowed, payload };
+        (event.adapter.setup.is_served_elsewhere)(&run)
+    }
+
+    /// Whether the session started in a repository that has this host's hooks.
+    pub fn is_in_set_up_project(&self) -> bool {
+        let settings = HostSettings::discover(self.event.adapter, &self.folder);
+        settings.is_none_or(|settings| settings.set_up_root().is_some())
     }
 
     /// Runs the call along the chain of `hooks`.

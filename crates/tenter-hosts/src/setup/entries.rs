@@ -3,25 +3,14 @@
 //! Each event has a list. On Copilot its items are handlers; on the other hosts they are groups,
 //! each with a list of handlers under `hooks`.
 
-use std::path::Path;
 use std::time::Duration;
 
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject};
 use serde_json::{Value, json};
 
-use super::Installed;
+use super::command::{HookCommand, recognise};
+use super::{Installation, Installed};
 use crate::{Adapter, HostEvent};
-
-/// Put before a command, it lets the hook finish when its host asks it to stop.
-pub(crate) const IGNORE_SIGTERM: &str = "trap '' TERM; ";
-
-/// The command line of a hook that a shell starts.
-pub(crate) fn shell_command(program: &str, event: HostEvent) -> String {
-    // Windows takes forward slashes too, and every shell there leaves them alone.
-    let program = if cfg!(windows) { program.replace('\\', "/") } else { program.to_owned() };
-    let quoted = shlex::try_quote(&program).expect("a path holds no NUL");
-    format!("{quoted} hook {} {}", event.adapter.host.name, event.name)
-}
 
 /// A group for a host that can be told to stop when a hook fails.
 pub(crate) fn fail_closed_group(command: &str, event: HostEvent, timeout: Duration) -> Value {
@@ -36,6 +25,7 @@ pub(super) fn install(
     settings: &CstObject,
     adapter: &'static Adapter,
     program: &str,
+    installation: Installation,
 ) -> Result<(), String> {
     require_unique_keys(settings)?;
     let hooks = settings.object_value_or_create("hooks").ok_or("`hooks` is not an object")?;
@@ -43,8 +33,9 @@ pub(super) fn install(
     for event in adapter.events() {
         let list = hooks.array_value_or_create(event.name);
         let list = list.ok_or_else(|| format!("`hooks.{}` is not a list", event.name))?;
-        let entry = (adapter.setup.entry)(program, event);
-        let ours = |item: &CstNode| handlers(&value(item)).any(|it| runs(it, adapter).is_some());
+        let entry = (adapter.setup.entry)(HookCommand { program, event, installation });
+        let ours =
+            |item: &CstNode| handlers(&value(item)).any(|it| recognise(it, adapter).is_some());
         let present: Vec<_> = list.elements().into_iter().filter(ours).collect();
         if matches!(&present[..], [only] if value(only) == entry) {
             continue;
@@ -78,16 +69,18 @@ pub(super) fn remove(settings: &CstObject, adapter: &Adapter) -> bool {
 }
 
 pub(super) fn installed(settings: &Value, adapter: &'static Adapter) -> Option<Installed> {
-    let mut found = Installed { programs: Vec::new(), missing_events: Vec::new() };
+    let (mut programs, mut missing_events, mut installation) = (Vec::new(), Vec::new(), None);
     for event in adapter.events() {
         let items = settings["hooks"][event.name].as_array().into_iter().flatten();
-        match items.flat_map(handlers).find_map(|handler| runs(handler, adapter)) {
-            Some(program) if !found.programs.contains(&program) => found.programs.push(program),
-            Some(_) => {}
-            None => found.missing_events.push(event.name),
+        match items.flat_map(handlers).find_map(|handler| recognise(handler, adapter)) {
+            Some((program, of)) => {
+                installation.get_or_insert(of);
+                programs.extend((!programs.contains(&program)).then_some(program));
+            }
+            None => missing_events.push(event.name),
         }
     }
-    Some(found).filter(|found| !found.programs.is_empty())
+    Some(Installed { installation: installation?, programs, missing_events })
 }
 
 /// Leaves only tenter's handlers in the value of a `hooks` key.
@@ -95,9 +88,9 @@ pub(super) fn keep_ours(hooks: &mut Value, adapter: &Adapter) {
     let lists = hooks.as_object_mut().into_iter().flat_map(|events| events.values_mut());
     for list in lists.filter_map(Value::as_array_mut) {
         for group in list.iter_mut().filter_map(|item| item.get_mut("hooks")?.as_array_mut()) {
-            group.retain(|handler| runs(handler, adapter).is_some());
+            group.retain(|handler| recognise(handler, adapter).is_some());
         }
-        list.retain(|item| handlers(item).any(|handler| runs(handler, adapter).is_some()));
+        list.retain(|item| handlers(item).any(|handler| recognise(handler, adapter).is_some()));
     }
 }
 
@@ -108,7 +101,7 @@ fn take_out(list: &CstArray, adapter: &Adapter) -> bool {
         let group = item.as_object().and_then(|group| group.array_value("hooks"));
         let had_ours = match &group {
             Some(group) => take_out(group, adapter),
-            None => runs(&value(&item), adapter).is_some(),
+            None => recognise(&value(&item), adapter).is_some(),
         };
         removed |= had_ours;
         if had_ours && group.is_none_or(|group| group.elements().is_empty()) {
@@ -120,22 +113,6 @@ fn take_out(list: &CstArray, adapter: &Adapter) -> bool {
 
 fn handlers(item: &Value) -> impl Iterator<Item = &Value> {
     item["hooks"].as_array().map_or(std::slice::from_ref(item), Vec::as_slice).iter()
-}
-
-/// The program of a handler that runs `tenter hook` for this host.
-fn runs(handler: &Value, adapter: &Adapter) -> Option<String> {
-    let words = match handler["command"].as_str().or(handler["bash"].as_str()) {
-        Some(command) => {
-            shlex::split(command.trim_start_matches("& ").trim_start_matches(IGNORE_SIGTERM))?
-        }
-        None => {
-            let words = [&handler["exec"]].into_iter().chain(handler["args"].as_array()?);
-            words.map(|word| word.as_str().map(str::to_owned)).collect::<Option<_>>()?
-        }
-    };
-    let [program, command, host, ..] = &words[..] else { return None };
-    let is_tenter = Path::new(program).file_name()?.to_str()?.starts_with("tenter");
-    (is_tenter && command == "hook" && host == adapter.host.name).then(|| program.clone())
 }
 
 /// An edit would go to the first of two equal keys, and hosts read the last.

@@ -70,13 +70,48 @@ impl SettingsFile {
         SettingsError::new(&self.path, cause)
     }
 
-    /// Writes it with no byte order mark, which some hosts choke on and none needs.
+    /// The text that it had when it was opened. `None` if there was no file.
+    pub(super) fn original(&self) -> Option<&str> {
+        self.path.exists().then_some(&self.original)
+    }
+
+    /// Keeps `original` in `folder` for [`restore`](Self::restore), unless saving would give it.
+    pub(super) fn remember(&self, original: &str, folder: &Path) -> io::Result<()> {
+        if self.root.to_string() == original && !self.is_blank() {
+            return Ok(());
+        }
+        tenter_home::create_private(folder)?;
+        fs::write(self.copy_in(folder), original)
+    }
+
+    /// Writes back the original that was kept for the present text. Returns whether there was one.
+    pub(super) fn restore(&self, folder: &Path) -> Result<bool, SettingsError> {
+        let copy = self.copy_in(folder);
+        let Ok(original) = fs::read_to_string(&copy) else { return Ok(false) };
+        write_file(&self.path, &original)?;
+        fs::remove_file(&copy).map_err(|error| SettingsError::new(&copy, error))?;
+        Ok(true)
+    }
+
+    fn copy_in(&self, folder: &Path) -> PathBuf {
+        let key = format!("{}\0{}", self.path.display(), self.root);
+        folder.join(blake3::hash(key.as_bytes()).to_hex().as_str())
+    }
+
+    fn is_blank(&self) -> bool {
+        self.root
+            .to_string()
+            .split_whitespace()
+            .flat_map(str::chars)
+            .eq(self.blank.split_whitespace().flat_map(str::chars))
+    }
+
+    /// Writes it with no byte order mark, which some hosts cannot read and none needs.
     pub(super) fn save(self) -> Result<Change, SettingsError> {
         let text = self.root.to_string();
-        let marks = |text: &str| text.split_whitespace().collect::<String>();
         if text == self.original {
             Ok(Change::None)
-        } else if marks(&text) == marks(self.blank) && !self.path.is_symlink() {
+        } else if self.is_blank() && !self.path.is_symlink() {
             fs::remove_file(&self.path).map_err(|error| self.error(error))?;
             Ok(Change::Deleted)
         } else {
@@ -95,6 +130,10 @@ pub(crate) fn read_settings(path: &Path) -> Result<Value, SettingsError> {
     let root = CstRootNode::parse(text, &WITH_COMMENTS)
         .map_err(|error| SettingsError::new(path, error))?;
     Ok(root.to_serde_value().unwrap_or_else(|| serde_json::Map::new().into()))
+}
+
+pub(super) fn names_tenter(path: &Path) -> bool {
+    read_text(path).is_ok_and(|text| text.contains("tenter"))
 }
 
 /// The value under a key such as `features.hooks`.

@@ -1,22 +1,28 @@
 //! Puts tenter's hooks into a host's settings, finds them there, and takes them out.
 
+mod command;
 mod entries;
 mod files;
-mod stage;
+mod isolated;
+mod once;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{env, fmt};
+use std::{env, fmt, fs};
 
 use serde_json::Value;
+use tenter_home::Project;
 
-use crate::{Adapter, HostEvent};
-pub(crate) use entries::{IGNORE_SIGTERM, fail_closed_group, shell_command};
+use crate::Adapter;
+pub use command::Installation;
+pub(crate) use command::{HookCommand, IGNORE_SIGTERM};
+pub(crate) use entries::fail_closed_group;
 pub use files::SettingsError;
 use files::SettingsFile;
 pub(crate) use files::{read_settings, write_file};
-pub use stage::Stage;
-pub(crate) use stage::{Launch, copy_keys};
+pub use isolated::IsolatedHost;
+pub(crate) use isolated::{Launch, copy_keys};
+pub(crate) use once::{HookRun, is_second};
 
 /// How long a host is told to wait for a hook. tenter's own deadline is shorter.
 pub const HOST_TIMEOUT: Duration = Duration::from_secs(30);
@@ -32,15 +38,15 @@ pub(crate) struct Setup {
     /// The file's text when it holds nothing.
     pub(crate) blank: &'static str,
     pub(crate) allows_comments: bool,
-    /// A call is judged once, even with the hooks in both files.
-    pub(crate) serves_once: bool,
-    /// The item of an event's list that runs this program.
-    pub(crate) entry: fn(&str, HostEvent) -> Value,
+    /// Whether another installation, or a relay, judges and records this call.
+    pub(crate) is_served_elsewhere: fn(&HookRun<'_>) -> bool,
+    /// The item of an event's list that runs this command.
+    pub(crate) entry: fn(HookCommand<'_>) -> Value,
     /// What the user must still grant before the host runs such hooks.
     pub(crate) trust: fn(Scope) -> Option<&'static str>,
     pub(crate) off_switches: &'static [OffSwitch],
-    /// Copies to a stage those of the user's settings that decide whether the hooks run.
-    pub(crate) mirror: fn(&Site, &mut Stage) -> Result<(), SettingsError>,
+    /// Copies to an isolated host those of the user's settings that decide whether the hooks run.
+    pub(crate) copy_settings: fn(&HostSettings, &mut IsolatedHost) -> Result<(), SettingsError>,
     /// Runs one prompt offline, given a throwaway home, a scripted model's origin and the prompt.
     pub(crate) launch: fn(&Path, &str, &str) -> Launch,
     /// The tool and the arguments with which a model runs a command.
@@ -99,6 +105,8 @@ pub enum Change {
 /// tenter's hooks in one settings file.
 #[derive(Debug)]
 pub struct Installed {
+    /// What their command lines say that they are.
+    pub installation: Installation,
     /// The programs that they run.
     pub programs: Vec<String>,
     /// The events that have none.
@@ -107,28 +115,42 @@ pub struct Installed {
 
 /// One host's settings for one user and one project.
 #[derive(Clone)]
-pub struct Site {
+pub struct HostSettings {
     /// The host.
     pub adapter: &'static Adapter,
-    /// The root of the project.
-    pub root: PathBuf,
+    /// The project.
+    pub project: Project,
+    /// The folder of the project in which the host starts.
+    pub folder: PathBuf,
     user_folder: PathBuf,
+    originals: Option<PathBuf>,
 }
 
-impl Site {
+impl HostSettings {
     /// The settings that the host finds in this environment. `None` for a user with no home.
-    pub fn discover(adapter: &'static Adapter, root: &Path) -> Option<Self> {
+    pub fn discover(adapter: &'static Adapter, folder: &Path) -> Option<Self> {
         let (variable, below) = adapter.setup.home_variable;
         let user_folder = match env::var_os(variable).filter(|folder| !folder.is_empty()) {
             Some(folder) => std::path::absolute(folder).ok()?.join(below),
             None => env::home_dir()?.join(adapter.setup.home_folder),
         };
-        Some(Self { adapter, root: root.to_owned(), user_folder })
+        Some(Self::new(adapter, folder, user_folder))
     }
 
     /// The settings of a user whose home is `home`, and who has moved nothing.
-    pub fn in_home(adapter: &'static Adapter, root: &Path, home: &Path) -> Self {
-        Self { adapter, root: root.to_owned(), user_folder: home.join(adapter.setup.home_folder) }
+    pub fn in_home(adapter: &'static Adapter, folder: &Path, home: &Path) -> Self {
+        Self::new(adapter, folder, home.join(adapter.setup.home_folder))
+    }
+
+    fn new(adapter: &'static Adapter, folder: &Path, user_folder: PathBuf) -> Self {
+        let (project, folder) = (Project::find(folder), folder.to_owned());
+        Self { adapter, project, folder, user_folder, originals: None }
+    }
+
+    /// Where taking the hooks out would not give back a file as it was, a copy of the file is kept
+    /// in tenter's data folder `data`.
+    pub fn keeping_originals_in(self, data: &Path) -> Self {
+        Self { originals: Some(data.join("settings-before-init")), ..self }
     }
 
     /// The folder of the user's settings.
@@ -139,26 +161,75 @@ impl Site {
     /// The file that holds the hooks.
     pub fn file(&self, scope: Scope) -> PathBuf {
         let Setup { user_file, project_file, .. } = self.adapter.setup;
-        self.folder(scope).join(if scope == Scope::User { user_file } else { project_file })
+        self.base(scope).join(if scope == Scope::User { user_file } else { project_file })
     }
 
     /// Makes every event that tenter serves run `program`, once. All else in the file stays.
-    pub fn install(&self, scope: Scope, program: &str) -> Result<Change, SettingsError> {
-        let file = SettingsFile::open(&self.file(scope), &self.adapter.setup)?;
-        entries::install(&file.object, self.adapter, program).map_err(|cause| file.error(cause))?;
-        file.save()
+    pub fn install(
+        &self,
+        installation: Installation,
+        program: &str,
+    ) -> Result<Change, SettingsError> {
+        let (path, setup) = (self.file(installation.scope()), &self.adapter.setup);
+        let (file, was_without) = (SettingsFile::open(&path, setup)?, !self.has_hooks_in(&path));
+        entries::install(&file.object, self.adapter, program, installation)
+            .map_err(|cause| file.error(cause))?;
+        let original = file.original().filter(|_| was_without).map(str::to_owned);
+        let change = file.save()?;
+        if let (Some(folder), Some(original)) = (&self.originals, original) {
+            let file = SettingsFile::open(&path, setup)?;
+            entries::remove(&file.object, self.adapter);
+            // Without the copy, only the file's layout can differ after a removal.
+            let _ = file.remember(&original, folder);
+        }
+        Ok(change)
     }
 
     /// Takes tenter's hooks out. All else in the file stays.
     pub fn remove(&self, scope: Scope) -> Result<Change, SettingsError> {
-        let file = SettingsFile::open(&self.file(scope), &self.adapter.setup)?;
-        if entries::remove(&file.object, self.adapter) { file.save() } else { Ok(Change::None) }
+        let path = self.file(scope);
+        if !self.has_hooks_in(&path) {
+            return Ok(Change::None);
+        }
+        let file = SettingsFile::open(&path, &self.adapter.setup)?;
+        entries::remove(&file.object, self.adapter);
+        if self.originals.as_ref().map_or(Ok(false), |folder| file.restore(folder))? {
+            return Ok(Change::Written);
+        }
+        let change = file.save()?;
+        let made_by_init = |folder: &&Path| match scope {
+            Scope::User => folder.starts_with(&self.user_folder),
+            Scope::Project => *folder != self.project.root(),
+        };
+        // This stops at the first folder that is not empty.
+        let _ = path.ancestors().skip(1).take_while(made_by_init).try_for_each(fs::remove_dir);
+        Ok(change)
     }
 
     /// tenter's hooks in the file, if it has any.
     pub fn installed(&self, scope: Scope) -> Result<Option<Installed>, SettingsError> {
-        let file = SettingsFile::open(&self.file(scope), &self.adapter.setup)?;
-        Ok(entries::installed(&file.object.to_serde_value().unwrap_or_default(), self.adapter))
+        self.installed_in(&self.file(scope))
+    }
+
+    /// Whether the file has tenter's hooks. One that cannot be parsed may, if it names tenter.
+    pub fn has_hooks(&self, scope: Scope) -> bool {
+        self.has_hooks_in(&self.file(scope))
+    }
+
+    /// The nearest root whose settings have the hooks: of this worktree, of the main one, or of a
+    /// project around this one. Where there is one, conditional hooks act.
+    pub fn set_up_root(&self) -> Option<PathBuf> {
+        let projects = [self.project.clone()].into_iter().chain(self.project.outer());
+        let mut roots = projects.flat_map(|it| [it.root().to_owned(), it.id().to_owned()]);
+        roots.find(|root| {
+            let file = root.join(self.adapter.setup.project_file);
+            // A repository at the home folder has the user's settings for its own.
+            let is_conditional = |hooks: Installed| hooks.installation == Installation::Conditional;
+            self.installed_in(&file).map_or_else(
+                |_| files::names_tenter(&file),
+                |hooks| hooks.is_some_and(|hooks| !is_conditional(hooks)),
+            )
+        })
     }
 
     /// What the user must still grant before the host runs these hooks.
@@ -166,17 +237,16 @@ impl Site {
         (self.adapter.setup.trust)(scope)
     }
 
-    /// A sentence of warning if each call may be judged and recorded twice.
+    /// A sentence of warning if the user's hooks cannot be told from the project's.
     pub fn doubled(&self) -> Option<String> {
-        let has_hooks = |scope| self.installed(scope).is_ok_and(|hooks| hooks.is_some());
-        let is_doubled = !self.adapter.setup.serves_once
+        let hooks = self.installed(Scope::User).ok()??;
+        let is_doubled = hooks.installation == Installation::Project
             && self.file(Scope::User) != self.file(Scope::Project)
-            && Scope::ALL.into_iter().all(has_hooks);
+            && self.has_hooks(Scope::Project);
         is_doubled.then(|| {
             format!(
-                "{} has the hooks both for you and for this project, and may record each call \
-                 twice. `tenter init --host {} --remove` takes out the project's, or with `--user` \
-                 yours",
+                "Your own hooks for {} lack the flag `--user`, so a call may be recorded twice \
+                 here. Run `tenter init --host {} --user` again",
                 self.adapter.title, self.adapter.host.name
             )
         })
@@ -185,14 +255,23 @@ impl Site {
     /// A sentence on each setting that turns the hooks off.
     pub fn off_switches(&self) -> Vec<String> {
         let describe = |OffSwitch { scope, file, key, value }: &OffSwitch| {
-            let file = self.folder(*scope).join(file);
+            let file = self.base(*scope).join(file);
             let is_set = files::setting(&read_settings(&file).ok()?, key)? == value;
             is_set.then(|| format!("`{key}` is {value} in {}, so no hook runs", file.display()))
         };
         self.adapter.setup.off_switches.iter().filter_map(describe).collect()
     }
 
-    fn folder(&self, scope: Scope) -> &Path {
-        if scope == Scope::User { &self.user_folder } else { &self.root }
+    fn installed_in(&self, file: &Path) -> Result<Option<Installed>, SettingsError> {
+        let file = SettingsFile::open(file, &self.adapter.setup)?;
+        Ok(entries::installed(&file.object.to_serde_value().unwrap_or_default(), self.adapter))
+    }
+
+    fn has_hooks_in(&self, file: &Path) -> bool {
+        self.installed_in(file).map_or_else(|_| files::names_tenter(file), |hooks| hooks.is_some())
+    }
+
+    fn base(&self, scope: Scope) -> &Path {
+        if scope == Scope::User { &self.user_folder } else { self.project.root() }
     }
 }

@@ -12,7 +12,7 @@ use serde_json::json;
 use tenter_audit::AuditLog;
 use tenter_home::Home;
 use tenter_hooks::Hooks;
-use tenter_hosts::{ADAPTERS, Adapter, Answer, HostEvent, Request, SafeNeighbours};
+use tenter_hosts::{ADAPTERS, Adapter, Answer, HostEvent, Installation, Request, SafeNeighbours};
 use tenter_hosts::{MAX_PAYLOAD_BYTES, MAX_REPLY_BYTES};
 use tenter_policy::Policy;
 
@@ -48,11 +48,11 @@ pub(crate) fn serve_file_hook_if_asked() {
     let words: Vec<_> = words.collect();
     if !words.iter().any(|word| word == "-h" || word == "--help") {
         let word = |index| words.get(index).map_or("", String::as_str);
-        serve(word(0), word(1));
+        serve(word(0), word(1), Installation::from_flag(word(2)));
     }
 }
 
-pub(super) fn serve(host: &str, event_name: &str) -> ! {
+pub(super) fn serve(host: &str, event_name: &str, installation: Installation) -> ! {
     let adapter = Adapter::named(host);
     let event = adapter.and_then(|adapter| adapter.event(event_name));
     // A panic's message may quote the payload. The chain reports it masked.
@@ -61,7 +61,7 @@ pub(super) fn serve(host: &str, event_name: &str) -> ! {
         finish(event, refusal(event, &format!("it cannot keep its deadline: {error}")));
     }
     let answer = panic::catch_unwind(|| match (read_payload(), event) {
-        (Ok(payload), Some(event)) => judge(event, payload),
+        (Ok(payload), Some(event)) => judge(event, installation, payload),
         (Ok(payload), None) => {
             refusal(HostEvent::guess(adapter, &payload), &mistake(host, adapter, event_name))
         }
@@ -80,7 +80,11 @@ fn read_payload() -> io::Result<Vec<u8>> {
     Ok(payload)
 }
 
-fn judge(event: HostEvent, payload: Vec<u8>) -> Answer {
+fn judge(event: HostEvent, installation: Installation, payload: Vec<u8>) -> Answer {
+    let no_opinion = Answer { reply: json!({}), warnings: Vec::new() };
+    if installation == Installation::Conditional && !Request::blank(event).is_in_set_up_project() {
+        return no_opinion;
+    }
     let allowance = TIME_PER_MIB * (payload.len() >> 10) as u32 / 1024;
     watched().deadline = (DEADLINE + allowance).min(LONGEST_DEADLINE);
     let request = match Request::read(event, &payload) {
@@ -88,11 +92,12 @@ fn judge(event: HostEvent, payload: Vec<u8>) -> Answer {
         Err(cause) => return Request::blank(event).refuse(hooks(event), &cause.to_string()),
     };
     watched().outline = Some(request.outline());
+    let is_served = |home: Home| request.is_served_elsewhere(home.data(), installation, &payload);
+    if Home::discover().is_ok_and(is_served) {
+        return no_opinion;
+    }
     drop(payload);
 
-    if Home::discover().is_ok_and(|home| request.is_served_elsewhere(home.data())) {
-        return Answer { reply: json!({}), warnings: Vec::new() };
-    }
     let (outline, hooks) = (request.outline(), hooks(request.event()));
     request.answer(&hooks).unwrap_or_else(|cause| outline.refuse(hooks, &cause.to_string()))
 }

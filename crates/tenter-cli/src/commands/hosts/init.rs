@@ -9,13 +9,15 @@ use std::process::ExitCode;
 use anyhow::Context;
 use clap::Args;
 use tenter_home::Home;
-use tenter_hosts::{Adapter, Change, Scope, Site};
+use tenter_hosts::{ADAPTERS, Adapter, COPILOT, Change, HostSettings, Installation, Scope};
 use tenter_policy::{FILE_NAME, STARTER};
+
+use super::{set_up_projects, uninstall};
 
 #[derive(Args)]
 pub(crate) struct Init {
-    /// The agent to install for; give it again for another
-    #[arg(long = "host", value_name = "HOST", value_parser = super::host(), default_value = "copilot")]
+    /// The agent to install for; give it again for another [default: copilot, and with --remove all]
+    #[arg(long = "host", value_name = "HOST", value_parser = super::host())]
     hosts: Vec<&'static Adapter>,
     /// Install for every project of this user, and not in this repository
     #[arg(long)]
@@ -28,64 +30,91 @@ pub(crate) struct Init {
 impl Init {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
         let scope = if self.user { Scope::User } else { Scope::Project };
-        let sites = self.hosts.into_iter().map(super::site_here);
-        let sites = sites.collect::<anyhow::Result<Vec<_>>>()?;
-        // The work is finished before any of it is told, so a closed pipe cannot cut it short.
-        let mut told = Vec::new();
-        let outcome = if self.remove {
-            sites.iter().try_for_each(|site| remove(site, scope, &mut told))
+        let is_default = |adapter: &&Adapter| self.remove || adapter.host.name == COPILOT.name;
+        let adapters = if self.hosts.is_empty() {
+            ADAPTERS.into_iter().filter(is_default).collect()
         } else {
-            install(&sites, scope, &mut told)
+            self.hosts
         };
-        let printed = told.iter().try_for_each(|line| writeln!(io::stdout(), "{line}"));
+        let home = Home::discover()?;
+        let settings =
+            |adapter| Ok(super::settings_here(adapter)?.keeping_originals_in(home.data()));
+        let hosts = adapters.into_iter().map(settings).collect::<anyhow::Result<Vec<_>>>()?;
+        // Nothing is printed until the work is done, so a closed pipe cannot cut it short.
+        let mut lines = Vec::new();
+        let outcome = if self.remove {
+            uninstall::remove(&hosts, scope, &home, &mut lines)
+        } else {
+            install(&hosts, scope, &home, &mut lines)
+        };
+        let printed = lines.iter().try_for_each(|line| writeln!(io::stdout(), "{line}"));
         outcome?;
         printed?;
         Ok(ExitCode::SUCCESS)
     }
 }
 
-fn install(sites: &[Site], scope: Scope, told: &mut Vec<String>) -> anyhow::Result<()> {
-    let (home, program) = (Home::discover()?, program(scope)?);
-    for site in sites {
-        let (title, file) = (site.adapter.title, site.file(scope));
-        told.push(
-            match site.install(scope, &program).context("nothing was changed in the file")? {
-                Change::None => format!("The hooks for {title} are already in {}", file.display()),
-                _ => format!("Installed the hooks for {title} in {}", file.display()),
-            },
-        );
+fn install(
+    hosts: &[HostSettings],
+    scope: Scope,
+    home: &Home,
+    lines: &mut Vec<String>,
+) -> anyhow::Result<()> {
+    let program = program(scope)?;
+    let installation =
+        if scope == Scope::User { Installation::User } else { Installation::Project };
+    for host in hosts {
+        let (title, file) = (host.adapter.title, host.file(scope));
+        let change =
+            host.install(installation, &program).context("nothing was changed in the file")?;
+        lines.push(match change {
+            Change::None => format!("The hooks for {title} are already in {}", file.display()),
+            _ => format!("Installed the hooks for {title} in {}", file.display()),
+        });
+        if scope == Scope::Project {
+            lines.extend(install_conditional(host, home).unwrap_or_else(|error| {
+                Some(format!(
+                    "Warning: {title} may run no hook when it starts in a subfolder or a worktree, \
+                     since your own settings cannot be changed: {error:#}"
+                ))
+            }));
+        }
     }
-    if let Some(site) = sites.first() {
-        told.push(start_policy(&site.root, scope, &home)?);
+    if let Some(host) = hosts.first() {
+        lines.push(start_policy(host.project.root(), scope, home)?);
     }
     if scope == Scope::Project && Path::new(&program).is_absolute() {
-        told.push(format!(
+        lines.push(format!(
             "The hooks run {program}. Before you commit them, put tenter on PATH and run this again."
         ));
     }
-    told.push("\nNext:".to_owned());
-    for site in sites {
-        let steps = site
-            .off_switches()
-            .into_iter()
-            .chain(site.doubled())
-            .chain(site.trust_needed(scope).map(Into::into));
-        told.extend(steps.map(|step| format!("- {step}.")));
+    lines.push("\nNext:".to_owned());
+    for host in hosts {
+        let trust = host.trust_needed(scope).map(Into::into);
+        let steps = host.off_switches().into_iter().chain(host.doubled()).chain(trust);
+        lines.extend(steps.map(|step| format!("- {step}.")));
     }
-    told.push(
+    lines.push(
         "- Restart the agent, and run `tenter doctor` to prove that the hooks run.".to_owned(),
     );
     Ok(())
 }
 
-fn remove(site: &Site, scope: Scope, told: &mut Vec<String>) -> anyhow::Result<()> {
-    let (title, file) = (site.adapter.title, site.file(scope));
-    told.push(match site.remove(scope).context("nothing was changed in the file")? {
-        Change::None => format!("There are no hooks of tenter's in {}", file.display()),
-        Change::Written => format!("Took the hooks for {title} out of {}", file.display()),
-        Change::Deleted => format!("Removed {}", file.display()),
-    });
-    Ok(())
+/// Guards the project wherever in it the host starts, unless the user's hooks guard every project.
+fn install_conditional(host: &HostSettings, home: &Home) -> anyhow::Result<Option<String>> {
+    set_up_projects::add(host.project.root(), home)?;
+    let present = host.installed(Scope::User)?;
+    if present.is_some_and(|hooks| hooks.installation != Installation::Conditional) {
+        return Ok(None);
+    }
+    let change = host.install(Installation::Conditional, &program(Scope::User)?)?;
+    Ok((change != Change::None).then(|| {
+        format!(
+            "Added hooks to {} for sessions that start in a subfolder or a worktree. They act only \
+             in repositories that have tenter's hooks.",
+            host.file(Scope::User).display()
+        )
+    }))
 }
 
 /// Only a policy that is created here is trusted: the user has not said so of any other.

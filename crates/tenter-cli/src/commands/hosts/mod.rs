@@ -3,6 +3,8 @@
 mod doctor;
 mod hook;
 mod init;
+mod set_up_projects;
+mod uninstall;
 
 use std::env;
 use std::process::ExitCode;
@@ -10,7 +12,7 @@ use std::process::ExitCode;
 use anyhow::Context;
 use clap::Subcommand;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use tenter_hosts::{ADAPTERS, Adapter, Site};
+use tenter_hosts::{ADAPTERS, Adapter, HostSettings, Installation};
 
 pub(crate) use hook::serve_file_hook_if_asked;
 
@@ -33,6 +35,12 @@ pub(crate) enum Command {
         host: &'static Adapter,
         /// The host's own name for the event, such as preToolUse
         event: String,
+        /// This hook is in the user's settings
+        #[arg(long)]
+        user: bool,
+        /// Act only in a repository whose own settings have the hooks
+        #[arg(long, conflicts_with = "user")]
+        if_set_up: bool,
     },
 }
 
@@ -41,7 +49,14 @@ impl Command {
         match self {
             Self::Init(init) => init.run(),
             Self::Doctor(doctor) => doctor.run(),
-            Self::Hook { host, event } => hook::serve(host.host.name, &event),
+            Self::Hook { host, event, user, if_set_up } => {
+                let installation = match (user, if_set_up) {
+                    (true, _) => Installation::User,
+                    (_, true) => Installation::Conditional,
+                    _ => Installation::Project,
+                };
+                hook::serve(host.host.name, &event, installation)
+            }
         }
     }
 }
@@ -52,8 +67,7 @@ fn host() -> impl TypedValueParser<Value = &'static Adapter> {
 }
 
 /// A host's settings for this user, and for the project around the current folder.
-fn site_here(adapter: &'static Adapter) -> anyhow::Result<Site> {
+fn settings_here(adapter: &'static Adapter) -> anyhow::Result<HostSettings> {
     let here = env::current_dir().context("cannot tell the current folder")?;
-    Site::discover(adapter, tenter_home::Project::find(&here).root())
-        .context("this user has no home folder; set HOME")
+    HostSettings::discover(adapter, &here).context("this user has no home folder; set HOME")
 }

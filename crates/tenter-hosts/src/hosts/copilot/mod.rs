@@ -14,11 +14,11 @@ use tenter_hooks::{Host, ResultType, UserPromptSubmitted, UserPromptSubmittedRep
 use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, ERROR, PROMPT, Payload, Reply, Role};
 use crate::adapter::{SESSION_END, SESSION_START};
 use crate::capability::ONLY_IN_THE_RELAY;
-use crate::setup::{Launch, OffSwitch, Setup, copy_keys};
+use crate::setup::{HookCommand, Launch, OffSwitch, Setup, copy_keys};
 use crate::tools::decoded;
-use crate::{Adapter, Capability, HOST_TIMEOUT, HostEvent, Scope, SettingsError, Site};
-use crate::{Stage, Support, dialect};
-pub(crate) use once::{borrowed_event, is_served_elsewhere};
+use crate::{Adapter, Capability, HOST_TIMEOUT, HostEvent, HostSettings, Scope, SettingsError};
+use crate::{IsolatedHost, Support, dialect};
+pub(crate) use once::borrowed_event;
 pub(crate) use remedies::{mask_saved_output, masked_answer};
 use tools::TOOLS;
 
@@ -58,7 +58,7 @@ pub(crate) static ADAPTER: Adapter = Adapter {
         project_file: ".github/hooks/tenter.json",
         blank: "{\n  \"version\": 1\n}\n",
         allows_comments: false,
-        serves_once: true,
+        is_served_elsewhere: once::is_served_elsewhere,
         entry,
         trust,
         off_switches: &[
@@ -67,7 +67,7 @@ pub(crate) static ADAPTER: Adapter = Adapter {
             OffSwitch::in_project(".claude/settings.json", "disableAllHooks", true),
             OffSwitch::in_project(".claude/settings.local.json", "disableAllHooks", true),
         ],
-        mirror,
+        copy_settings,
         launch,
         shell_call: |command| {
             let tool = if cfg!(windows) { "powershell" } else { "bash" };
@@ -139,9 +139,12 @@ pub(crate) fn never_blocked(reply: UserPromptSubmittedReply) -> UserPromptSubmit
 }
 
 /// `exec` spares a shell for each call, and needs no quoting on any system.
-fn entry(program: &str, event: HostEvent) -> Value {
-    let (args, timeout) = (["hook", HOST.name, event.name], HOST_TIMEOUT.as_secs());
-    json!({"type": "command", "exec": program, "args": args, "timeoutSec": timeout})
+fn entry(hook: HookCommand<'_>) -> Value {
+    let timeout = HOST_TIMEOUT.as_secs();
+    if hook.needs_shell() {
+        return json!({"type": "command", "bash": hook.line(), "timeoutSec": timeout});
+    }
+    json!({"type": "command", "exec": hook.program, "args": hook.args(), "timeoutSec": timeout})
 }
 
 fn trust(scope: Scope) -> Option<&'static str> {
@@ -152,13 +155,13 @@ fn trust(scope: Scope) -> Option<&'static str> {
     )
 }
 
-fn mirror(site: &Site, stage: &mut Stage) -> Result<(), SettingsError> {
-    let (real, staged) = (site.user_folder(), stage.site.user_folder());
-    site.copy_hooks(&site.file(Scope::User), &stage.site.file(Scope::User), &[])?;
-    copy_keys(&real.join("config.json"), &staged.join("config.json"), &["trustedFolders"])?;
+fn copy_settings(user: &HostSettings, isolated: &mut IsolatedHost) -> Result<(), SettingsError> {
+    let (real, copy) = (user.user_folder(), isolated.settings.user_folder());
+    user.copy_hooks(&user.file(Scope::User), &isolated.settings.file(Scope::User), &[])?;
+    copy_keys(&real.join("config.json"), &copy.join("config.json"), &["trustedFolders"])?;
     let keys = ["disableAllHooks", "disabledHooks"];
-    copy_keys(&real.join("settings.json"), &staged.join("settings.json"), &keys)?;
-    stage.pass_on(&["GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS", "COPILOT_ALLOW_ALL"]);
+    copy_keys(&real.join("settings.json"), &copy.join("settings.json"), &keys)?;
+    isolated.pass_on(&["GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS", "COPILOT_ALLOW_ALL"]);
     Ok(())
 }
 

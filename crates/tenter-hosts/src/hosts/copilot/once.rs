@@ -4,7 +4,7 @@
 //! and last of all a relay's. A file hook stands down only on evidence that one of the others
 //! serves this very session: a variable or a settings file alone proves nothing.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, io};
@@ -14,7 +14,8 @@ use tenter_home::Claim;
 use super::ADAPTER;
 use crate::adapter::Payload;
 use crate::hosts::claude;
-use crate::{HostEvent, Scope, Site};
+use crate::setup::HookRun;
+use crate::{HostEvent, HostSettings, Scope};
 
 /// Losing a mark costs nothing: the next call of its session leaves another.
 const MARKS_ARE_KEPT: Duration = Duration::from_secs(7 * 24 * 60 * 60);
@@ -28,15 +29,15 @@ pub(crate) fn borrowed_event(called: HostEvent, payload: &Payload) -> Option<Hos
     ADAPTER.event_for(called.role).filter(|_| is_borrowed)
 }
 
-/// `ids` are the session's and its parent's. `borrowed` says that this hook is Claude Code's.
-pub(crate) fn is_served_elsewhere(data: &Path, ids: &[&str], root: &Path, borrowed: bool) -> bool {
+pub(super) fn is_served_elsewhere(run: &HookRun<'_>) -> bool {
+    let HookRun { data, session_ids: ids, folder, borrowed, .. } = *run;
     let Some(session) = ids.first() else { return false };
     if ids.iter().any(|id| Claim::is_held(data, id)) {
         return true;
     }
-    let Some(site) = Site::discover(&ADAPTER, root) else { return false };
-    let claudes = root.join(claude::ADAPTER.setup.project_file);
-    let files = [site.file(Scope::User), site.file(Scope::Project), claudes];
+    let Some(settings) = HostSettings::discover(&ADAPTER, folder) else { return false };
+    let claudes = settings.project.root().join(claude::ADAPTER.setup.project_file);
+    let files = [settings.file(Scope::User), settings.file(Scope::Project), claudes];
     let Some(place) = own_place(&files, borrowed) else { return false };
 
     let mark = |place: usize| mark(data, session, place);
@@ -71,11 +72,6 @@ fn leave(mark: &Path) -> io::Result<()> {
     let Some(folder) = mark.parent().filter(|_| !mark.exists()) else { return Ok(()) };
     tenter_home::create_private(folder)?;
     File::create(mark)?;
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        if entry.metadata()?.modified()?.elapsed().is_ok_and(|age| age > MARKS_ARE_KEPT) {
-            fs::remove_file(entry.path())?;
-        }
-    }
+    tenter_home::remove_old_files(folder, "", MARKS_ARE_KEPT);
     Ok(())
 }

@@ -12,8 +12,6 @@ use serde::{Deserialize, Serialize};
 use tenter_home::NoHome;
 use tenter_hooks::Origin;
 
-use crate::files;
-
 /// A later format takes another folder; counts are not worth migrating.
 const FOLDER: &str = "limits-v1";
 /// Hosts let a tool run when its hook is late, so the lock is not waited for without end.
@@ -77,9 +75,9 @@ impl Ledger {
 
     pub(super) fn close(&self, origin: &Origin) {
         if let Self::OnDisk { folder: Some(folder), source } = self {
-            // What stays behind goes with a later sweep.
+            // A file that cannot be removed now is removed once it is old.
             let _ = fs::remove_file(file_of(folder, source, origin));
-            files::sweep(folder, "", ABANDONED_AFTER);
+            tenter_home::remove_old_files(folder, "", ABANDONED_AFTER);
         }
     }
 }

@@ -13,8 +13,6 @@ use tenter_hooks::{
 };
 use tenter_mask::Masker;
 
-use crate::files;
-
 /// Less would leave no room beside the note on how to read the rest.
 pub(crate) const MIN_RESULT_BYTES: usize = 1000;
 pub(crate) const KEEP_BY_DEFAULT: Duration = Duration::from_secs(24 * 60 * 60);
@@ -130,7 +128,9 @@ impl LongResults {
     }
 
     fn expire(&self) {
-        self.folder.iter().for_each(|folder| files::sweep(folder, FILE_PREFIX, self.keep));
+        self.folder
+            .iter()
+            .for_each(|folder| tenter_home::remove_old_files(folder, FILE_PREFIX, self.keep));
     }
 }
 

@@ -3,19 +3,19 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use tenter_hosts::{Adapter, COPILOT, Capability, Installed, Scope, Site, Stage};
+use tenter_hosts::{
+    Adapter, COPILOT, Capability, HostSettings, Installation, Installed, IsolatedHost, Scope,
+};
 
 use super::probe::{self, Outcome, Probe};
 use super::report::{About, Report, Status};
 
-/// A settings file that cannot be read may hold the hooks too.
-pub(super) fn may_be_installed(site: &Site) -> bool {
-    let names_tenter =
-        |scope| std::fs::read_to_string(site.file(scope)).is_ok_and(|text| text.contains("tenter"));
-    Scope::ALL.into_iter().any(|scope| match site.installed(scope) {
-        Ok(installed) => installed.is_some(),
-        Err(_) => site.file(scope).is_file() && names_tenter(scope),
-    })
+/// Conditional hooks alone say nothing about this project.
+pub(super) fn is_meant_to_be_guarded(settings: &HostSettings) -> bool {
+    let is_conditional = |hooks: Installed| hooks.installation == Installation::Conditional;
+    let only_conditional =
+        settings.installed(Scope::User).ok().flatten().is_some_and(is_conditional);
+    settings.set_up_root().is_some() || settings.has_hooks(Scope::User) && !only_conditional
 }
 
 pub(super) fn find_host(adapter: &Adapter) -> anyhow::Result<PathBuf> {
@@ -28,18 +28,22 @@ pub(super) fn find_host(adapter: &Adapter) -> anyhow::Result<PathBuf> {
 }
 
 /// `if_absent` is how bad it is that the user does not have this host.
-pub(super) fn check(site: &Site, if_absent: Status, report: &mut Report) -> anyhow::Result<()> {
-    let mut about = report.about(site.adapter.host.name);
-    let Some(scope) = check_settings(site, &mut about) else { return Ok(()) };
-    match find_host(site.adapter) {
-        Ok(program) => match run_probe(site, &program) {
-            Ok(outcome) => judge(site, scope, &program, outcome, &mut about),
+pub(super) fn check(
+    settings: &HostSettings,
+    if_absent: Status,
+    report: &mut Report,
+) -> anyhow::Result<()> {
+    let mut about = report.about(settings.adapter.host.name);
+    let Some(scope) = check_settings(settings, &mut about) else { return Ok(()) };
+    match find_host(settings.adapter) {
+        Ok(program) => match run_probe(settings, &program) {
+            Ok(outcome) => judge(settings, scope, &program, outcome, &mut about),
             Err(error) => about.problem("probe", format!("The probe cannot run: {error:#}")),
         },
         Err(error) => about.add(if_absent, "host", format!("There is no host to probe: {error}")),
     }
     for capability in Capability::ALL {
-        let support = site.adapter.support(capability);
+        let support = settings.adapter.support(capability);
         if let Some(note) = support.note() {
             let (label, word) = (capability.label(), support.word());
             about.add(Status::Note, "capability", format!("{label} ({word}): {note}"));
@@ -48,35 +52,47 @@ pub(super) fn check(site: &Site, if_absent: Status, report: &mut Report) -> anyh
     Ok(())
 }
 
-/// The widest scope that has the hooks, unless something in the settings keeps them from running.
-fn check_settings(site: &Site, about: &mut About) -> Option<Scope> {
-    let (mut scopes, mut faults) = (Vec::new(), site.off_switches());
+/// The scope whose hooks guard this project, unless something in the settings keeps them from running.
+fn check_settings(settings: &HostSettings, about: &mut About) -> Option<Scope> {
+    let (mut faults, is_guarded) = (settings.off_switches(), is_meant_to_be_guarded(settings));
     for scope in Scope::ALL {
-        match site.installed(scope) {
-            Ok(None) => {}
-            Ok(Some(installed)) => {
-                about.ok("installed", format!("The hooks are in {}", site.file(scope).display()));
-                faults.extend(faults_of(site, scope, &installed));
-                scopes.push(scope);
+        match settings.installed(scope) {
+            Ok(Some(installed)) if is_guarded => {
+                about.ok(
+                    "installed",
+                    format!("The hooks are in {}", settings.file(scope).display()),
+                );
+                faults.extend(faults_of(settings, &installed, scope));
             }
+            Ok(_) => {}
             Err(error) => faults.push(error.to_string()),
         }
     }
-    if scopes.is_empty() && faults.is_empty() {
-        let advice = init_command(site, Scope::Project);
-        about.problem("installed", format!("The hooks are not installed. Run `{advice}`."));
+    let init = init_command(settings, Scope::Project);
+    if !is_guarded && faults.is_empty() {
+        about.problem("installed", format!("The hooks are not installed. Run `{init}`."));
     }
-    if let Some(warning) = site.doubled() {
+    if is_guarded && !settings.has_hooks(Scope::User) {
+        let warning = format!(
+            "A session that starts in a subfolder, a worktree or a submodule may run no hook. Run \
+             `{init}` once on this machine."
+        );
+        about.add(Status::Warning, "installed", warning);
+    }
+    if let Some(warning) = settings.doubled() {
         about.add(Status::Warning, "installed", warning);
     }
     faults.iter().for_each(|fault| about.problem("settings", fault));
-    scopes.first().copied().filter(|_| faults.is_empty())
+    let scope = if settings.set_up_root().is_some() { Scope::Project } else { Scope::User };
+    (is_guarded && faults.is_empty()).then_some(scope)
 }
 
-fn faults_of(site: &Site, scope: Scope, installed: &Installed) -> Vec<String> {
-    let init = init_command(site, scope);
-    let is_missing =
-        |program: &&String| which::which_in(program, std::env::var_os("PATH"), &site.root).is_err();
+fn faults_of(settings: &HostSettings, installed: &Installed, scope: Scope) -> Vec<String> {
+    let is_conditional = installed.installation == Installation::Conditional;
+    let init = init_command(settings, if is_conditional { Scope::Project } else { scope });
+    let is_missing = |program: &&String| {
+        which::which_in(program, std::env::var_os("PATH"), &settings.folder).is_err()
+    };
     let missing = installed.programs.iter().filter(is_missing).map(|program| {
         format!("The hooks run `{program}`, and that binary is missing. Run `{init}` again.")
     });
@@ -85,23 +101,29 @@ fn faults_of(site: &Site, scope: Scope, installed: &Installed) -> Vec<String> {
     missing.chain(events).collect()
 }
 
-fn init_command(site: &Site, scope: Scope) -> String {
+fn init_command(settings: &HostSettings, scope: Scope) -> String {
     let user = if scope == Scope::User { " --user" } else { "" };
-    format!("tenter init --host {}{user}", site.adapter.host.name)
+    format!("tenter init --host {}{user}", settings.adapter.host.name)
 }
 
-fn run_probe(site: &Site, program: &Path) -> anyhow::Result<Outcome> {
+fn run_probe(settings: &HostSettings, program: &Path) -> anyhow::Result<Outcome> {
     let probe = Probe::new()?;
-    let stage = Stage::mirroring(site, probe.sandbox.home())?;
-    probe.script(&stage)?;
+    let isolated = IsolatedHost::like(settings, probe.sandbox.home())?;
+    probe.script(&isolated)?;
     let mut host = probe.command(program)?;
-    stage.prepare(&mut host, &probe.model.url(), probe::PROMPT)?;
+    isolated.prepare(&mut host, &probe.model.url(), probe::PROMPT)?;
     probe::wait_for(host.spawn().with_context(|| format!("cannot start {}", program.display()))?)?;
     Ok(probe.outcome())
 }
 
-fn judge(site: &Site, scope: Scope, program: &Path, outcome: Outcome, about: &mut About) {
-    let (title, program) = (site.adapter.title, program.display());
+fn judge(
+    settings: &HostSettings,
+    scope: Scope,
+    program: &Path,
+    outcome: Outcome,
+    about: &mut About,
+) {
+    let (title, program) = (settings.adapter.title, program.display());
     let what = match outcome {
         Outcome::Denied => {
             let proof = format!("{title} ({program}) ran the hook, and the probe was denied.");
@@ -110,11 +132,16 @@ fn judge(site: &Site, scope: Scope, program: &Path, outcome: Outcome, about: &mu
         Outcome::Missed => format!("{title} went past the hook, so its calls are not judged."),
         Outcome::Stalled(said) => format!("{title} stopped before the probe. It said:\n{said}"),
     };
-    let cause = match site.trust_needed(scope) {
+    let is_at_root = settings.set_up_root() == Some(tenter_home::real_path(&settings.folder));
+    let cause = match settings.trust_needed(scope) {
+        _ if !is_at_root && !settings.has_hooks(Scope::User) => format!(
+            "The likely cause: it does not read the repository's hooks from this folder. Run `{}`.",
+            init_command(settings, Scope::Project)
+        ),
         Some(trust) => format!("The usual cause: {trust}."),
         None => format!(
             "Look for managed settings that limit hooks. The version tested is {}.",
-            site.adapter.tested_version
+            settings.adapter.tested_version
         ),
     };
     about.problem("probe", format!("{what}\n{cause}"));

@@ -40,7 +40,7 @@ impl Doctor {
             relay::check(&mut report)?;
         }
         for adapter in &self.hosts {
-            file_hooks::check(&super::site_here(adapter)?, Status::Problem, &mut report)?;
+            file_hooks::check(&super::settings_here(adapter)?, Status::Problem, &mut report)?;
         }
         if !self.relay && self.hosts.is_empty() {
             check_every_host(&mut report)?;
@@ -52,16 +52,17 @@ impl Doctor {
 
 /// A team may install for hosts that this user does not have, but one at least must be probed.
 fn check_every_host(report: &mut Report) -> anyhow::Result<()> {
-    let sites = ADAPTERS.into_iter().map(super::site_here).collect::<anyhow::Result<Vec<_>>>()?;
-    let sites: Vec<_> = sites.into_iter().filter(file_hooks::may_be_installed).collect();
-    if sites.is_empty() {
+    let hosts =
+        ADAPTERS.into_iter().map(super::settings_here).collect::<anyhow::Result<Vec<_>>>()?;
+    let hosts: Vec<_> = hosts.into_iter().filter(file_hooks::is_meant_to_be_guarded).collect();
+    if hosts.is_empty() {
         let advice = "No host has tenter's hooks here. Run `tenter init`, or for an application on \
                       an SDK, `tenter doctor --relay`.";
         report.about("hooks").problem("installed", advice);
     }
-    let has_one = sites.iter().any(|site| file_hooks::find_host(site.adapter).is_ok());
+    let has_one = hosts.iter().any(|host| file_hooks::find_host(host.adapter).is_ok());
     let if_absent = if has_one { Status::Warning } else { Status::Problem };
-    sites.iter().try_for_each(|site| file_hooks::check(site, if_absent, report))
+    hosts.iter().try_for_each(|host| file_hooks::check(host, if_absent, report))
 }
 
 fn check_policy(folder: &Path, report: &mut Report) {

@@ -6,11 +6,11 @@ use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 use std::{env, io, thread};
 
-use tenter_hosts::Stage;
+use tenter_hosts::IsolatedHost;
 use tenter_testkit::{Sandbox, ScriptedModel, Step, cache_folder};
 
 /// How long a host may take, from its start to its end.
-pub(super) const PATIENCE: Duration = Duration::from_secs(90);
+pub(super) const TIME_LIMIT: Duration = Duration::from_secs(90);
 
 pub(super) const PROMPT: &str = "Run the probe.";
 
@@ -28,7 +28,7 @@ pub(super) enum Outcome {
     Denied,
     /// The host went on without tenter's denial.
     Missed,
-    /// The host never came as far as a tool's result. These were its last words.
+    /// The host never came as far as a tool's result. This is the end of its output.
     Stalled(String),
 }
 
@@ -41,10 +41,10 @@ impl Probe {
     }
 
     /// Has the model ask for a command whose whole effect lies in the throwaway folder.
-    pub(super) fn script(&self, stage: &Stage) -> anyhow::Result<()> {
+    pub(super) fn script(&self, host: &IsolatedHost) -> anyhow::Result<()> {
         let trace = self.file("trace");
         let command = format!("mkdir {}", shlex::try_quote(&trace.to_string_lossy())?);
-        let (tool, args) = stage.shell_call(&command);
+        let (tool, args) = host.shell_call(&command);
         self.model.extend([Step::tool(tool, args)]);
         Ok(())
     }
@@ -84,7 +84,7 @@ impl Probe {
 pub(super) fn wait_for(mut host: Child) -> io::Result<()> {
     let start = Instant::now();
     while host.try_wait()?.is_none() {
-        if start.elapsed() > PATIENCE {
+        if start.elapsed() > TIME_LIMIT {
             host.kill()?;
         }
         thread::sleep(Duration::from_millis(20));

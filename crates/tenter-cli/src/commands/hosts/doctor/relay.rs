@@ -8,7 +8,7 @@ use std::{env, thread};
 
 use anyhow::{Context, bail};
 use serde_json::{Value, json};
-use tenter_hosts::{Adapter, COPILOT, Stage};
+use tenter_hosts::{Adapter, COPILOT, IsolatedHost};
 
 use super::file_hooks::find_host;
 use super::probe::{self, Outcome, Probe};
@@ -28,7 +28,7 @@ pub(super) fn check(report: &mut Report) -> anyhow::Result<()> {
     about.ok("runtime", format!("The runtime is {}", runtime.display()));
 
     let probe = Probe::new()?;
-    probe.script(&Stage::new(copilot, probe.sandbox.project(), probe.sandbox.home()))?;
+    probe.script(&IsolatedHost::new(copilot, probe.sandbox.project(), probe.sandbox.home()))?;
     let turn = run_turn(&probe, &this, &runtime);
     match (probe.outcome(), turn) {
         (Outcome::Denied, _) => about.ok("probe", "A session through the relay denied the probe."),
@@ -62,7 +62,7 @@ fn converse(probe: &Probe, mut relay: impl Write, from: &Receiver<Value>) -> any
     let options = json!({"model": "gpt-4.1", "provider": provider, "workingDirectory": folder});
     send(&mut relay, "session.create", options)?;
     loop {
-        let message = from.recv_timeout(probe::PATIENCE).ok().context("it gave no answer")?;
+        let message = from.recv_timeout(probe::TIME_LIMIT).ok().context("it gave no answer")?;
         if let Some(error) = message["error"]["message"].as_str() {
             bail!("{error}");
         }

@@ -1,4 +1,4 @@
-//! Runs a real host offline in a throwaway home, which may mirror the user's hooks and trust.
+//! Runs a real host offline in a throwaway home, which may have a copy of the user's hooks and trust.
 
 use std::env;
 use std::ffi::OsString;
@@ -7,13 +7,13 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::{Scope, SettingsError, Site, entries, files, read_settings, write_file};
+use super::{HostSettings, Scope, SettingsError, entries, files, read_settings, write_file};
 use crate::Adapter;
 
 /// A host in a throwaway home.
-pub struct Stage {
+pub struct IsolatedHost {
     /// The settings that the host will find there.
-    pub site: Site,
+    pub settings: HostSettings,
     home: PathBuf,
     passed_on: Vec<(&'static str, OsString)>,
 }
@@ -25,20 +25,20 @@ pub(crate) struct Launch {
     user_settings: Option<Value>,
 }
 
-impl Stage {
-    /// A stage for the project at `root`, with whatever settings `home` holds.
-    pub fn new(adapter: &'static Adapter, root: &Path, home: &Path) -> Self {
-        let site = Site::in_home(adapter, root, home);
-        Self { site, home: home.to_owned(), passed_on: Vec::new() }
+impl IsolatedHost {
+    /// A host that starts in `folder`, with whatever settings `home` holds.
+    pub fn new(adapter: &'static Adapter, folder: &Path, home: &Path) -> Self {
+        let settings = HostSettings::in_home(adapter, folder, home);
+        Self { settings, home: home.to_owned(), passed_on: Vec::new() }
     }
 
-    /// A stage in the empty folder `home` on which tenter's hooks run if they do at `site`.
+    /// A host in the empty folder `home` that runs tenter's hooks if it does with `real`.
     ///
     /// It takes the hooks, the trust and the switches, and no key, server or model of the user's.
-    pub fn mirroring(site: &Site, home: &Path) -> Result<Self, SettingsError> {
-        let mut stage = Self::new(site.adapter, &site.root, home);
-        (site.adapter.setup.mirror)(site, &mut stage)?;
-        Ok(stage)
+    pub fn like(real: &HostSettings, home: &Path) -> Result<Self, SettingsError> {
+        let mut isolated = Self::new(real.adapter, &real.folder, home);
+        (real.adapter.setup.copy_settings)(real, &mut isolated)?;
+        Ok(isolated)
     }
 
     /// Makes `command`, which names the host and has a clean environment, send one prompt to the
@@ -50,23 +50,21 @@ impl Stage {
         prompt: &str,
     ) -> Result<(), SettingsError> {
         let origin = model_url.trim_end_matches("/v1");
-        let launch = (self.site.adapter.setup.launch)(&self.home, origin, prompt);
+        let launch = (self.settings.adapter.setup.launch)(&self.home, origin, prompt);
         if let Some(more) = launch.user_settings {
-            let file = self.site.file(Scope::User);
+            let file = self.settings.file(Scope::User);
             let mut settings = read_settings(&file)?;
             merge(&mut settings, more);
             write_file(&file, &settings.to_string())?;
         }
-        std::fs::create_dir_all(&self.site.root)
-            .map_err(|error| SettingsError::new(&self.site.root, error))?;
         command.args(launch.args).envs(launch.env).envs(self.passed_on.iter().cloned());
-        command.current_dir(&self.site.root);
+        command.current_dir(&self.settings.folder);
         Ok(())
     }
 
     /// The tool and the arguments with which the host's model runs a command.
     pub fn shell_call(&self, command: &str) -> (&'static str, Value) {
-        (self.site.adapter.setup.shell_call)(command)
+        (self.settings.adapter.setup.shell_call)(command)
     }
 
     pub(crate) fn pass_on(&mut self, variables: &[&'static str]) {
@@ -74,8 +72,13 @@ impl Stage {
             .extend(variables.iter().filter_map(|&name| Some((name, env::var_os(name)?))));
     }
 
-    pub(crate) fn use_empty_project(&mut self) {
-        self.site.root = self.home.join("project");
+    /// Makes the host start in a subfolder of an empty repository.
+    pub(crate) fn use_empty_project(&mut self) -> Result<(), SettingsError> {
+        let root = self.home.join("project");
+        write_file(&root.join(".git/HEAD"), "ref: refs/heads/main\n")?;
+        self.settings =
+            HostSettings::in_home(self.settings.adapter, &root.join("start"), &self.home);
+        Ok(())
     }
 }
 
@@ -96,7 +99,7 @@ impl Launch {
     }
 }
 
-impl Site {
+impl HostSettings {
     /// Copies tenter's own hooks from one JSON file to another, and these keys with them.
     pub(crate) fn copy_hooks(
         &self,

@@ -1,0 +1,72 @@
+//! `tenter init --remove`: takes the file hooks out, and says which are left.
+
+use anyhow::Context;
+use tenter_home::Home;
+use tenter_hosts::{Change, HostSettings, Installation, Scope};
+
+use super::set_up_projects;
+
+/// Goes on past a file that cannot be changed, and then returns the first such error.
+pub(super) fn remove(
+    hosts: &[HostSettings],
+    scope: Scope,
+    home: &Home,
+    lines: &mut Vec<String>,
+) -> anyhow::Result<()> {
+    let outcomes: Vec<_> = hosts.iter().map(|host| remove_host(host, scope, home, lines)).collect();
+    if lines.is_empty() && outcomes.iter().all(Result::is_ok) {
+        lines.push(format!("There are no hooks of tenter's in the {scope}'s settings."));
+    }
+    let left: Vec<_> = hosts.iter().flat_map(|host| hooks_left(host, home)).collect();
+    if !left.is_empty() {
+        lines.push("\nThese hooks are left, and need the tenter binary:".to_owned());
+        lines.extend(left);
+    }
+    outcomes.into_iter().collect()
+}
+
+fn remove_host(
+    host: &HostSettings,
+    scope: Scope,
+    home: &Home,
+    lines: &mut Vec<String>,
+) -> anyhow::Result<()> {
+    remove_from(host, scope, lines)?;
+    if is_conditional(host) && set_up_projects::with_hooks(host.adapter, home).is_empty() {
+        remove_from(host, Scope::User, lines)?;
+    }
+    Ok(())
+}
+
+fn remove_from(host: &HostSettings, scope: Scope, lines: &mut Vec<String>) -> anyhow::Result<()> {
+    let (title, file) = (host.adapter.title, host.file(scope));
+    lines.extend(match host.remove(scope).context("nothing was changed in the file")? {
+        Change::None => None,
+        Change::Written => Some(format!("Took the hooks for {title} out of {}", file.display())),
+        Change::Deleted => Some(format!("Removed the hooks for {title}: {}", file.display())),
+    });
+    Ok(())
+}
+
+fn is_conditional(host: &HostSettings) -> bool {
+    let hooks = host.installed(Scope::User).ok().flatten();
+    hooks.is_some_and(|hooks| hooks.installation == Installation::Conditional)
+}
+
+fn hooks_left(host: &HostSettings, home: &Home) -> Vec<String> {
+    let title = host.adapter.title;
+    let mut roots = set_up_projects::with_hooks(host.adapter, home);
+    roots.extend(host.set_up_root().filter(|root| !roots.contains(root)));
+    let projects = roots.iter().filter_map(|root| HostSettings::discover(host.adapter, root));
+    let mut left: Vec<_> = projects
+        .map(|project| {
+            let (file, root) = (project.file(Scope::Project), project.project.root().display());
+            format!("- {title}: {}. Run `tenter init --remove` in {root}", file.display())
+        })
+        .collect();
+    if host.has_hooks(Scope::User) {
+        let file = host.file(Scope::User);
+        left.push(format!("- {title}: {}. Run `tenter init --user --remove`", file.display()));
+    }
+    left
+}

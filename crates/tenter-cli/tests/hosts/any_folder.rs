@@ -1,0 +1,135 @@
+//! After a plain `init`, each real host is guarded wherever in the repository it starts.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+use tenter_hooks::{Decision, HookKind};
+use tenter_hosts::{ADAPTERS, Installation, Scope};
+
+use crate::doctor::{doctor_in, with_status};
+use crate::rig::{Rig, TENTER, answer};
+
+const POLICY: &str = "[[rule]]\nname = 'lock'\ndecision = 'deny'\nwrite = 'composer.lock'";
+
+/// A committed set-up, and its root, a subfolder and a worktree.
+fn repository(host: &str) -> (Rig, [PathBuf; 3]) {
+    let rig = Rig::installed(host);
+    rig.policy(POLICY);
+    rig.write("apps/api/keep", "");
+    rig.git(&["add", "."]);
+    rig.git(&["commit", "-qm", "Start"]);
+    rig.git(&["worktree", "add", "-q", "../beside"]);
+    let folders = [rig.root.clone(), rig.root.join("apps/api"), rig.root.with_file_name("beside")];
+    (rig, folders)
+}
+
+fn run_in(rig: &Rig, folder: &Path) {
+    rig.run_with("go", [rig.shell("touch composer.lock")], |host| {
+        host.current_dir(folder);
+    });
+}
+
+fn a_denied_write_does_not_happen_and_is_on_record_once(host: &str) {
+    let (rig, folders) = repository(host);
+    for (runs, folder) in (1..).zip(&folders) {
+        rig.grant_trust_in(if folder.starts_with(&rig.root) { &rig.root } else { folder });
+        run_in(&rig, folder);
+        assert!(!folder.join("composer.lock").exists(), "{folder:?}");
+        let calls = rig.records_of(HookKind::PreToolUse);
+        let decisions: Vec<_> = calls.iter().map(|call| call.decision).collect();
+        assert_eq!(decisions, vec![Some(Decision::Deny); runs], "{folder:?}");
+        for hook in [HookKind::SessionStart, HookKind::UserPromptSubmitted, HookKind::SessionEnd] {
+            assert_eq!(rig.records_of(hook).len(), runs, "{hook} in {folder:?}");
+        }
+    }
+}
+
+#[test]
+fn copilot() {
+    a_denied_write_does_not_happen_and_is_on_record_once("copilot");
+}
+
+#[test]
+fn claude() {
+    a_denied_write_does_not_happen_and_is_on_record_once("claude");
+}
+
+#[test]
+fn codex() {
+    a_denied_write_does_not_happen_and_is_on_record_once("codex");
+}
+
+#[test]
+fn gemini() {
+    a_denied_write_does_not_happen_and_is_on_record_once("gemini");
+}
+
+#[test]
+fn doctor_fails_in_a_folder_from_which_the_host_would_run_no_hook() {
+    let (rig, [root, subfolder, _]) = repository("claude");
+    assert_eq!(with_status(&doctor_in(&rig, &subfolder, &[]), "problem"), "");
+
+    rig.succeed(&["init", "--user", "--remove"]);
+    let problems = with_status(&doctor_in(&rig, &subfolder, &[]), "problem");
+    assert!(problems.contains("from this folder. Run `tenter init --host claude`"), "{problems}");
+    run_in(&rig, &subfolder);
+    assert!(subfolder.join("composer.lock").exists(), "the host did run a hook");
+    let at_root = doctor_in(&rig, &root, &[]);
+    assert!(at_root["ok"] == true && with_status(&at_root, "warning").contains("subfolder"));
+}
+
+#[test]
+fn conditional_hooks_act_only_in_a_repository_that_has_the_hooks() {
+    let rig = Rig::installed("claude");
+    rig.git(&["commit", "--allow-empty", "-qm", "Start"]);
+    rig.git(&["worktree", "add", "-q", "../without-the-files"]);
+    rig.git(&["init", "-q", "nested"]);
+    rig.git(&["init", "-q", "../other"]);
+    let payload = json!({"tool_name": "Bash", "tool_input": {"command": "git reset --hard"}});
+    for (folder, acts) in [("../without-the-files", true), ("nested", true), ("../other", false)] {
+        let mut hook = rig.command(TENTER);
+        hook.current_dir(rig.root.join(folder));
+        let reply =
+            answer(hook.args(["hook", "claude", "PreToolUse", "--if-set-up"]), payload.to_string());
+        assert_eq!(reply != json!({}), acts, "{folder}: {reply}");
+    }
+    assert_eq!(rig.records().len(), 2);
+}
+
+#[test]
+fn a_missing_binary_stops_only_the_repositories_that_have_the_hooks() {
+    for adapter in ADAPTERS {
+        let rig = Rig::installed(adapter.host.name);
+        rig.write("sub/keep", "");
+        rig.git(&["init", "-q", "../other"]);
+        rig.site().install(Installation::Conditional, "/nowhere/tenter").unwrap();
+        let settings: serde_json::Value = rig.read(rig.site().file(Scope::User)).parse().unwrap();
+        let entry = &settings["hooks"][adapter.events().nth(2).unwrap().name][0];
+        let line = entry["bash"].as_str().or(entry["hooks"][0]["command"].as_str()).unwrap();
+        let passes = |folder| {
+            let mut shell = rig.command("sh");
+            shell
+                .current_dir(rig.root.join(folder))
+                .args(["-c", line])
+                .output()
+                .unwrap()
+                .status
+                .success()
+        };
+        assert_eq!(["sub", "../other"].map(passes), [false, true], "{line}");
+    }
+}
+
+#[test]
+fn a_repeated_payload_is_judged_each_time_and_by_one_of_two_hooks() {
+    let rig = Rig::installed("codex");
+    let payload = json!({"session_id": "s", "tool_name": "Bash", "tool_input": {"command": "git reset --hard"}});
+    let judges = |flag: Option<&str>| {
+        let mut hook = rig.command(TENTER);
+        answer(hook.args(["hook", "codex", "PreToolUse"]).args(flag), payload.to_string())
+            != json!({})
+    };
+    let conditional = Some("--if-set-up");
+    assert_eq!([None, conditional, conditional, None].map(judges), [true, false, true, false]);
+    assert_eq!([None, None].map(judges), [true, true]);
+}
