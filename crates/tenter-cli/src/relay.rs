@@ -16,14 +16,15 @@ pub(crate) fn is_asked_for(args: &[OsString]) -> bool {
 
 pub(crate) fn run(args: Vec<OsString>) -> anyhow::Result<ExitCode> {
     block_on(async {
-        tenter_copilot::serve(Runtime::find()?, args, users_hooks(), told_to_stop()).await
+        tenter_copilot::serve(Runtime::find()?, args, recorded(Policy::discover()), told_to_stop())
+            .await
     })??;
     Ok(ExitCode::SUCCESS)
 }
 
-/// The policy that the layers give, and the audit log.
-pub(crate) fn users_hooks() -> Hooks {
-    Hooks::new().policy(Policy::discover()).audit(AuditLog::discover())
+/// This policy, and the user's audit log.
+pub(crate) fn recorded(policy: Policy) -> Hooks {
+    Hooks::new().policy(policy).audit(AuditLog::discover())
 }
 
 /// Hooks have threads of their own, so one thread is enough for the messages.

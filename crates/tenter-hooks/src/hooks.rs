@@ -122,7 +122,7 @@ impl Hooks {
         self
     }
 
-    /// Masks secrets in prompts, results and events, where the policy does not already.
+    /// Masks secrets in prompts, results, events and model requests, where the policy does not already.
     pub fn mask(mut self, masker: impl Redact) -> Self {
         self.redactor = Some(Arc::new(masker));
         self
@@ -138,6 +138,12 @@ impl Hooks {
     pub fn deadline(mut self, deadline: Duration) -> Self {
         self.deadline = Some(deadline);
         self
+    }
+
+    /// Whether any session can have a masker.
+    #[doc(hidden)]
+    pub fn may_mask(&self) -> bool {
+        self.policy.is_some() || self.redactor.is_some()
     }
 
     pub(crate) fn time_allowed(&self) -> Duration {

@@ -26,12 +26,14 @@ pub struct SessionPolicy {
     pub fallbacks: Option<Arc<dyn Fallbacks>>,
     /// Masks prompts, results and events.
     pub redactor: Option<Arc<dyn Redact>>,
-    /// The relay masks the model requests themselves.
-    pub mask_model_requests: bool,
+    /// The relay sends model requests as they are, although there is a redactor.
+    pub unmasked_model_requests: bool,
     /// A file hook keeps background output where it can mask it, as far as its host lets it.
     pub file_hook_remedies: bool,
     /// Every `ask` becomes a denial.
     pub unattended: bool,
+    /// A person answers an `ask`. Without this, one that a rule gives becomes a denial.
+    pub asks_a_person: bool,
     /// A call is denied when the application behind the relay gives no decision on it.
     pub require_decision: bool,
     /// What the policy asks of the log.
@@ -59,6 +61,14 @@ pub trait Fallbacks: Send + Sync + 'static {
 
     /// For a tool's result.
     fn post_tool_use(&self, call: &PostToolUse, reply: &mut PostToolUseReply);
+}
+
+impl SessionPolicy {
+    /// What masks the session's model requests, if anything does.
+    #[doc(hidden)]
+    pub fn model_request_redactor(&self) -> Option<Arc<dyn Redact>> {
+        self.redactor.clone().filter(|_| !self.unmasked_model_requests)
+    }
 }
 
 /// What a policy asks of the audit log.

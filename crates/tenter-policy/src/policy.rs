@@ -29,6 +29,7 @@ pub struct Policy {
     places: Places,
     source: Source,
     as_file_hook: bool,
+    asks_a_person: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -81,10 +82,17 @@ impl Policy {
         Self { places, ..self }
     }
 
-    /// Says that each hook call has a process of its own, so that counts are kept on disk.
+    /// Says that each hook call has a process of its own, so that counts are kept on disk, and
+    /// that the host puts an `ask` to its user.
     #[doc(hidden)]
     pub fn as_file_hook(self) -> Self {
-        Self { as_file_hook: true, ..self }
+        Self { as_file_hook: true, ..self.asking_a_person() }
+    }
+
+    /// Says that an `ask` reaches a person, as `unattended = false` would.
+    #[doc(hidden)]
+    pub fn asking_a_person(self) -> Self {
+        Self { asks_a_person: true, ..self }
     }
 
     /// Reads the layers for a session that starts in `folder`. It changes nothing on disk.
@@ -101,7 +109,7 @@ impl Policy {
     }
 
     fn of(source: Source) -> Self {
-        Self { places: Places::discover(), source, as_file_hook: false }
+        Self { places: Places::discover(), source, as_file_hook: false, asks_a_person: false }
     }
 
     fn given(layer: Layer) -> Result<Self, PolicyError> {
@@ -115,6 +123,7 @@ impl PolicySource for Policy {
     fn open(&self, folder: &Path) -> Result<SessionPolicy, HookError> {
         let mut policy =
             session::open(self.load(folder)?, self.as_file_hook).map_err(PolicyError::from)?;
+        policy.asks_a_person |= self.asks_a_person;
         if matches!(self.source, Source::Discovered) {
             policy.shared_with_file_hooks = self.places.data().map(Path::to_owned);
         }

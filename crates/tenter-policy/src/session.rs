@@ -27,9 +27,10 @@ pub(crate) fn open(layers: Layers, as_file_hook: bool) -> Result<SessionPolicy, 
     let masks = layers.masks();
     Ok(SessionPolicy {
         redactor: masks.then(|| Arc::new(masker) as Arc<dyn Redact>),
-        mask_model_requests: masks && layers.any(|file| file.masking.strict),
+        unmasked_model_requests: !layers.masks_model_requests(),
         file_hook_remedies: masks && layers.any(|file| file.masking.file_hook_remedies),
         unattended: layers.unattended(),
+        asks_a_person: layers.asks_a_person(),
         require_decision: layers.require_decision(),
         audit: layers.audit(),
         fingerprint: Some(layers.fingerprint()),

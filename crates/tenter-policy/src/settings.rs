@@ -39,6 +39,13 @@ impl Layers {
         self.enforced().any(|layer| layer.file.permissions.unattended == Some(true))
     }
 
+    /// Whether the policy states that the application's permission handler asks a person.
+    ///
+    /// That is a fact and no decision, so an observed file may state it.
+    pub fn asks_a_person(&self) -> bool {
+        !self.unattended() && self.written(|file| file.permissions.unattended).any(|nobody| !nobody)
+    }
+
     pub(crate) fn require_decision(&self) -> bool {
         self.enforced().any(|layer| layer.file.permissions.require_decision == Some(true))
     }
@@ -46,6 +53,16 @@ impl Layers {
     pub(crate) fn masks(&self) -> bool {
         self.insists_on_masking().is_some()
             || self.written(|file| file.masking.enabled).all(|enabled| enabled)
+    }
+
+    /// On unless a layer opts out that no layer above it forbids to.
+    pub(crate) fn masks_model_requests(&self) -> bool {
+        let last_to_opt_out = self.insists_on_masking().map(|layer| layer.owner);
+        let opts_out = |layer: &Layer| {
+            layer.file.masking.strict == Some(false)
+                && last_to_opt_out.is_none_or(|last| layer.owner <= last)
+        };
+        self.any(|file| file.masking.strict) || !self.trusted().any(opts_out)
     }
 
     /// The highest layer that asks for masking. Those below it can add to it, and except nothing.

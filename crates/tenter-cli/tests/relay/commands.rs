@@ -2,6 +2,7 @@
 
 use std::process::Command;
 
+use rustix::pty::{self, OpenptFlags};
 use tenter_testkit::Step;
 
 use crate::rig::{Rig, TENTER, bash};
@@ -40,6 +41,20 @@ fn run_can_allow_the_undecided_but_never_an_ask() {
     );
     assert!(code == Some(0) && rig.file("undecided").exists() && !rig.file("asked").exists());
     assert_eq!(rig.model.requests()[0]["model"], "gpt-4.1-mini");
+}
+
+#[test]
+fn run_on_a_terminal_asks_there() {
+    let rig = Rig::new([bash("mkdir approved"), bash("mkdir refused")]).with_policy(POLICY);
+    let keyboard =
+        pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
+    pty::unlockpt(&keyboard).unwrap();
+    let terminal =
+        pty::ioctl_tiocgptpeer(&keyboard, OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
+    rustix::io::write(&keyboard, b"y\nn\n").unwrap();
+    let output = rig.command(TENTER).args(["run", "go"]).stdin(terminal).output().unwrap();
+    assert!(output.status.success() && rig.stderr().matches("Allow this once?").count() == 2);
+    assert!(rig.file("approved").exists() && !rig.file("refused").exists());
 }
 
 #[test]

@@ -119,7 +119,7 @@ fn what_gets_past_the_hooks_is_still_in_no_event() {
     let (application, _relay) = rig.on_stdio();
     rig.create(&application);
     application.ask("s", "go").unwrap();
-    assert!(model_saw_it(&rig), "without strict masking this route is open, as the manual says");
+    assert!(rig.model.saw("before MASKED_") && !model_saw_it(&rig));
     assert_eq!(
         joined(&application, "assistant.message_delta", "deltaContent"),
         joined(&application, "assistant.message", "content")
@@ -138,10 +138,10 @@ fn events_that_come_after_the_close_are_screened_too() {
     let result = json!({"toolName": "view", "toolResult": {"textResultForLlm": "unjudged"}});
     let late = event("hook.start", json!({"hookType": "postToolUse", "input": result}))
         + &event("session.shutdown", json!({"errorReason": format!("bad {}", fake_token())}));
-    let (created, closed) = (reply(1), reply(2));
+    let (registered, created, closed) = (reply(1), reply(2), reply(3));
     let rig = Rig::new([]);
     let (application, _relay) = start(&mut rig.before_script(&format!(
-        "read -r _; ({created} until grep -qs destroy heard; do sleep 0.05; done; {closed}{late}) & cat > heard"
+        "read -r _; ({registered} until grep -qs create heard; do sleep 0.05; done; {created} until grep -qs destroy heard; do sleep 0.05; done; {closed}{late}) & cat > heard"
     )));
     rig.create(&application);
     application.call("session.destroy", &json!({"sessionId": "s"})).unwrap();

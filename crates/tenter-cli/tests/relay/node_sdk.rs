@@ -3,11 +3,11 @@
 use std::fs;
 
 use serde_json::{Value, json};
-use tenter_testkit::{Step, install};
+use tenter_testkit::Step;
 
 use crate::rig::{Rig, TENTER, bash, fake_token, holds_piece_of_token};
+use crate::sdks::link_node_sdk;
 
-const SDK_VERSION: &str = "1.0.15";
 const SESSIONS: [&str; 3] = ["ash", "birch", "cedar"];
 
 /// The same script for each session, whose prompt is its name.
@@ -24,17 +24,12 @@ fn next_step(request: &Value) -> Step {
     }
 }
 
-fn run_application(transport: &str, policy: &str) {
-    let policy =
-        format!("{policy}\n[[rule]]\nname = \"no\"\ndecision = \"deny\"\ncommand = \"mkdir\"");
-    let rig = Rig::new(std::iter::repeat_n(Step::from_request(next_step), 15)).with_policy(&policy);
+fn run_application(transport: &str) {
+    let policy = "[[rule]]\nname = \"no\"\ndecision = \"deny\"\ncommand = \"mkdir\"";
+    let rig = Rig::new(std::iter::repeat_n(Step::from_request(next_step), 15)).with_policy(policy);
     fs::write(rig.file("notes.txt"), fake_token()).unwrap();
     fs::write(rig.file("application.mjs"), include_str!("application.mjs")).unwrap();
-    std::os::unix::fs::symlink(
-        install("@github/copilot-sdk", SDK_VERSION).unwrap().modules(),
-        rig.file("node_modules"),
-    )
-    .unwrap();
+    link_node_sdk(&rig);
 
     let mut node = rig.command("node");
     node.env("COPILOT_CLI_PATH", TENTER)
@@ -57,15 +52,15 @@ fn run_application(transport: &str, policy: &str) {
 
 #[test]
 fn concurrent_sessions_on_stdio() {
-    run_application("stdio", "");
+    run_application("stdio");
 }
 
 #[test]
 fn concurrent_sessions_on_tcp() {
-    run_application("tcp", "");
+    run_application("tcp");
 }
 
 #[test]
-fn an_application_that_carries_model_requests_still_does_under_strict_masking() {
-    run_application("carrier", "[masking]\nstrict = true");
+fn an_application_that_carries_model_requests_still_does() {
+    run_application("carrier");
 }

@@ -1,9 +1,11 @@
 //! The relay as a server.
 
-use std::net::TcpListener;
+use std::fs;
+use std::io::ErrorKind;
+use std::net::{TcpListener, TcpStream};
 
 use serde_json::{Value, json};
-use tenter_testkit::{Application, Step};
+use tenter_testkit::{Application, Step, install_copilot};
 
 use crate::rig::{Rig, Running, TENTER, bash, eventually, reach_pending_hook};
 
@@ -33,6 +35,29 @@ fn it_listens_on_the_port_that_is_asked_for_and_enforces_the_token() {
     }
     owner.ask("s", "go").unwrap();
     assert!(stranger.seen("s").events.is_empty());
+}
+
+#[test]
+fn without_a_token_the_runtimes_own_port_is_closed_and_an_unused_socket_hears_nothing() {
+    let rig = Rig::new([]);
+    // A script notes the port that the runtime announces.
+    let runtime = install_copilot().unwrap();
+    let script = format!(r#"'{}' "$@" | tee announced"#, runtime.display());
+    let (port, child) = Application::start_server(&mut rig.before_script(&script)).unwrap();
+    let _relay = Running(child);
+    let unused = TcpStream::connect(("127.0.0.1", port)).unwrap();
+    let application = Application::on_tcp(port).unwrap();
+    application.call("connect", &json!({})).unwrap();
+    rig.create(&application);
+    application.ask("s", "go").unwrap();
+    unused.set_nonblocking(true).unwrap();
+    assert_eq!(unused.peek(&mut [0]).unwrap_err().kind(), ErrorKind::WouldBlock);
+
+    let announced = fs::read_to_string(rig.file("announced")).unwrap();
+    let own_port = announced.split_whitespace().find_map(|word| word.parse().ok()).unwrap();
+    let direct = Application::on_tcp(own_port).unwrap();
+    assert_eq!(direct.call("connect", &json!({})).unwrap_err(), "AUTHENTICATION_FAILED");
+    assert_eq!(direct.call("session.list", &json!({})).unwrap_err(), "AUTHENTICATION_REQUIRED");
 }
 
 #[test]

@@ -7,10 +7,12 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde::Deserialize;
+use serde_json::{Map, Value, json};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::time::timeout;
 
 use super::Relay;
+use super::access::Access;
 use super::invocation::Invocation;
 use super::reports::quotes_the_session;
 use super::session::Session;
@@ -30,6 +32,8 @@ pub(super) struct Connection {
     pub(super) invocations: Mutex<Vec<Arc<Invocation>>>,
     /// The application has shown the connection token, or needs none.
     is_trusted: AtomicBool,
+    /// The runtime's token, which the relay shows for an application that needs none.
+    lent_token: Option<String>,
     /// The application has told the runtime to exit.
     pub(super) expects_exit: AtomicBool,
 }
@@ -50,19 +54,26 @@ impl Connection {
         application: Duplex<impl AsyncRead + Unpin, impl AsyncWrite + Send + Unpin + 'static>,
         runtime: Duplex<impl AsyncRead + Unpin, impl AsyncWrite + Send + Unpin + 'static>,
         mut anchor: Anchor,
-        needs_token: bool,
+        access: Option<Access>,
         stop: impl Future<Output = ()>,
     ) -> Result<(), Error> {
+        let lent_token = access.as_ref().and_then(Access::token_to_lend);
         let this = Arc::new(Self {
             relay,
             application: Peer::new(application.1),
             runtime: Peer::new(runtime.1),
             invocations: Mutex::default(),
-            is_trusted: AtomicBool::new(!needs_token),
+            is_trusted: AtomicBool::new(access.is_none() || lent_token.is_some()),
+            lent_token,
             expects_exit: AtomicBool::new(false),
         });
-        let mut from_application =
-            pin!(pump(application.0, |message| this.on_application(message)));
+        let mut from_application = pin!(async {
+            // The application may begin with any call. Its own `connect` replaces this one.
+            if let Some(token) = &this.lent_token {
+                let _ = this.runtime.call("connect", &json!({"token": token})).await;
+            }
+            pump(application.0, |message| this.on_application(message)).await
+        });
         let mut from_runtime = pin!(pump(runtime.0, |message| this.on_runtime(message)));
         let outcome = tokio::select! {
             end = &mut from_application => this.outlive_application(end, from_runtime, &mut anchor).await,
@@ -101,6 +112,7 @@ impl Connection {
             self.application.send(Message::error(code::PARSE, fault));
         }
         self.application.give_up("the application has gone");
+        self.relay.model_requests.remove_sender(&self.application);
         let wind_down = async {
             self.leave_sessions(GRACE).await;
             let _ = self.runtime.close().await;
@@ -180,7 +192,14 @@ impl Connection {
             "session.destroy" | "session.detach" | "session.shutdown" | "session.delete"
             | "sessions.close" | "sessions.delete" => self.close(message),
             "runtime.shutdown" => drop(tokio::spawn(self.clone().shut_down(message))),
-            "llmInference.setProvider" => self.offer_model_transport(message),
+            "llmInference.setProvider" => {
+                let (application, runtime) = (self.application.clone(), self.runtime.clone());
+                tokio::spawn(self.relay.model_requests.clone().add_sender(
+                    message,
+                    application,
+                    runtime,
+                ));
+            }
             _ if quotes_the_session(method) => self.screen_reply(message),
             _ => self.pass_up(message),
         }
@@ -193,14 +212,21 @@ impl Connection {
             Some("hooks.invoke") => self.invoke(message),
             Some("host.event") => self.show_host_event(message),
             Some("llmInference.httpRequestStart" | "llmInference.httpRequestChunk") => {
-                self.relay.take_model_request(message, &self.runtime, Some(&self.application));
+                self.relay.model_requests.take(message, &self.runtime);
             }
             Some(_) => self.application.forward(message, &self.runtime),
         }
     }
 
     /// The runtime checks the token, so its verdict on `connect` is the relay's too.
-    fn shake_hands(self: &Arc<Self>, request: Message) {
+    fn shake_hands(self: &Arc<Self>, mut request: Message) {
+        if let Some(token) =
+            self.lent_token.as_deref().filter(|_| request.method() == Some("connect"))
+        {
+            let mut params: Map<String, Value> = request.read("params").unwrap_or_default();
+            params.insert("token".to_owned(), token.into());
+            request.set("params", &params);
+        }
         let this = self.clone();
         self.runtime.forward_with(request, &self.application, move |reply| {
             if reply.is_error() {

@@ -3,6 +3,7 @@
 //! A `Connection` routes one application's messages. Each open `Session` has a chain, and two
 //! state machines that do the deciding: `Turns` and `Screen`. The rest here is the I/O around them.
 
+mod access;
 mod approval;
 mod closing;
 mod connection;
@@ -29,8 +30,9 @@ use tenter_hooks::Hooks;
 pub(crate) use serve::in_process;
 pub use serve::{relay, serve};
 
-use self::model::ModelRequests;
+use self::model::{ModelRequests, RuntimeAddress};
 use self::session::Session;
+use crate::Runtime;
 
 const TIME_TO_LINGER: Duration = Duration::from_secs(10);
 
@@ -40,18 +42,18 @@ pub(crate) struct Relay {
     sessions: Mutex<HashMap<String, Arc<Session>>>,
     /// Sessions that have just been closed, oldest first.
     lingering: Mutex<Vec<Arc<Session>>>,
-    model_requests: ModelRequests,
+    model_requests: Arc<ModelRequests>,
     /// Why the runtime cannot be used, once a handshake has shown that.
     incompatibility: OnceLock<String>,
 }
 
 impl Relay {
-    fn new(hooks: Hooks) -> Arc<Self> {
+    fn new(hooks: Hooks, runtime: &Runtime, address: Option<RuntimeAddress>) -> Arc<Self> {
         Arc::new(Self {
+            model_requests: ModelRequests::new(runtime, address, hooks.may_mask()),
             hooks,
             sessions: Mutex::default(),
             lingering: Mutex::default(),
-            model_requests: ModelRequests::default(),
             incompatibility: OnceLock::new(),
         })
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 use tenter_hooks::{Chain, StartSource};
 use tokio::time::timeout;
 
@@ -88,13 +88,8 @@ impl Connection {
                 Arc::new(Session::new(id, chain, folder, past.ledger, source))
             }
         };
-        if session.chain.policy().mask_model_requests {
-            self.relay.model_requests.carry(&self.relay, &session, &self.runtime).await?;
-            // The relay carries model requests over HTTP only.
-            if let Value::Object(capi) = params.entry("capi").or_insert(json!({})) {
-                capi.insert("enableWebSocketResponses".to_owned(), false.into());
-            }
-        }
+        let redactor = session.chain.policy().model_request_redactor();
+        self.relay.model_requests.open_session(&session.id, redactor, &self.runtime).await?;
         Ok(session)
     }
 
@@ -129,6 +124,9 @@ impl Connection {
         }
         state.release();
         sessions.retain(|_, open| !Arc::ptr_eq(open, session));
+        if !sessions.contains_key(&session.id) {
+            self.relay.model_requests.close_session(&session.id);
+        }
         self.relay.linger(session.clone());
         drop((state, sessions));
         session.closing.cancel();

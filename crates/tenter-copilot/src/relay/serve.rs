@@ -12,8 +12,9 @@ use tokio::task::{JoinHandle, JoinSet};
 use tokio_util::sync::CancellationToken;
 
 use super::Relay;
+use super::access::Access;
 use super::connection::{Connection, Duplex};
-use super::model::Line;
+use super::model::RuntimeAddress;
 use crate::runtime::Process;
 use crate::{Error, Runtime};
 
@@ -50,7 +51,7 @@ pub(crate) fn in_process(runtime: Runtime, hooks: Hooks) -> Result<InProcess, Er
     let runtime = runtime.args(["--headless", "--stdio", "--no-auto-update"]);
     let (near, far) = tokio::io::duplex(IN_PROCESS_BUFFER_BYTES);
     let ((reader, writer), far) = (tokio::io::split(near), tokio::io::split(far));
-    let relay = Relay::new(hooks);
+    let relay = Relay::new(hooks, &runtime, None);
     let work = on_streams(relay.clone(), &runtime, Duplex(far.0, far.1), std::future::pending())?;
     Ok(InProcess { reader, writer, relay, task: tokio::spawn(work) })
 }
@@ -62,8 +63,8 @@ pub async fn serve(
     hooks: Hooks,
     stop: impl Future<Output = ()>,
 ) -> Result<(), Error> {
-    let relay = Relay::new(hooks);
     if args.iter().any(|arg| arg == "--stdio") {
+        let relay = Relay::new(hooks, &runtime, None);
         return on_streams(relay, &runtime.args(args), super::stdio::streams(), stop)?.await;
     }
     let host = take_option(&mut args, "--host").unwrap_or_else(|| Ipv4Addr::LOCALHOST.to_string());
@@ -72,9 +73,12 @@ pub async fn serve(
     let number: u16 = port.parse().map_err(|error| failed(std::io::Error::other(error)))?;
     let listener = TcpListener::bind((host.as_str(), number)).await.map_err(failed)?;
     let own_port = listener.local_addr().map_err(failed)?.port();
-    let (process, runtime_port) = Process::on_tcp(&runtime.args(args)).await?;
+    let (access, runtime) = Access::for_runtime(runtime.args(args)).map_err(failed)?;
+    let (process, runtime_port) = Process::on_tcp(&runtime).await?;
+    let address = RuntimeAddress { port: runtime_port, token: access.runtime_token().to_owned() };
+    let relay = Relay::new(hooks, &runtime, Some(address));
     writeln!(std::io::stdout(), "CLI server listening on port {own_port}").map_err(failed)?;
-    on_tcp(relay, &listener, process, runtime_port, stop).await
+    on_tcp(relay, &listener, &access, process, runtime_port, stop).await
 }
 
 fn on_streams<R, W, S>(
@@ -91,7 +95,7 @@ where
     let (process, anchor, stdout, stdin) = Process::on_stdio(runtime)?;
     Ok(async move {
         let outcome =
-            Connection::run(relay, application, Duplex(stdout, stdin), anchor, false, stop).await;
+            Connection::run(relay, application, Duplex(stdout, stdin), anchor, None, stop).await;
         let end = process.finish().await;
         outcome.map_err(|error| Error::Disconnected(format!("{error} (runtime {end})")))
     })
@@ -101,18 +105,24 @@ where
 async fn on_tcp(
     relay: Arc<Relay>,
     listener: &TcpListener,
+    access: &Access,
     mut process: Process,
     runtime_port: u16,
     stop: impl Future<Output = ()>,
 ) -> Result<(), Error> {
-    let token = std::env::var("COPILOT_CONNECTION_TOKEN").ok().filter(|token| !token.is_empty());
-    let needs_token = token.is_some();
-    relay.model_requests.use_own_line(Line { port: runtime_port, token });
+    let mut arriving = JoinSet::new();
     let (stopping, mut connections) = (CancellationToken::new(), JoinSet::new());
     let mut stop = std::pin::pin!(stop);
     let was_stopped = loop {
         let application = tokio::select! {
-            Ok((application, _)) = listener.accept() => application,
+            Ok((application, _)) = listener.accept() => {
+                arriving.spawn(access.clone().admit(application));
+                continue;
+            }
+            Some(arrived) = arriving.join_next() => match arrived {
+                Ok(Some(application)) => application,
+                Ok(None) | Err(_) => continue,
+            },
             Some(_) = connections.join_next() => continue,
             () = process.exited() => break false,
             () = &mut stop => break true,
@@ -132,7 +142,7 @@ async fn on_tcp(
             halves(application),
             halves(runtime),
             anchor,
-            needs_token,
+            Some(access.clone()),
             stop,
         );
         connections.spawn(async move {
@@ -154,7 +164,7 @@ async fn on_tcp(
     }
 }
 
-pub(super) fn halves(
+fn halves(
     stream: TcpStream,
 ) -> Duplex<impl AsyncRead + Send + Unpin, impl AsyncWrite + Send + Unpin> {
     // Hook calls are small and wait for one another, which Nagle's algorithm would delay.

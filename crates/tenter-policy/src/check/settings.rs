@@ -37,10 +37,9 @@ impl<'c> Checker<'c> {
     /// A switch that any layer turns on stays on.
     fn check_switches(&mut self) {
         type Switch = fn(&File) -> Option<bool>;
-        let switches: [([&str; 2], Switch); 7] = [
+        let switches: [([&str; 2], Switch); 6] = [
             (["permissions", "unattended"], |file| file.permissions.unattended),
             (["permissions", "require_decision"], |file| file.permissions.require_decision),
-            (["masking", "strict"], |file| file.masking.strict),
             (["masking", "file_hook_remedies"], |file| file.masking.file_hook_remedies),
             (["results", "shorten_reads"], |file| file.results.shorten_reads),
             (["recovery", "notify"], |file| file.recovery.notify),
@@ -130,7 +129,10 @@ impl<'c> Checker<'c> {
         };
         match self.layers.insists_on_masking() {
             Some(other) if other.owner < self.layer.owner => {
-                let off = written(&[("enabled", masking.enabled == Some(false))]);
+                let off = written(&[
+                    ("enabled", masking.enabled == Some(false)),
+                    ("strict", masking.strict == Some(false) && self.layers.masks_model_requests()),
+                ]);
                 [off, written(&loosening)]
                     .concat()
                     .iter()

@@ -75,7 +75,7 @@ impl From<Ruling> for Decision {
 pub(crate) struct Permissions {
     /// The decision on calls that this file's rules do not cover. Left out, the host decides.
     pub(crate) default: Option<Ruling>,
-    /// Turns every `ask` into `deny`, for applications that approve every request.
+    /// `false` says that the application asks a person about an `ask`. `true` denies every `ask`.
     pub(crate) unattended: Option<bool>,
     /// Denies a call on which the application behind the relay gives no decision.
     pub(crate) require_decision: Option<bool>,
@@ -116,7 +116,7 @@ pub(crate) struct Rule {
 pub(crate) struct Masking {
     /// On unless set to `false`. Writing `true` keeps lower layers from loosening it.
     pub(crate) enabled: Option<bool>,
-    /// The relay also masks each request to the model, so that no route is left.
+    /// The relay and the library mask each request to the model, unless this is `false`.
     pub(crate) strict: Option<bool>,
     /// As a file hook, keeps background output where the hook can mask it.
     pub(crate) file_hook_remedies: Option<bool>,

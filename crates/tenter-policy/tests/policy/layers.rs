@@ -36,7 +36,8 @@ fn with_no_file_the_guard_masking_and_the_log_are_on_and_nothing_else() {
     assert!(masks(&world));
     let settings = world.settings();
     assert_eq!(settings.audit, AuditTerms::default());
-    assert!(!settings.mask_model_requests && !settings.file_hook_remedies && !settings.unattended);
+    assert!(settings.model_request_redactor().is_some());
+    assert!(!settings.file_hook_remedies && !settings.unattended && !settings.asks_a_person);
 }
 
 #[test]
@@ -124,6 +125,23 @@ fn the_patterns_of_all_layers_mask() {
 }
 
 #[test]
+fn model_requests_stay_masked_where_a_higher_layer_asks_for_masking() {
+    let opt_out = "masking.strict = false";
+    for (upper, lower, is_masked) in [
+        ("", opt_out, false),
+        (opt_out, "masking.enabled = true", false),
+        ("masking = { enabled = true, strict = false }", "", false),
+        ("masking.enabled = true", opt_out, true),
+        (opt_out, "masking.strict = true", true),
+    ] {
+        for world in each_pair(upper, lower) {
+            let redactor = world.settings().model_request_redactor();
+            assert_eq!(redactor.is_some(), is_masked, "{upper} above {lower}");
+        }
+    }
+}
+
+#[test]
 fn a_switch_that_a_higher_layer_turns_on_stays_on() {
     let all = |on| {
         format!(
@@ -134,8 +152,8 @@ fn a_switch_that_a_higher_layer_turns_on_stays_on() {
     };
     for world in each_pair(&all(true), &all(false)) {
         let settings = world.settings();
-        assert!(settings.unattended && settings.require_decision);
-        assert!(settings.mask_model_requests && settings.file_hook_remedies);
+        assert!(settings.unattended && !settings.asks_a_person && settings.require_decision);
+        assert!(!settings.unmasked_model_requests && settings.file_hook_remedies);
         assert!(settings.audit.required && !settings.audit.disabled);
     }
 }

@@ -1,5 +1,6 @@
 //! A model on loopback that answers from a script and remembers what it was sent.
 
+mod github;
 mod server;
 mod step;
 mod wire;
@@ -44,6 +45,12 @@ impl ScriptedModel {
     /// The base URL of its OpenAI-compatible interface: `http://127.0.0.1:PORT/v1`.
     pub fn url(&self) -> String {
         format!("http://{}/v1", self.address)
+    }
+
+    /// The variables with which a Copilot runtime takes this for GitHub, and is signed in.
+    #[doc(hidden)]
+    pub fn login_env(&self) -> Vec<(&'static str, String)> {
+        github::login_env(self.address)
     }
 
     /// The body of each request so far, in order.

@@ -19,12 +19,13 @@ use tokio::sync::oneshot;
 
 use super::step::Answer;
 use super::wire::{Reply, Wire};
-use super::{Gate, Script};
+use super::{Gate, Script, github};
 
 /// Serves on a new thread until the returned sender is dropped.
 pub(super) fn spawn(listener: TcpListener, script: Arc<Script>) -> io::Result<oneshot::Sender<()>> {
     let no_models = || async { Json(json!({"data": []})) };
     let app = Router::new()
+        .nest(github::PREFIX, github::routes(listener.local_addr()?))
         .fallback(get(no_models).post(answer))
         .layer(DefaultBodyLimit::disable())
         .with_state(script);
@@ -44,7 +45,7 @@ pub(super) fn spawn(listener: TcpListener, script: Arc<Script>) -> io::Result<on
     Ok(stop)
 }
 
-async fn answer(State(script): State<Arc<Script>>, uri: Uri, body: Bytes) -> Response {
+pub(super) async fn answer(State(script): State<Arc<Script>>, uri: Uri, body: Bytes) -> Response {
     let Some(wire) = Wire::at(uri.path()) else { return StatusCode::NOT_FOUND.into_response() };
     let Ok(request) = serde_json::from_slice::<Value>(&body) else {
         return StatusCode::BAD_REQUEST.into_response();

@@ -1,5 +1,9 @@
 //! Denials hold for subagents and after a resume.
 
+use tenter::policy::Policy;
+use tenter::testing::Sandbox;
+use tenter::{Hooks, PreToolUseReply};
+
 use crate::run::{Run, assert_holds, bash, done, subagent};
 
 #[tokio::test]
@@ -26,12 +30,27 @@ async fn uncommitted_work_survives_a_reset_by_any_agent_and_after_a_resume() {
 }
 
 #[tokio::test]
-async fn unattended_holds_against_an_application_that_approves_everything() {
+async fn a_rules_ask_reaches_the_handler_only_if_the_policy_says_that_it_asks_a_person() {
     let rule = "rule = [{ name = 'careful', decision = 'ask', command = 'touch' }]";
-    for (unattended, ran) in [(false, true), (true, false)] {
-        let policy = format!("permissions.unattended = {unattended}\n{rule}");
+    for (setting, ran) in [("", false), ("unattended = true", false), ("unattended = false", true)]
+    {
+        let policy = format!("permissions = {{ {setting} }}\n{rule}");
         let ended = Run::start(&policy, [bash("touch made"), done()]).await.go().await;
         assert_eq!(ended.sandbox.project().join("made").exists(), ran);
-        assert_eq!(ended.model.saw("`careful`"), !ran);
+        assert_eq!(["`careful`", "`unattended"].map(|said| ended.model.saw(said)), [!ran; 2]);
     }
+}
+
+#[tokio::test]
+async fn the_applications_own_ask_reaches_its_handler_unless_a_rule_asks_too() {
+    let sandbox = Sandbox::new().unwrap();
+    let rule = "rule = [{ name = 'careful', decision = 'ask', command = 'mkdir' }]";
+    let policy = Policy::parse(rule).unwrap().home(sandbox.tenter_home());
+    let hooks = Hooks::new().pre_tool_use(|_| PreToolUseReply::ask("Sure?")).policy(policy);
+    let steps = [bash("touch own"), bash("mkdir both"), done()];
+    let ended = Run::with(hooks, sandbox, steps).await.go().await;
+    assert_eq!(
+        ["own", "both"].map(|file| ended.sandbox.project().join(file).exists()),
+        [true, false]
+    );
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 use tenter::Hooks;
 use tenter::mask::Masker;
-use tenter::policy::MarkerGuard;
+use tenter::policy::{MarkerGuard, Policy};
 use tenter::testing::{Sandbox, Step};
 
 use crate::run::{Run, assert_holds, bash, done, fake_token, results_in};
@@ -71,8 +71,12 @@ async fn the_users_patterns_and_exceptions_apply_to_results_and_prompts() {
 }
 
 #[tokio::test]
-async fn the_strict_setting_masks_an_attachment_on_its_way_to_the_model() {
-    let run = Run::start("masking.strict = true", [done(), done()]).await;
+async fn an_attachment_and_an_instruction_file_reach_no_model_request() {
+    let sandbox = Sandbox::new().unwrap();
+    let instructions = format!("instructed {}", fake_token());
+    std::fs::write(sandbox.project().join("AGENTS.md"), instructions).unwrap();
+    let policy = Policy::discover().home(sandbox.tenter_home());
+    let run = Run::with(Hooks::new().policy(policy), sandbox, [done(), done()]).await;
     let selection = json!({
         "type": "selection", "filePath": run.sandbox.project().join("a"), "displayName": "a",
         "text": format!("selected {}", fake_token()),
@@ -83,5 +87,6 @@ async fn the_strict_setting_masks_an_attachment_on_its_way_to_the_model() {
     run.session.call("session.send", message).await.unwrap();
     while events.next().await.unwrap().kind() != "session.idle" {}
     let ended = run.end().await;
-    assert!(ended.model.saw("selected MASKED_") && !ended.model.saw(&fake_token()));
+    assert!(ended.model.saw("selected MASKED_") && ended.model.saw("instructed MASKED_"));
+    assert!(!ended.model.saw(&fake_token()));
 }

@@ -119,8 +119,9 @@ impl Judge {
             (HookKind::PreToolUse, Some(tool), _) => {
                 let agent_type =
                     record.agent_type.as_deref().or(record.agent_id.as_ref().map(|_| ""));
-                let verdict =
-                    self.layers(record)?.judge(&Call { tool, agent_type, cwd: &record.cwd });
+                let layers = self.layers(record)?;
+                let mut verdict = layers.judge(&Call { tool, agent_type, cwd: &record.cwd });
+                verdict.unattended |= had_nobody_to_ask(record) && !layers.asks_a_person();
                 let rule = verdict.deciding().next().map(|ground| ground.rule.clone());
                 let decision = verdict.decision().map(|decision| on_host(&record.host, decision));
                 Ruling { decision, rule, reason: verdict.reason() }
@@ -158,6 +159,12 @@ impl Ruling {
         };
         if stands { Self::recorded(record) } else { Self::default() }
     }
+}
+
+/// Behind the relay a rule's `ask` was denied by default, and its finding then says `deny`.
+fn had_nobody_to_ask(record: &Record) -> bool {
+    let by_default = record.rule.as_deref() != Some("unattended");
+    by_default && record.findings.iter().any(|finding| finding.rule == "unattended")
 }
 
 /// A host that cannot ask was sent a denial, and the log says so.

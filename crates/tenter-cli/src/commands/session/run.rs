@@ -6,10 +6,11 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::Context;
+use tenter::policy::Policy;
 use tenter::{Copilot, Endpoint, Error, Events, PermissionRequest, SessionEvent, SessionOptions};
 use tenter_audit::printable;
 
-use crate::relay::{told_to_stop, users_hooks};
+use crate::relay::{recorded, told_to_stop};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -34,7 +35,9 @@ pub(crate) struct Args {
 }
 
 pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let copilot = Copilot::start(users_hooks()).await?;
+    let policy = Policy::discover();
+    let policy = if io::stdin().is_terminal() { policy.asking_a_person() } else { policy };
+    let copilot = Copilot::start(recorded(policy)).await?;
     let session = match &args.resume {
         Some(id) => copilot.resume(id, args.options()).await,
         None => copilot.create(args.options()).await,

@@ -1,151 +1,167 @@
-//! Strict masking: the relay carries the runtime's model requests itself, and masks them.
+//! Masking of model requests: the runtime hands each request to the relay, which masks and sends it.
 //!
-//! That closes the routes past the hooks: a failed tool's text, and background shell output. The
-//! runtime allows one carrier for all its sessions, and only before the first is opened.
+//! This covers what passes no hook: a failed tool's text, background output and instruction files.
+//! The runtime takes one provider for all its sessions, and only while none is open.
+//!
+//! A connection uses [`ModelRequests`] alone, which knows nothing of connections or sessions.
 
 mod body;
+mod exchange;
 mod network;
-mod route;
+mod provider;
 
 use std::collections::HashMap;
-use std::net::Ipv4Addr;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tenter_hooks::Redact;
-use tokio::net::TcpStream;
-use tokio::sync::OnceCell;
 
-use self::route::{Request, Route};
-use super::Relay;
-use super::connection::{Connection, Duplex};
-use super::serve::halves;
-use super::session::Session;
-use crate::Error;
+use self::exchange::{Exchange, Incoming};
+use self::network::Network;
+use self::provider::Provider;
+pub(super) use self::provider::RuntimeAddress;
 use crate::event::text;
-use crate::wire::{Message, Peer, code, pump};
+use crate::wire::{Message, Peer, code};
+use crate::{Error, Runtime};
 
-#[derive(Default)]
+/// The first version of `@github/copilot` that has `llmInference.setProvider`.
+const FIRST_VERSION: &str = "1.0.64";
+/// Set, sessions that opt out of masking do not make the relay the provider for later ones.
+const DIRECT: &str = "TENTER_DIRECT_MODEL_REQUESTS";
+
+const START: &str = "llmInference.httpRequestStart";
+const CHUNK: &str = "llmInference.httpRequestChunk";
+
+/// `None` for a session whose requests are not masked.
+type Redactor = Option<Arc<dyn Redact>>;
+
+/// The model requests of one runtime.
 pub(super) struct ModelRequests {
-    /// Set once the requests come through the relay, by its own wish or the application's.
-    is_carrying: OnceCell<()>,
-    /// The application has registered as the carrier, so masked requests go on to it.
-    application_carries: AtomicBool,
-    /// Masks a request that names no open session. The first strict session sets it.
-    fallback: OnceLock<Arc<dyn Redact>>,
-    line: OnceLock<Line>,
-    requests: Mutex<HashMap<String, Request>>,
+    provider: Provider,
+    network: Arc<Network>,
+    /// A later session may need masking even if the first does not.
+    prepares_for_later_sessions: bool,
+    state: Mutex<State>,
 }
 
-/// How to reach a runtime on TCP. The carrier must outlast each application's connection.
-pub(super) struct Line {
-    pub(super) port: u16,
-    pub(super) token: Option<String>,
+#[derive(Default)]
+struct State {
+    redactors: HashMap<String, Redactor>,
+    /// That of the latest masked session, for requests that name no open session.
+    fallback: Redactor,
+    /// An application that sends model requests itself. It gets them masked.
+    sender: Option<Peer>,
+    requests: HashMap<String, Incoming>,
 }
 
 impl ModelRequests {
-    pub(super) fn use_own_line(&self, line: Line) {
-        let _ = self.line.set(line);
-    }
-
-    /// Sees to it that the model requests of `session` come through the relay.
-    pub(super) async fn carry(
-        &self,
-        relay: &Arc<Relay>,
-        session: &Session,
-        runtime: &Peer,
-    ) -> Result<(), String> {
-        if let Some(redactor) = session.redactor() {
-            self.fallback.get_or_init(|| redactor.clone());
-        }
-        let register = async || {
-            let runtime = match self.line.get() {
-                Some(line) => line.open(relay.clone()).await?,
-                None => runtime.clone(),
-            };
-            runtime.call("llmInference.setProvider", &json!({})).await.map(drop)
-        };
-        self.is_carrying.get_or_try_init(register).await.copied().map_err(|error| {
-            format!(
-                "this session's policy asks for strict masking, which cannot be turned on: {error} \
-                 Set it in the user's policy, so that it holds from the runtime's first session on."
-            )
+    /// `address` is that of a runtime on TCP. `may_mask` is false if no session can have a masker.
+    pub(super) fn new(
+        runtime: &Runtime,
+        address: Option<RuntimeAddress>,
+        may_mask: bool,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            provider: Provider::new(address),
+            network: Arc::new(Network::like(runtime)),
+            prepares_for_later_sessions: may_mask && runtime.variable(DIRECT).is_none(),
+            state: Mutex::default(),
         })
     }
 
-    fn forget(&self, id: &str) -> Option<Request> {
-        self.requests.lock().remove(id)
-    }
-
-    fn redactor_for(&self, relay: &Relay, head: &Value) -> Option<Arc<dyn Redact>> {
-        match relay.session(text(&head["sessionId"])) {
-            Some(session) => {
-                session.redactor().filter(|_| session.chain.policy().mask_model_requests).cloned()
-            }
-            None => self.fallback.get().cloned(),
-        }
-    }
-}
-
-impl Relay {
-    /// Takes the start or a chunk of a request. `application` is the one on the same connection.
-    pub(super) fn take_model_request(
+    /// Call this before the runtime opens a session. After an error, the session must not open.
+    pub(super) async fn open_session(
         self: &Arc<Self>,
-        message: Message,
+        id: &str,
+        redactor: Redactor,
         runtime: &Peer,
-        application: Option<&Peer>,
+    ) -> Result<(), String> {
+        if redactor.is_some() || self.prepares_for_later_sessions {
+            match self.provider.register(self, runtime).await {
+                Ok(()) => self.network.prepare(),
+                Err(error) if redactor.is_some() => return Err(cannot_mask(&error)),
+                Err(_) => {}
+            }
+        }
+        let mut state = self.state.lock();
+        state.fallback = redactor.clone().or(state.fallback.take());
+        state.redactors.insert(id.to_owned(), redactor);
+        Ok(())
+    }
+
+    pub(super) fn close_session(&self, id: &str) {
+        self.state.lock().redactors.remove(id);
+    }
+
+    /// Answers an application's `llmInference.setProvider`. The relay stays the runtime's provider.
+    pub(super) async fn add_sender(
+        self: Arc<Self>,
+        request: Message,
+        application: Peer,
+        runtime: Peer,
     ) {
+        let registered = self.provider.register(&self, &runtime).await;
+        let sender = &mut self.state.lock().sender;
+        application.send(match registered {
+            Err(Error::Rpc { code, message }) => request.refuse(code, &message),
+            Err(error) => request.refuse(code::INTERNAL, &error.to_string()),
+            Ok(()) if sender.get_or_insert_with(|| application.clone()).is(&application) => {
+                request.reply(&json!({"success": true}))
+            }
+            Ok(()) => request
+                .refuse(code::INTERNAL, "Another client is already the LLM inference provider."),
+        });
+    }
+
+    /// Call this when an application has gone. If it sent the requests, the relay does from now on.
+    pub(super) fn remove_sender(&self, application: &Peer) {
+        self.state.lock().sender.take_if(|sender| sender.is(application));
+    }
+
+    /// Takes the runtime's `llmInference.httpRequestStart` or `llmInference.httpRequestChunk`.
+    pub(super) fn take(self: &Arc<Self>, message: Message, runtime: &Peer) {
+        runtime.send(message.reply(&json!({})));
         let params = message.pruned("params");
-        let carries = self.model_requests.application_carries.load(Ordering::Relaxed);
-        let carrier = application.filter(|_| carries);
-        let route = Route { id: text(&params["requestId"]), relay: self, runtime, carrier };
-        if message.method() == Some("llmInference.httpRequestStart") {
-            route.start(message, &params);
+        let id = text(&params["requestId"]).to_owned();
+        let mut state = self.state.lock();
+        if message.method() == Some(START) {
+            let incoming = self.start(&state, id.clone(), params, runtime);
+            state.requests.insert(id, incoming);
         } else if params["cancel"] == true {
-            route.cancel(message);
-        } else {
-            route.collect(message, &params);
+            state.requests.remove(&id);
+            state.sender.iter().for_each(|sender| sender.tell(CHUNK, &params));
+        } else if let Some(request) = state.requests.get(&id) {
+            request.push(params);
         }
     }
-}
 
-impl Line {
-    async fn open(&self, relay: Arc<Relay>) -> Result<Peer, Error> {
-        let stream = TcpStream::connect((Ipv4Addr::LOCALHOST, self.port)).await;
-        let Duplex(reader, writer) =
-            halves(stream.map_err(|error| Error::Disconnected(error.to_string()))?);
-        let runtime = Peer::new(writer);
-        let peer = runtime.clone();
+    fn start(self: &Arc<Self>, state: &State, id: String, head: Value, runtime: &Peer) -> Incoming {
+        let redactor = state.redactors.get(text(&head["sessionId"])).unwrap_or(&state.fallback);
+        state.sender.iter().for_each(|sender| sender.tell(START, &head));
+        let (exchange, incoming) = Exchange::new(head, redactor.clone(), runtime.clone());
+        let (this, sender) = (self.clone(), state.sender.clone());
         tokio::spawn(async move {
-            let handle = |message: Message| match message.method() {
-                None => peer.settle(message),
-                Some(method) if method.starts_with("llmInference.") => {
-                    relay.take_model_request(message, &peer, None);
-                }
-                Some(_) if message.has_id() => {
-                    peer.send(message.refuse(code::NO_SUCH_METHOD, "not handled"))
-                }
-                Some(_) => {}
-            };
-            let _ = pump(reader, handle).await;
-            peer.give_up("the Copilot runtime ended");
+            exchange.run(sender, &this.network).await;
+            this.state.lock().requests.remove(&id);
         });
-        runtime.call("connect", &json!({"token": self.token})).await?;
-        Ok(runtime)
+        incoming
     }
 }
 
-impl Connection {
-    /// The application wants to carry model requests. It gets them masked where a policy says so.
-    pub(super) fn offer_model_transport(self: &Arc<Self>, request: Message) {
-        let relay = self.relay.clone();
-        self.runtime.forward_with(request, &self.application, move |reply| {
-            if !reply.is_error() {
-                relay.model_requests.application_carries.store(true, Ordering::Relaxed);
-                let _ = relay.model_requests.is_carrying.set(());
-            }
-        });
-    }
+fn cannot_mask(error: &Error) -> String {
+    let (cause, remedy) = match error {
+        Error::Rpc { code: code::NO_SUCH_METHOD, .. } => (
+            "this Copilot runtime is too old for that".to_owned(),
+            format!("Install @github/copilot {FIRST_VERSION} or later"),
+        ),
+        other => (
+            format!("the runtime did not hand them over ({other})"),
+            format!("Start tenter again, without {DIRECT}"),
+        ),
+    };
+    format!(
+        "tenter masks secrets in model requests, and {cause}. {remedy}, or opt out with \
+         `strict = false` under [masking] in tenter.toml."
+    )
 }

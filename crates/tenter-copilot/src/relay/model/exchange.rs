@@ -1,0 +1,181 @@
+//! One model request: collected from the runtime, masked, sent, and answered.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use reqwest::Response;
+use serde_json::{Map, Value, json};
+use tokio::sync::mpsc;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use super::network::{Network, explain};
+use super::{CHUNK, Redactor, body};
+use crate::event::text;
+use crate::wire::Peer;
+
+/// Far above any model's context, images included.
+const MAX_REQUEST_BYTES: usize = 256 << 20;
+
+/// The runtime shows the message of this status, and does not try again.
+const REFUSED: u16 = 400;
+/// The runtime tries again after this status, as it does after a network error of its own.
+const UNREACHABLE: u16 = 502;
+
+/// Feeds the runtime's chunks to an [`Exchange`]. Dropping it cancels the request.
+pub(super) struct Incoming {
+    chunks: mpsc::UnboundedSender<Value>,
+    _cancel: DropGuard,
+}
+
+impl Incoming {
+    pub(super) fn push(&self, chunk: Value) {
+        let _ = self.chunks.send(chunk);
+    }
+}
+
+pub(super) struct Exchange {
+    /// The parameters of `llmInference.httpRequestStart`.
+    head: Value,
+    chunks: mpsc::UnboundedReceiver<Value>,
+    redactor: Redactor,
+    runtime: Peer,
+    cancelled: CancellationToken,
+}
+
+/// The masked body of an HTTP request, or one message on a WebSocket.
+struct Body {
+    bytes: Vec<u8>,
+    is_last: bool,
+}
+
+impl Exchange {
+    pub(super) fn new(head: Value, redactor: Redactor, runtime: Peer) -> (Self, Incoming) {
+        let ((feed, chunks), cancelled) = (mpsc::unbounded_channel(), CancellationToken::new());
+        let incoming = Incoming { chunks: feed, _cancel: cancelled.clone().drop_guard() };
+        (Self { head, chunks, redactor, runtime, cancelled }, incoming)
+    }
+
+    /// Sends the masked request through `sender`, an application, or else over the network.
+    pub(super) async fn run(mut self, sender: Option<Peer>, network: &Network) {
+        let cancelled = self.cancelled.clone();
+        let work = async {
+            let sent = match &sender {
+                Some(application) => self.hand_to(application).await,
+                None => self.send(network).await,
+            };
+            if let Err(why) = sent {
+                let cancel = self.addressed(json!({"data": "", "cancel": true}));
+                let message =
+                    format!("tenter cannot mask this model request, and refuses it: {why}");
+                self.fail(REFUSED, &message).await;
+                sender.iter().for_each(|application| application.tell(CHUNK, &cancel));
+            }
+        };
+        cancelled.run_until_cancelled(work).await;
+    }
+
+    async fn hand_to(&mut self, application: &Peer) -> Result<(), String> {
+        loop {
+            let Body { bytes, is_last } = self.next_body().await?;
+            let mut chunk = match String::from_utf8(bytes) {
+                Ok(text) => json!({"data": text}),
+                Err(binary) => binary_chunk(binary.as_bytes()),
+            };
+            chunk["end"] = is_last.into();
+            application.tell(CHUNK, &self.addressed(chunk));
+            if is_last {
+                return Ok(());
+            }
+        }
+    }
+
+    async fn send(&mut self, network: &Network) -> Result<(), String> {
+        // The runtime then makes the same request over HTTP, and shows no error.
+        if self.is_websocket() {
+            return Err("it uses a WebSocket".to_owned());
+        }
+        let body = self.next_body().await?;
+        match network.send(&self.head, body.bytes).await {
+            Ok(response) => self.stream(response).await,
+            Err(why) => {
+                self.fail(UNREACHABLE, &format!("the model cannot be reached: {why}")).await
+            }
+        }
+        Ok(())
+    }
+
+    async fn next_body(&mut self) -> Result<Body, String> {
+        let mut bytes = Vec::new();
+        let is_last = loop {
+            let chunk = self.chunks.recv().await.ok_or("it is cut off")?;
+            let data = chunk["data"].as_str().ok_or("its body cannot be read")?;
+            if chunk["binary"] == true {
+                let decoded = BASE64_STANDARD.decode_vec(data, &mut bytes);
+                decoded.map_err(|error| format!("its body cannot be read: {error}"))?;
+            } else {
+                bytes.extend_from_slice(data.as_bytes());
+            }
+            if bytes.len() > MAX_REQUEST_BYTES {
+                return Err(format!("it is over the limit of {} MiB", MAX_REQUEST_BYTES >> 20));
+            }
+            if chunk["end"] == true || self.is_websocket() {
+                break chunk["end"] == true;
+            }
+        };
+        let Some(redactor) = self.redactor.clone().filter(|_| !bytes.is_empty()) else {
+            return Ok(Body { bytes, is_last });
+        };
+        // A long conversation takes milliseconds, in which other sessions must go on.
+        let masked = tokio::task::spawn_blocking(move || body::mask(bytes, &*redactor)).await;
+        Ok(Body { bytes: masked.map_err(|_| "the masker panicked")??, is_last })
+    }
+
+    async fn stream(&self, mut response: Response) {
+        let headers = response.headers();
+        let values = |name| headers.get_all(name).iter().filter_map(|value| value.to_str().ok());
+        let headers: Map<String, Value> =
+            headers.keys().map(|name| (name.to_string(), values(name).collect())).collect();
+        let mut is_wanted = self.respond(response.status().as_u16(), headers.into()).await;
+        while is_wanted {
+            let chunk = match response.chunk().await {
+                Ok(Some(bytes)) => binary_chunk(&bytes),
+                Ok(None) => json!({"data": "", "end": true}),
+                Err(error) => {
+                    json!({"data": "", "end": true, "error": {"message": explain(error)}})
+                }
+            };
+            let is_last = chunk["end"] == true;
+            is_wanted = self.call("llmInference.httpResponseChunk", chunk).await && !is_last;
+        }
+    }
+
+    /// Answers in the model's place, with an error in the form that providers use.
+    async fn fail(&self, status: u16, message: &str) {
+        self.respond(status, json!({"content-type": ["application/json"]})).await;
+        let data = json!({"error": {"message": message}}).to_string();
+        self.call("llmInference.httpResponseChunk", json!({"data": data, "end": true})).await;
+    }
+
+    async fn respond(&self, status: u16, headers: Value) -> bool {
+        let head = json!({"status": status, "headers": headers});
+        self.call("llmInference.httpResponseStart", head).await
+    }
+
+    /// Returns whether the runtime wants more. Waiting for that keeps memory flat.
+    async fn call(&self, method: &str, params: Value) -> bool {
+        let taken = self.runtime.call(method, &self.addressed(params)).await;
+        taken.is_ok_and(|taken| taken["accepted"] != false)
+    }
+
+    fn addressed(&self, mut params: Value) -> Value {
+        params["requestId"] = self.head["requestId"].clone();
+        params
+    }
+
+    fn is_websocket(&self) -> bool {
+        text(&self.head["transport"]) == "websocket"
+    }
+}
+
+fn binary_chunk(bytes: &[u8]) -> Value {
+    json!({"data": BASE64_STANDARD.encode(bytes), "binary": true})
+}
