@@ -3,7 +3,8 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, TryLockError};
+use std::sync::{Arc, Mutex, OnceLock, TryLockError, mpsc};
+use std::thread;
 use std::time::Duration;
 
 use tenter_home::{Home, NoHome};
@@ -11,11 +12,13 @@ use tenter_hooks::{AuditTerms, HookError, HookKind, Recorder, Report};
 use tenter_mask::Masker;
 
 use crate::capture::{Identity, capture};
-use crate::store::{Files, Pending, retry_while_locked};
+use crate::store::{Files, Handover, Pending, Progress, retry_while_locked};
 use crate::{Error, Store};
 
 /// How long a call waits for a locked log before its record goes to the spool.
-const PATIENCE: Duration = Duration::from_secs(1);
+const LOCK_PATIENCE: Duration = Duration::from_millis(50);
+/// The same for a slow disk. This is longer, so that emptying the WAL usually ends within it.
+const DISK_PATIENCE: Duration = Duration::from_millis(500);
 const NOT_ON_RECORD: &str = "this call is NOT on record";
 
 /// Records every hook call, masked, in a hash chain that `tenter log` and `tenter verify` read.
@@ -85,21 +88,52 @@ impl AuditLog {
         outcome
     }
 
-    fn write(&self, files: &Files, pending: &Pending, terms: &AuditTerms) -> Result<(), HookError> {
+    fn append(&self, files: &Files, pending: &Pending, handover: &Handover) -> Result<(), Error> {
         // Most processes record one call and end, so the log is kept open from the second on.
         let is_first = !self.0.has_recorded.swap(true, Ordering::Relaxed);
-        if is_first && Store::append_alone(files, pending).is_ok() {
+        if is_first && Store::append_alone(files, pending, handover).is_ok() {
             return Ok(());
         }
-        let append = || self.with_store(files, |store| store.append(std::slice::from_ref(pending)));
-        let Err(error) = retry_while_locked(PATIENCE, append) else { return Ok(()) };
+        let append = |store: &mut Store| store.append(std::slice::from_ref(pending), handover);
+        retry_while_locked(LOCK_PATIENCE, || self.with_store(files, append))
+    }
+
+    /// Appends on another thread, since a write to a slow disk cannot be interrupted. Running out of
+    /// patience counts as a locked log.
+    fn append_in_time(
+        &self,
+        files: &Files,
+        pending: &Arc<Pending>,
+        handover: &Arc<Handover>,
+    ) -> Result<(), Error> {
+        let (done, outcome) = mpsc::channel();
+        let (log, files) = (self.clone(), files.clone());
+        let (pending, handover) = (pending.clone(), handover.clone());
+        let append = move || {
+            let outcome = log.append(&files, &pending, &handover);
+            // The caller may be about to close the log, and must be the last to hold it.
+            drop(log);
+            done.send(outcome)
+        };
+        thread::Builder::new().spawn(append).or(Err(Error::Locked))?;
+        outcome.recv_timeout(DISK_PATIENCE).unwrap_or(Err(Error::Locked))
+    }
+
+    fn write(&self, files: &Files, pending: Pending, terms: &AuditTerms) -> Result<(), HookError> {
+        let (pending, handover) = (Arc::new(pending), Arc::default());
+        let Err(error) = self.append_in_time(files, &pending, &handover) else { return Ok(()) };
+        let claimed = match handover.take_back() {
+            Progress::Committed => return Ok(()),
+            Progress::Committing(seq) => Some(seq),
+            Progress::NotCommitting | Progress::TakenBack => None,
+        };
         let is_locked = matches!(error, Error::Locked);
         let trouble = format!("{} cannot be written ({error})", files.database().display());
         // Where the log is required the call is about to be refused, which this record would belie.
         if terms.required && !is_locked {
             return Err(HookError::new(format!("{NOT_ON_RECORD}: {trouble}")));
         }
-        Err(HookError::new(match files.spool().put(pending) {
+        Err(HookError::new(match files.spool().put(&pending, claimed) {
             Ok(()) if is_locked => return Ok(()),
             Ok(()) => format!("{trouble}, so the record waits in the spool"),
             Err(cause) => format!("{NOT_ON_RECORD}: {trouble}, nor can {cause}"),
@@ -112,7 +146,7 @@ impl Recorder for AuditLog {
         let data = self.0.data.as_deref().ok_or(NoHome)?;
         let files = Files::under(data);
         let (kind, terms) = (report.kind, report.terms.clone());
-        self.write(&files, &self.pending(report, data), &terms)?;
+        self.write(&files, self.pending(report, data), &terms)?;
 
         if let Some(keep) = terms.keep
             && matches!(kind, HookKind::SessionStart | HookKind::SessionEnd)

@@ -1,8 +1,9 @@
-//! The log on this machine: one SQLite database, and a spool for the times when it is locked.
+//! The log on this machine: one SQLite database, and a spool for the times when it is locked or slow.
 //!
 //! Most writers are processes that live for one insert, so opening must be cheap. The database is
 //! in WAL mode, where a commit needs no fsync and survives the death of its process.
 
+mod handover;
 mod prune;
 mod read;
 mod spool;
@@ -16,6 +17,7 @@ use rusqlite::{
     Connection, OpenFlags, OptionalExtension, Transaction, TransactionBehavior, params,
 };
 
+pub(crate) use handover::{Handover, Progress};
 pub use prune::{Pruned, Selection};
 pub(crate) use spool::{Pending, Spool};
 
@@ -107,7 +109,7 @@ impl Store {
     /// Appends records that are already masked, in one transaction.
     pub fn import(&mut self, records: impl IntoIterator<Item = Record>) -> Result<(), Error> {
         let pending = |record: Record| Pending::new(record.session_id.clone(), record);
-        self.append(&records.into_iter().map(pending).collect::<Vec<_>>())
+        self.append(&records.into_iter().map(pending).collect::<Vec<_>>(), &Handover::default())
     }
 
     /// Opens the database without waiting for any lock.
@@ -118,9 +120,14 @@ impl Store {
     /// Appends one record and closes the database. It fails while anybody else has that open.
     ///
     /// A connection that is alone needs no shared memory, which is a good part of opening's cost.
-    pub(crate) fn append_alone(files: &Files, pending: &Pending) -> Result<(), Error> {
+    pub(crate) fn append_alone(
+        files: &Files,
+        pending: &Pending,
+        handover: &Handover,
+    ) -> Result<(), Error> {
         let settings = "PRAGMA locking_mode=EXCLUSIVE; PRAGMA synchronous=NORMAL";
-        Self::connect_with(files, settings, WAL_BYTES)?.append(std::slice::from_ref(pending))
+        Self::connect_with(files, settings, WAL_BYTES)?
+            .append(std::slice::from_ref(pending), handover)
     }
 
     fn connect_with(files: &Files, settings: &str, longest_wal: u64) -> Result<Self, Error> {
@@ -150,14 +157,18 @@ impl Store {
         file_id(&self.files.database()) == self.file_id
     }
 
-    /// Chains in what was spooled, then `pending`.
-    pub(crate) fn append(&mut self, pending: &[Pending]) -> Result<(), Error> {
+    /// Chains in what was spooled, then `pending`, unless the caller takes that back first.
+    pub(crate) fn append(&mut self, pending: &[Pending], handover: &Handover) -> Result<(), Error> {
         let mut chain = Appender::begin(&mut self.connection)?;
         let chained = self.files.spool().drain_into(&mut chain)?;
         for pending in pending {
             chain.push(pending)?;
         }
+        if !handover.advance(Progress::Committing(chain.last_seq)) {
+            return Ok(());
+        }
         chain.commit()?;
+        handover.advance(Progress::Committed);
         chained.remove();
         self.empty_long_wal();
         Ok(())
@@ -167,7 +178,7 @@ impl Store {
     fn catch_up(&mut self) -> Result<(), Error> {
         self.connection.busy_timeout(CATCH_UP_PATIENCE)?;
         let (mut before, mut waiting) = (usize::MAX, self.waiting());
-        while (1..before).contains(&waiting) && self.append(&[]).is_ok() {
+        while (1..before).contains(&waiting) && self.append(&[], &Handover::default()).is_ok() {
             (before, waiting) = (waiting, self.waiting());
         }
         Ok(self.connection.busy_timeout(COMMAND_PATIENCE)?)

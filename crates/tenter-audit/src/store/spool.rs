@@ -71,12 +71,14 @@ impl Spool {
         Self { folder }
     }
 
-    pub(crate) fn put(&self, pending: &Pending) -> Result<(), Error> {
+    /// `claimed` is the place in the chain that a commit of unknown outcome gave the record.
+    pub(crate) fn put(&self, pending: &Pending, claimed: Option<i64>) -> Result<(), Error> {
+        let extension = claimed.map_or("json".to_owned(), |seq| format!("{seq}.json"));
         let name = format!("{:020}-{}", Timestamp::now().as_nanosecond(), random_id());
         let draft = self.folder.join(name).with_extension("part");
         tenter_home::create_private(&self.folder)
             .and_then(|()| write_private(&draft, &to_json(pending)))
-            .and_then(|()| fs::rename(&draft, draft.with_extension("json")))
+            .and_then(|()| fs::rename(&draft, draft.with_extension(extension)))
             .inspect_err(|_| drop(fs::remove_file(&draft)))
             .map_err(Error::at(&self.folder))
     }

@@ -8,7 +8,7 @@ use std::{fs, thread};
 use serde_json::json;
 use tenter_testkit::{ScriptedModel, Step, install_copilot};
 
-use crate::support::{Machine, POLICY, examples, printed, shell};
+use crate::support::{Machine, POLICY, examples, printed, shell, start_with_payload};
 
 #[test]
 fn a_thousand_hooks_with_one_in_five_killed_leave_each_answered_call_once() {
@@ -26,10 +26,6 @@ fn a_thousand_hooks_with_one_in_five_killed_leave_each_answered_call_once() {
                 hook.kill().unwrap();
             }
             let output = hook.wait_with_output().unwrap();
-            // On a machine that stalls, the deadline refuses a call without waiting for the log.
-            if String::from_utf8_lossy(&output.stdout).contains("it had no ") {
-                continue;
-            }
             if !doomed {
                 lifetime = start.elapsed();
                 assert_eq!((output.stdout.trim_ascii(), &*output.stderr), (&b"{}"[..], &b""[..]));
@@ -48,21 +44,102 @@ fn a_thousand_hooks_with_one_in_five_killed_leave_each_answered_call_once() {
 
     let mut recorded = HashMap::<String, u32>::new();
     let records = machine.json(&["log", "--session", "s"]);
-    for record in records.iter().filter(|record| record["decision"].is_null()) {
+    for record in &records {
         *recorded
             .entry(record["input"]["toolArgs"]["command"].as_str().unwrap().into())
             .or_default() += 1;
     }
-    let late = 1000 - answers.len();
-    assert!(late < 50, "{late} calls missed their deadline");
     assert!(answers.iter().any(|(_, answered)| !answered), "no hook was killed in time");
     for (command, answered) in answers {
         let times = recorded.get(&command).copied().unwrap_or(0);
         assert!(times == 1 || (times == 0 && !answered), "`{command}` is on record {times} times");
     }
-    // A call that was refused before its payload had come belongs to no session.
-    let verified = machine.json(&["verify"])[0]["records"].as_u64().unwrap() as usize;
-    assert!((records.len()..=records.len() + late).contains(&verified));
+    assert_eq!(machine.json(&["verify"])[0]["records"], records.len());
+}
+
+#[test]
+fn wherever_the_deadline_falls_a_call_has_one_record_and_it_tells_the_answer() {
+    let machine = Machine::new();
+    let mut denials = Vec::new();
+    // From 0.1 ms to 20 s, in small steps.
+    for step in 0..80 {
+        let mut hook = machine.command(&["hook", "copilot", "preToolUse"]);
+        hook.env("TENTER_HOOK_DEADLINE_SECONDS", (1e-4 * 1.17_f64.powi(step)).to_string());
+        let output = start_with_payload(&mut hook, "s", shell("ls")).wait_with_output().unwrap();
+        denials.push(printed(output, 0).contains("deny"));
+    }
+    // A call that was refused before its payload had been read belongs to no session.
+    let sessions = machine.json(&["log"]);
+    let of_session = |session: &serde_json::Value| {
+        machine.json(&["log", "--session", session["session"].as_str().unwrap()])
+    };
+    let mut records: Vec<_> = sessions.iter().flat_map(of_session).collect();
+    records.sort_by_key(|record| record["seq"].as_u64());
+    assert_eq!(machine.json(&["verify"])[0]["records"], denials.len());
+    assert_eq!(Vec::from_iter(records.iter().map(|record| record["decision"] == "deny")), denials);
+    assert!(denials.contains(&true) && denials.contains(&false));
+}
+
+/// Each call of `function` takes longer than any deadline, once it has done its work.
+#[cfg(target_os = "linux")]
+fn library_that_stalls(machine: &Machine, function: &str) -> std::path::PathBuf {
+    let source = machine.sandbox.home().join(format!("{function}.c"));
+    let code = format!(
+        "#include <sys/syscall.h>\nlong syscall(long, ...); unsigned sleep(unsigned);
+        long {function}(long a, long b, long c, long d) {{
+            long result = syscall(SYS_{function}, a, b, c, d); sleep(60); return result;
+        }}"
+    );
+    fs::write(&source, code).unwrap();
+    let library = source.with_extension("so");
+    let mut compiler = std::process::Command::new("cc");
+    compiler.args(["-shared", "-fPIC", "-o"]).args([&library, &source]);
+    assert!(compiler.status().unwrap().success());
+    library
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_slow_disk_refuses_no_call_and_each_has_one_record() {
+    let machine = Machine::with_policy("audit.required = true");
+    let stalling = ["fsync", "pwrite64"].map(|function| library_that_stalls(&machine, function));
+    let long = "x".repeat(2000);
+    let mut commands = Vec::new();
+    // The disk stalls as the log is made, in a commit, and as the WAL is emptied after one.
+    for (calls_between, library) in [(0, 0), (0, 1), (1, 1), (1, 0), (15, 0), (0, 0)] {
+        for call in 0..=calls_between {
+            let mut hook = machine.command(&["hook", "copilot", "preToolUse"]);
+            hook.envs(
+                (call > 0 || calls_between == 0).then_some(("LD_PRELOAD", &stalling[library])),
+            );
+            commands.push(format!("echo {} {long}", commands.len()));
+            let hook = start_with_payload(&mut hook, "s", shell(commands.last().unwrap()));
+            let output = hook.wait_with_output().unwrap();
+            assert_eq!((output.stdout.trim_ascii(), &*output.stderr), (&b"{}"[..], &b""[..]));
+        }
+    }
+    let records = machine.json(&["log", "--session", "s"]);
+    let command = |record: &serde_json::Value| record["input"]["toolArgs"]["command"].clone();
+    assert_eq!(Vec::from_iter(records.iter().map(command)), commands);
+    assert!(machine.text(&["verify"]).starts_with("Intact"));
+}
+
+#[cfg(unix)]
+#[test]
+fn past_a_limit_on_file_size_a_hook_still_answers() {
+    let machine = Machine::with_policy(POLICY);
+    machine.shell("s", "ls");
+    for (blocks, said) in [("8", "waits in the spool"), ("0", "NOT on record")] {
+        let mut hook = machine.sandbox.command("sh");
+        let script = r#"ulimit -f "$1"; exec "$0" hook copilot preToolUse"#;
+        hook.args(["-c", script, env!("CARGO_BIN_EXE_tenter"), blocks]);
+        hook.env("TENTER_HOOK_DEADLINE_SECONDS", "20");
+        let output =
+            start_with_payload(&mut hook, "s", shell("git commit")).wait_with_output().unwrap();
+        assert!(String::from_utf8_lossy(&output.stderr).contains(said), "{output:?}");
+        assert!(printed(output, 0).contains("Commits are made by people."));
+    }
+    assert_eq!(machine.json(&["verify"])[0]["records"], 2);
 }
 
 #[test]

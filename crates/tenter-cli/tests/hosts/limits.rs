@@ -9,9 +9,13 @@ use tenter_hosts::{MAX_PAYLOAD_BYTES, MAX_PAYLOAD_PARTS};
 
 use crate::rig::{Rig, TENTER, answer, only_object, secret};
 
+const DEADLINE: &str = "TENTER_HOOK_DEADLINE_SECONDS";
+
 fn capped(rig: &Rig, args: &[&str]) -> Command {
     let mut command = rig.command("sh");
     command.args(["-c", r#"ulimit -v 1048576; exec "$0" hook "$@""#, TENTER]).args(args);
+    // These tests are about size. The load on the machine must not decide them.
+    command.env(DEADLINE, "20");
     command
 }
 
@@ -56,7 +60,7 @@ fn a_payload_that_cannot_be_read_is_denied_with_its_cause_and_recorded() {
 fn a_payload_of_200_mb_is_denied() {
     let payload = call("bash", &format!(r#"{{"command": "{}"}}"#, "x".repeat(200_000_000)));
     assert!(payload.len() > MAX_PAYLOAD_BYTES);
-    assert_denied(&before_tool(&Rig::new("copilot"), payload), "payload");
+    assert_denied(&before_tool(&Rig::new("copilot"), payload), "larger than the limit");
 }
 
 #[test]
@@ -100,8 +104,7 @@ fn a_write_of_10_mb_is_judged_normally() {
 fn the_most_parts_that_a_payload_may_have_fit_in_memory() {
     let args = format!("[{}0]", r#"{"a":0},"#.repeat(MAX_PAYLOAD_PARTS / 3 - 10));
     let reply = before_tool(&Rig::new("copilot"), call("server-tool", &args));
-    // On a busy machine the deadline may come first, which is an answer too.
-    assert!(reply == json!({}) || reply.to_string().contains("it had no "), "{reply}");
+    assert_eq!(reply, json!({}));
 }
 
 #[test]
@@ -118,10 +121,12 @@ fn text_as_hosts_really_send_it_is_read() {
 fn it_answers_when_its_input_never_ends() {
     let rig = Rig::new("copilot");
     let mut hook = capped(&rig, &["copilot", "preToolUse"]);
+    hook.env_remove(DEADLINE);
     let mut hook = hook.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     let mut stdin = hook.stdin.take().unwrap();
     stdin.write_all(b"{").unwrap();
-    assert_denied(&only_object(&hook.wait_with_output().unwrap()), "no payload");
+    assert_denied(&only_object(&hook.wait_with_output().unwrap()), "no payload after 2.5s");
+    assert_eq!(rig.records_of(HookKind::PreToolUse).len(), 1);
 }
 
 #[test]
@@ -147,6 +152,7 @@ fn a_wrong_host_or_event_refuses_a_call_and_lets_other_events_be() {
         assert_eq!(hook(args, r#"{"stopReason": "end_turn"}"#), json!({}));
         assert_eq!(hook(args, ""), json!({}));
     }
+    assert_eq!(rig.records_of(HookKind::PreToolUse).len(), 5);
     assert_eq!(hook(&["Copilot", "PreToolUse"], &harmless), json!({}));
     let reply = hook(&["cursor", "PreToolUse"], r#"{"tool_name": "Bash", "tool_input": {}}"#);
     assert_eq!(reply["decision"], "block");

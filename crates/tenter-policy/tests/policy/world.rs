@@ -92,7 +92,7 @@ impl World {
     }
 
     pub(crate) fn session(&self) -> Session {
-        Session::open(&Hooks::new().policy(self.policy()), &self.project())
+        Session::open(&Hooks::new().policy(self.policy().asking_a_person()), &self.project())
     }
 
     /// A session that lasts for one call, as a file hook's does.

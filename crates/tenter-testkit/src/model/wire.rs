@@ -148,9 +148,10 @@ fn messages(request: &Value, number: usize, blocks: Vec<(Value, Value)>, stop: &
 }
 
 fn responses(number: usize, items: Vec<Value>) -> Reply {
+    let response = json!({"id": format!("resp_{number}"), "output": items});
     let items = items.into_iter();
     let items = items.map(|item| event("response.output_item.done", json!({"item": item})));
-    let end = event("response.completed", json!({"response": {"id": format!("resp_{number}")}}));
+    let end = event("response.completed", json!({"response": response}));
     Reply::Events(items.chain([end]).collect())
 }
 

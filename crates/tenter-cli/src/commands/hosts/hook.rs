@@ -11,31 +11,71 @@ use std::{env, panic, process, thread};
 use serde_json::json;
 use tenter_audit::AuditLog;
 use tenter_home::Home;
-use tenter_hooks::Hooks;
+use tenter_hooks::{HookError, HookKind, Hooks, Recorder, Report};
 use tenter_hosts::{ADAPTERS, Adapter, Answer, HostEvent, Installation, Request, SafeNeighbours};
 use tenter_hosts::{MAX_PAYLOAD_BYTES, MAX_REPLY_BYTES};
 use tenter_policy::Policy;
 
-/// The time for a call, its payload's arrival included.
-const DEADLINE: Duration = Duration::from_millis(2500);
+/// The time for a call, its payload's arrival included and its recording not.
+const DEFAULT_DEADLINE: Duration = Duration::from_millis(2500);
+
+/// Replaces [`DEFAULT_DEADLINE`], for a machine that is very slow or very busy.
+const DEADLINE_VARIABLE: &str = "TENTER_HOOK_DEADLINE_SECONDS";
 
 /// More time for each MiB of a payload, once it has arrived.
 const TIME_PER_MIB: Duration = Duration::from_secs(1);
 
-/// Well within the timeout that `tenter init` gives the hosts.
+/// With [`TIME_TO_RECORD`], well within the timeout that `tenter init` gives the hosts.
 const LONGEST_DEADLINE: Duration = Duration::from_secs(20);
 
-/// How long a late refusal waits for its record. The log may be what made it late.
-const TIME_TO_RECORD: Duration = Duration::from_millis(250);
+/// How long a late refusal waits for its record. Only a disk that takes no writes needs this long.
+const TIME_TO_RECORD: Duration = Duration::from_secs(5);
 
 /// What the watchdog needs to know of the call.
 struct Watched {
     deadline: Duration,
     /// The call without its content, once the payload has been read.
     outline: Option<Request>,
+    /// The hooks whose record has been begun. A failed tool raises two hooks in one call.
+    recorded: Vec<HookKind>,
+    /// The deadline has passed, and the answer will be a refusal.
+    is_late: bool,
 }
 
-static WATCHED: Mutex<Watched> = Mutex::new(Watched { deadline: DEADLINE, outline: None });
+static WATCHED: Mutex<Watched> = Mutex::new(Watched {
+    deadline: DEFAULT_DEADLINE,
+    outline: None,
+    recorded: Vec::new(),
+    is_late: false,
+});
+
+/// The user's log, which the main thread and the watchdog share so that a call has one record.
+enum SharedLog {
+    /// Records nothing once the call is late. Until then, recording stops the deadline.
+    ForAnswer,
+    /// Records nothing if the answer's record has been begun.
+    ForRefusal,
+}
+
+impl Recorder for SharedLog {
+    fn record(&self, report: Report) -> Result<(), HookError> {
+        let mut call = watched();
+        if call.is_late && matches!(self, Self::ForAnswer) {
+            drop(call);
+            // The watchdog is about to answer and end the process.
+            loop {
+                thread::park();
+            }
+        }
+        if call.recorded.contains(&report.kind) {
+            return Ok(());
+        }
+        call.recorded.push(report.kind);
+        call.deadline = LONGEST_DEADLINE;
+        drop(call);
+        AuditLog::discover().record(report)
+    }
+}
 
 /// Serves a file hook and ends the process, if that is what the command line asks for.
 ///
@@ -57,17 +97,28 @@ pub(super) fn serve(host: &str, event_name: &str, installation: Installation) ->
     let event = adapter.and_then(|adapter| adapter.event(event_name));
     // A panic's message may quote the payload. The chain reports it masked.
     panic::set_hook(Box::new(|_| {}));
+    watched().deadline = configured_deadline();
     if let Err(error) = thread::Builder::new().spawn(move || watch(event)) {
         finish(event, refusal(event, &format!("it cannot keep its deadline: {error}")));
     }
     let answer = panic::catch_unwind(|| match (read_payload(), event) {
         (Ok(payload), Some(event)) => judge(event, installation, payload),
         (Ok(payload), None) => {
-            refusal(HostEvent::guess(adapter, &payload), &mistake(host, adapter, event_name))
+            let event = HostEvent::guess(adapter, &payload);
+            watched().outline = event.and_then(|event| Request::read(event, &payload).ok());
+            refuse_unfinished(event, &mistake(host, adapter, event_name))
         }
-        (Err(error), _) => refusal(event, &format!("the payload cannot be read: {error}")),
+        (Err(error), _) => {
+            refuse_unfinished(event, &format!("the payload cannot be read: {error}"))
+        }
     });
     finish(event, answer.unwrap_or_else(|_| refuse_unfinished(event, "it panicked")))
+}
+
+fn configured_deadline() -> Duration {
+    let seconds = env::var(DEADLINE_VARIABLE).ok().and_then(|text| text.trim().parse().ok());
+    let deadline = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    deadline.unwrap_or(DEFAULT_DEADLINE).min(LONGEST_DEADLINE)
 }
 
 fn read_payload() -> io::Result<Vec<u8>> {
@@ -86,7 +137,7 @@ fn judge(event: HostEvent, installation: Installation, payload: Vec<u8>) -> Answ
         return no_opinion;
     }
     let allowance = TIME_PER_MIB * (payload.len() >> 10) as u32 / 1024;
-    watched().deadline = (DEADLINE + allowance).min(LONGEST_DEADLINE);
+    watched().deadline = (configured_deadline() + allowance).min(LONGEST_DEADLINE);
     let request = match Request::read(event, &payload) {
         Ok(request) => request,
         Err(cause) => return Request::blank(event).refuse(hooks(event), &cause.to_string()),
@@ -104,7 +155,7 @@ fn judge(event: HostEvent, installation: Installation, payload: Vec<u8>) -> Answ
 
 fn hooks(HostEvent { adapter, .. }: HostEvent) -> Hooks {
     let policy = Policy::discover().as_file_hook();
-    Hooks::new().policy(SafeNeighbours { policy, adapter }).audit(AuditLog::discover())
+    Hooks::new().policy(SafeNeighbours { policy, adapter }).audit(SharedLog::ForAnswer)
 }
 
 fn mistake(host: &str, adapter: Option<&'static Adapter>, event: &str) -> String {
@@ -116,18 +167,23 @@ fn mistake(host: &str, adapter: Option<&'static Adapter>, event: &str) -> String
 }
 
 fn watch(event: Option<HostEvent>) {
-    let (start, mut deadline) = (Instant::now(), DEADLINE);
-    while let Some(left) = deadline.checked_sub(start.elapsed()) {
+    let start = Instant::now();
+    let deadline = loop {
+        let mut call = watched();
+        let Some(left) = call.deadline.checked_sub(start.elapsed()) else {
+            call.is_late = true;
+            break call.deadline;
+        };
+        drop(call);
         thread::sleep(left);
-        deadline = watched().deadline;
-    }
+    };
     // From here on the main thread cannot answer.
     let _stdout = io::stdout().lock();
     let what = if watched().outline.is_some() { "it had no answer" } else { "it had no payload" };
     finish(event, refuse_unfinished(event, &format!("{what} after {deadline:.1?}")));
 }
 
-/// Records the refusal if that is quick, and without the policy, which may be the trouble.
+/// Records the refusal without the policy, which may be the trouble.
 fn refuse_unfinished(event: Option<HostEvent>, cause: &str) -> Answer {
     let request = watched().outline.take().or(event.map(Request::blank));
     let answer = refusal(request.as_ref().map(Request::event), cause);
@@ -135,7 +191,7 @@ fn refuse_unfinished(event: Option<HostEvent>, cause: &str) -> Answer {
     let cause = cause.to_owned();
     let _ = thread::Builder::new().spawn(move || {
         let _until_done = recording;
-        request.map(|request| request.refuse(Hooks::new().audit(AuditLog::discover()), &cause))
+        request.map(|request| request.refuse(Hooks::new().audit(SharedLog::ForRefusal), &cause))
     });
     let _ = recorded.recv_timeout(TIME_TO_RECORD);
     answer

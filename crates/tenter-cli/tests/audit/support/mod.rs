@@ -55,6 +55,8 @@ impl Machine {
     pub(crate) fn command(&self, args: &[&str]) -> Command {
         let mut command = self.sandbox.command(env!("CARGO_BIN_EXE_tenter"));
         command.args(args).env("TZ", "UTC").env("USER", "ci");
+        // The load on the machine must not decide a test.
+        command.env("TENTER_HOOK_DEADLINE_SECONDS", "20");
         command
     }
 
@@ -74,13 +76,8 @@ impl Machine {
         lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
-    pub(crate) fn start_hook(&self, event: &str, session: &str, mut payload: Value) -> Child {
-        payload["sessionId"] = session.into();
-        let mut hook = self.command(&["hook", "copilot", event]);
-        hook.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut hook = hook.spawn().unwrap();
-        hook.stdin.take().unwrap().write_all(payload.to_string().as_bytes()).unwrap();
-        hook
+    pub(crate) fn start_hook(&self, event: &str, session: &str, payload: Value) -> Child {
+        start_with_payload(&mut self.command(&["hook", "copilot", event]), session, payload)
     }
 
     pub(crate) fn hook(&self, event: &str, session: &str, payload: Value) -> Value {
@@ -181,4 +178,13 @@ impl Drop for Running {
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
+}
+
+pub(crate) fn start_with_payload(hook: &mut Command, session: &str, mut payload: Value) -> Child {
+    payload["sessionId"] = session.into();
+    hook.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut hook = hook.spawn().unwrap();
+    // A hook that is already late has answered without it.
+    let _ = hook.stdin.take().unwrap().write_all(payload.to_string().as_bytes());
+    hook
 }
