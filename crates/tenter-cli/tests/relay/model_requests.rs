@@ -129,12 +129,13 @@ fn a_copilot_login_is_masked_in_each_format_and_streams() {
     for (model, conversation) in
         [("gpt-5-mini", "messages"), ("gpt-5", "input"), ("claude-sonnet-4.5", "system")]
     {
-        let options = json!({"sessionId": model, "model": model, "streaming": true});
+        let id = &model.replace('.', "-");
+        let options = json!({"sessionId": id, "model": model, "streaming": true});
         application.call("session.create", &options).unwrap();
         rig.model.extend([Step::text("the answer")]);
-        application.ask(model, "go").unwrap();
-        assert_eq!(application.seen(model).data("assistant.message")[0]["content"], "the answer");
-        assert_an_error_keeps_its_status(&rig, &application, model);
+        application.ask(id, "go").unwrap();
+        assert_eq!(application.seen(id).data("assistant.message")[0]["content"], "the answer");
+        assert_an_error_keeps_its_status(&rig, &application, id);
         let request = rig.model.requests().pop().unwrap();
         assert!(request["model"] == model && !request[conversation].is_null());
         assert!(request.to_string().contains("in the instructions MASKED_"));
