@@ -18,6 +18,11 @@ pub trait Redact: Send + Sync + 'static {
     /// What the model is told about markers.
     fn notice(&self) -> &str;
 
+    /// The masker for the output of a shell command, if the command's text makes a difference.
+    fn for_output_of(&self, _command: &str) -> Option<Box<dyn Redact>> {
+        None
+    }
+
     /// Masks `text` where it is, and counts the secrets.
     fn redact_in_place(&self, text: &mut String) -> usize {
         let Redacted { text: masked, secrets } = self.redact(text);
@@ -62,11 +67,35 @@ pub struct Redacted<'t> {
     pub secrets: usize,
 }
 
-/// Masks a text that arrives in pieces. However it is split, the output is that of the whole.
+/// Masks bytes that arrive in pieces. However they are split, the output is that of the whole.
+///
+/// Pieces that are each UTF-8 must give outputs that are each UTF-8.
 pub trait RedactStream: Send {
-    /// Takes the next piece, and returns what can no longer turn out to be part of a secret.
-    fn push(&mut self, piece: &str) -> String;
+    /// Takes the next piece, and appends to `out` what can no longer be part of a secret.
+    fn feed(&mut self, piece: &[u8], out: &mut Vec<u8>);
 
-    /// Ends the text, and returns what was held back.
-    fn finish(self: Box<Self>) -> String;
+    /// Ends the text, and appends what was held back to `out`.
+    fn end(self: Box<Self>, out: &mut Vec<u8>);
+
+    /// Whether [`RedactStream::pause`] may have something to append.
+    fn is_waiting(&self) -> bool {
+        false
+    }
+
+    /// Appends what is held back to `out`, because the writer has gone quiet, as after a prompt.
+    fn pause(&mut self, _out: &mut Vec<u8>) {}
+
+    /// [`RedactStream::feed`] for text.
+    fn push(&mut self, piece: &str) -> String {
+        let mut out = Vec::new();
+        self.feed(piece.as_bytes(), &mut out);
+        String::from_utf8_lossy(&out).into_owned()
+    }
+
+    /// [`RedactStream::end`] for text.
+    fn finish(self: Box<Self>) -> String {
+        let mut out = Vec::new();
+        self.end(&mut out);
+        String::from_utf8_lossy(&out).into_owned()
+    }
 }

@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 use std::{array, fs};
 
 use tempfile::NamedTempFile;
@@ -34,38 +34,74 @@ pub enum KeyError {
     },
 }
 
-impl Key {
-    /// The key kept in `folder`, or else in tenter's data folder. The first call creates it.
-    pub(crate) fn stored(folder: Option<&Path>) -> Result<Self, KeyError> {
-        let folder = folder_or_default(folder)?;
-        let path = folder.join(FILE_NAME);
-        match Self::read(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Self::create(&folder, &path),
-            read => read,
-        }
-        .map_err(|cause| KeyError::Io { path, cause })
+/// What a hash is for. Each purpose gives unrelated hashes, and stored ones depend on its number.
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose {
+    MarkerId = 1,
+    MarkerCheck = 2,
+    Fingerprint = 3,
+    TagMultiplier = 4,
+}
+
+/// Reads or makes the key when it is first needed.
+#[derive(Clone, Default)]
+pub(crate) struct KeySource {
+    /// `None` for tenter's data folder.
+    folder: Option<PathBuf>,
+    /// `None` once it is known that no key can be stored.
+    stored: OnceLock<Option<Key>>,
+}
+
+impl KeySource {
+    pub(crate) fn in_folder(folder: PathBuf) -> Self {
+        Self { folder: Some(folder), stored: OnceLock::new() }
     }
 
-    /// Checks that the key that [`Key::stored`] would read, if there is one yet, is usable.
-    pub(crate) fn check(folder: Option<&Path>) -> Result<(), KeyError> {
-        let path = folder_or_default(folder)?.join(FILE_NAME);
-        match Self::read(&path) {
+    /// The stored key, or else one that ends with this process.
+    pub(crate) fn get(&self) -> Key {
+        self.stored().unwrap_or_else(Key::of_this_process)
+    }
+
+    pub(crate) fn stored(&self) -> Option<Key> {
+        *self.stored.get_or_init(|| Key::read_or_create(&self.folder().ok()?).ok())
+    }
+
+    /// Checks that the stored key, if there is one yet, is usable.
+    pub(crate) fn check(&self) -> Result<(), KeyError> {
+        let path = self.folder()?.join(FILE_NAME);
+        match Key::read(&path) {
             Err(cause) if cause.kind() != ErrorKind::NotFound => Err(KeyError::Io { path, cause }),
             _ => Ok(()),
         }
     }
 
+    pub(crate) fn folder(&self) -> Result<PathBuf, NoHome> {
+        match &self.folder {
+            Some(folder) => Ok(folder.clone()),
+            None => Ok(Home::discover()?.data().to_owned()),
+        }
+    }
+}
+
+impl Key {
+    fn read_or_create(folder: &Path) -> io::Result<Self> {
+        let path = folder.join(FILE_NAME);
+        match Self::read(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Self::create(folder, &path),
+            read => read,
+        }
+    }
+
     /// A key that ends with this process.
-    pub(crate) fn of_this_process() -> Self {
+    fn of_this_process() -> Self {
         // The standard library seeds these hashers from the system, and cannot fail to.
         static KEY: LazyLock<Key> =
             LazyLock::new(|| Key(array::from_fn(|index| RandomState::new().hash_one(index) as u8)));
         *KEY
     }
 
-    /// Hashes `data`. Each `purpose` gives unrelated hashes.
-    pub(crate) fn hash(&self, purpose: u8, data: &[u8]) -> blake3::Hash {
-        blake3::Hasher::new_keyed(&self.0).update(&[purpose]).update(data).finalize()
+    pub(crate) fn hash(&self, purpose: Purpose, data: &[u8]) -> blake3::Hash {
+        blake3::Hasher::new_keyed(&self.0).update(&[purpose as u8]).update(data).finalize()
     }
 
     fn read(path: &Path) -> io::Result<Self> {
@@ -92,12 +128,5 @@ impl Key {
             Err(lost) if lost.error.kind() == ErrorKind::AlreadyExists => Self::read(path),
             Err(failed) => Err(failed.error),
         }
-    }
-}
-
-fn folder_or_default(folder: Option<&Path>) -> Result<PathBuf, NoHome> {
-    match folder {
-        Some(folder) => Ok(folder.to_owned()),
-        None => Ok(Home::discover()?.data().to_owned()),
     }
 }

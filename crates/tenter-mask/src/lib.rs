@@ -13,9 +13,9 @@
 //! ```
 
 mod cursor;
-mod environment;
 mod find;
 mod key;
+mod known;
 mod marker;
 mod masker;
 mod pattern;
@@ -25,4 +25,3 @@ mod stream;
 pub use key::KeyError;
 pub use masker::Masker;
 pub use pattern::PatternError;
-pub use stream::ByteStream;

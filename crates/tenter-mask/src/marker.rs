@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 
-use crate::key::Key;
+use crate::key::{Key, Purpose};
 
 pub(crate) const PREFIX: &str = "MASKED_";
 const HALF: usize = 8;
@@ -17,12 +17,9 @@ const DIGITS: usize = 2 * HALF;
 const LONGEST_KIND: usize = 40;
 pub(crate) const LONGEST: usize = PREFIX.len() + LONGEST_KIND + 1 + DIGITS;
 
-const HASHES_THE_SECRET: u8 = 1;
-const HASHES_THE_ID: u8 = 2;
-
 /// Appends the marker for `secret`.
 pub(crate) fn write(out: &mut Vec<u8>, key: &Key, kind: &str, secret: &[u8]) {
-    let name = key.hash(HASHES_THE_SECRET, secret).to_hex();
+    let name = key.hash(Purpose::MarkerId, secret).to_hex();
     let name = &name.as_bytes()[..HALF];
     out.extend_from_slice(PREFIX.as_bytes());
     out.extend(kind.bytes().take(LONGEST_KIND).map(|byte| match byte {
@@ -59,7 +56,7 @@ pub(crate) fn is_issued(key: &Key, marker: &[u8]) -> bool {
 }
 
 fn check_digits(key: &Key, name: &[u8]) -> [u8; HALF] {
-    let hash = key.hash(HASHES_THE_ID, name).to_hex();
+    let hash = key.hash(Purpose::MarkerCheck, name).to_hex();
     std::array::from_fn(|index| hash.as_bytes()[index])
 }
 

@@ -9,12 +9,12 @@ use std::sync::{Arc, OnceLock};
 use tenter_hooks::{Redact, RedactStream, Redacted};
 
 use crate::cursor::{Cursor, Input, WINDOW};
-use crate::environment::Environment;
 use crate::find::{self, Finding, LineState};
-use crate::key::{Key, KeyError};
+use crate::key::{KeyError, KeySource};
+use crate::known::{Project, Values};
 use crate::marker;
 use crate::pattern::{Exception, Pattern, PatternError};
-use crate::stream::ByteStream;
+use crate::stream::Stream;
 
 const NOTICE: &str = "Words that start with MASKED_ and end in 16 hex digits are masks that \
     tenter put in place of secrets. The real values are intact in their files and variables, and \
@@ -26,16 +26,33 @@ const NOTICE: &str = "Words that start with MASKED_ and end in 16 hex digits are
 /// It is cheap to build and to clone. It reads the environment when it first masks, and its key
 /// when it first finds a secret.
 #[derive(Clone, Default)]
-pub struct Masker(Arc<Settings>);
+pub struct Masker {
+    pub(crate) settings: Arc<Settings>,
+    /// The text is the output of a command that asks for a secret.
+    pub(crate) masks_lone_values: bool,
+}
 
 #[derive(Clone, Default)]
-struct Settings {
-    key_folder: Option<PathBuf>,
-    /// `None` once it is known that no key can be stored.
-    stored_key: OnceLock<Option<Key>>,
-    environment: OnceLock<Environment>,
-    patterns: Vec<Pattern>,
-    exceptions: Vec<Exception>,
+pub(crate) struct Settings {
+    pub(crate) key: KeySource,
+    pub(crate) patterns: Vec<Pattern>,
+    pub(crate) exceptions: Vec<Exception>,
+    environment: OnceLock<Values>,
+    /// The project's root, and the folder in it where the agent works.
+    project_folders: Option<(PathBuf, PathBuf)>,
+    project: OnceLock<Arc<Project>>,
+}
+
+impl Settings {
+    pub(crate) fn environment(&self) -> &Values {
+        self.environment.get_or_init(Values::of_this_process)
+    }
+
+    pub(crate) fn project(&self) -> Option<&Project> {
+        let (root, working_folder) = self.project_folders.as_ref()?;
+        let open = || Project::new(root, working_folder, self.key.folder().ok().as_deref());
+        Some(self.project.get_or_init(|| Arc::new(open())))
+    }
 }
 
 impl Masker {
@@ -48,10 +65,30 @@ impl Masker {
     /// Keeps the key in `folder`, in place of tenter's data folder.
     #[must_use]
     pub fn key_folder(mut self, folder: impl Into<PathBuf>) -> Self {
-        let settings = self.settings();
-        settings.key_folder = Some(folder.into());
-        settings.stored_key = OnceLock::new();
+        let settings = self.settings_mut();
+        settings.key = KeySource::in_folder(folder.into());
+        settings.project = OnceLock::new();
         self
+    }
+
+    /// Also masks, wherever they appear, the secrets in the `.env` files of the project at `root`
+    /// and each value that was masked in that project before, by this process or another.
+    ///
+    /// `working_folder` is where in the project the agent works. Masked values are remembered as
+    /// keyed hashes in the key's folder, or only in memory if that cannot be written.
+    #[must_use]
+    pub fn project(mut self, root: impl Into<PathBuf>, working_folder: impl Into<PathBuf>) -> Self {
+        let settings = self.settings_mut();
+        settings.project_folders = Some((root.into(), working_folder.into()));
+        settings.project = OnceLock::new();
+        self
+    }
+
+    /// The masker for what a shell command prints. If the command asks for a secret, as
+    /// `printenv DB_PASSWORD` does, it also masks a generated value that is alone in its line.
+    #[must_use]
+    pub fn output_of(&self, command: &str) -> Self {
+        Self { masks_lone_values: find::asks_for_a_secret(command.as_bytes()), ..self.clone() }
     }
 
     /// Masks the values of the secret-like ones among these variables, in place of the process's.
@@ -60,7 +97,7 @@ impl Masker {
         mut self,
         variables: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
     ) -> Self {
-        self.settings().environment = Environment::of(variables).into();
+        self.settings_mut().environment = Values::of_variables(variables).into();
         self
     }
 
@@ -68,20 +105,20 @@ impl Masker {
     ///
     /// If it has a group named `secret`, only that group is masked.
     pub fn pattern(mut self, kind: &str, regex: &str) -> Result<Self, PatternError> {
-        self.settings().patterns.push(Pattern::new(kind, regex)?);
+        self.settings_mut().patterns.push(Pattern::new(kind, regex)?);
         Ok(self)
     }
 
     /// Leaves alone any secret that `regex` matches from its start to its end.
     pub fn except_pattern(mut self, regex: &str) -> Result<Self, PatternError> {
-        self.settings().exceptions.push(Exception::matching(regex)?);
+        self.settings_mut().exceptions.push(Exception::matching(regex)?);
         Ok(self)
     }
 
     /// Leaves alone this exact value.
     #[must_use]
     pub fn except_value(mut self, value: impl Into<String>) -> Self {
-        self.settings().exceptions.push(Exception::Value(value.into()));
+        self.settings_mut().exceptions.push(Exception::Value(value.into()));
         self
     }
 
@@ -91,7 +128,7 @@ impl Masker {
     /// everything with a marker's shape counts.
     pub fn issued_markers<'t>(&self, text: &'t str) -> impl Iterator<Item = &'t str> {
         marker::shapes(text.as_bytes()).map(|span| &text[span]).filter(|shape| {
-            self.stored_key().is_none_or(|key| marker::is_issued(&key, shape.as_bytes()))
+            self.settings.key.stored().is_none_or(|key| marker::is_issued(&key, shape.as_bytes()))
         })
     }
 
@@ -99,19 +136,20 @@ impl Masker {
     /// but markers differ from one process to the next.
     #[doc(hidden)]
     pub fn check_key(&self) -> Result<(), KeyError> {
-        Key::check(self.0.key_folder.as_deref())
+        self.settings.key.check()
     }
 
-    /// Starts masking bytes that arrive in pieces and need not be UTF-8.
-    pub fn byte_stream(&self) -> ByteStream {
-        ByteStream::new(self.clone())
+    /// Stores the key now if there is none, for a process that will be unable to.
+    #[doc(hidden)]
+    pub fn ensure_key(&self) {
+        self.settings.key.stored();
     }
 
     /// Masks `input` into `output` as it arrives, in constant memory.
     ///
     /// The bytes need not be UTF-8.
     pub fn copy(&self, mut input: impl Read, mut output: impl Write) -> io::Result<()> {
-        let mut stream = self.byte_stream();
+        let mut stream = self.stream();
         let (mut piece, mut masked) = (vec![0; WINDOW], Vec::new());
         loop {
             match input.read(&mut piece) {
@@ -129,18 +167,6 @@ impl Masker {
         output.flush()
     }
 
-    pub(crate) fn patterns(&self) -> &[Pattern] {
-        &self.0.patterns
-    }
-
-    pub(crate) fn variables(&self) -> &Environment {
-        self.0.environment.get_or_init(Environment::of_this_process)
-    }
-
-    pub(crate) fn is_excepted(&self, secret: &[u8]) -> bool {
-        self.0.exceptions.iter().any(|exception| exception.covers(secret))
-    }
-
     /// Appends `text[from..]` to `out`, with a marker in place of each of `secrets`.
     pub(crate) fn replace(
         &self,
@@ -150,7 +176,7 @@ impl Masker {
         out: &mut Vec<u8>,
     ) {
         for secret in secrets {
-            let key = self.stored_key().unwrap_or_else(Key::of_this_process);
+            let key = self.settings.key.get();
             out.extend_from_slice(&text[from..secret.span.start]);
             marker::write(out, &key, secret.kind(), &text[secret.span.clone()]);
             from = secret.span.end;
@@ -167,18 +193,22 @@ impl Masker {
         Redacted { text: Cow::Owned(into_text(masked)), secrets: secrets.len() }
     }
 
-    fn stored_key(&self) -> Option<Key> {
-        *self.0.stored_key.get_or_init(|| Key::stored(self.0.key_folder.as_deref()).ok())
-    }
-
-    fn settings(&mut self) -> &mut Settings {
-        Arc::make_mut(&mut self.0)
+    fn settings_mut(&mut self) -> &mut Settings {
+        Arc::make_mut(&mut self.settings)
     }
 }
 
 impl Redact for Masker {
     fn redact<'t>(&self, text: &'t str) -> Redacted<'t> {
-        self.redacted(text, &Cursor::default().advance(self, text.as_bytes(), Input::Ended))
+        let search = || Cursor::default().advance(self, text.as_bytes(), Input::Ended);
+        let learned = || self.settings.project().map(Project::learned);
+        let learned_before = learned();
+        let mut secrets = search();
+        // A value that was learned in one window may also be in an earlier one.
+        if text.len() > WINDOW && learned() != learned_before {
+            secrets = search();
+        }
+        self.redacted(text, &secrets)
     }
 
     fn redact_field<'t>(&self, name: &str, text: &'t str) -> Redacted<'t> {
@@ -191,7 +221,11 @@ impl Redact for Masker {
     }
 
     fn stream(&self) -> Box<dyn RedactStream> {
-        Box::new(self.byte_stream())
+        Box::new(Stream::new(self.clone()))
+    }
+
+    fn for_output_of(&self, command: &str) -> Option<Box<dyn Redact>> {
+        Some(Box::new(self.output_of(command)))
     }
 
     fn notice(&self) -> &str {
@@ -206,6 +240,6 @@ impl fmt::Debug for Masker {
 }
 
 /// The masked form of text that was UTF-8.
-pub(crate) fn into_text(masked: Vec<u8>) -> String {
+fn into_text(masked: Vec<u8>) -> String {
     String::from_utf8(masked).expect("findings and windows start and end between characters")
 }

@@ -1,18 +1,13 @@
 //! Masking of text that arrives in pieces.
 
-use std::fmt;
-
 use memchr::memchr2;
 use tenter_hooks::RedactStream;
 
 use crate::Masker;
 use crate::cursor::{Cursor, Input, LONGEST_EARLY_LINE, WINDOW};
-use crate::masker::into_text;
 
-/// Masks bytes that arrive in pieces, and holds back only what may still become a secret.
-///
-/// However the bytes are split, the output is the same, unless [`ByteStream::pause`] is called.
-pub struct ByteStream {
+/// Holds back only what may still become a secret.
+pub(crate) struct Stream {
     masker: Masker,
     cursor: Cursor,
     /// What is held back, after the part of its line that was passed on.
@@ -20,38 +15,9 @@ pub struct ByteStream {
     is_paused: bool,
 }
 
-impl ByteStream {
+impl Stream {
     pub(crate) fn new(masker: Masker) -> Self {
         Self { masker, cursor: Cursor::default(), buffer: Vec::new(), is_paused: false }
-    }
-
-    /// Takes the next piece, and appends to `out` what no later piece can change.
-    pub fn feed(&mut self, piece: &[u8], out: &mut Vec<u8>) {
-        self.is_paused = false;
-        self.buffer.extend_from_slice(piece);
-        let awaits_line_end = (LONGEST_EARLY_LINE + 1..=WINDOW).contains(&self.buffer.len());
-        if !awaits_line_end || memchr2(b'\n', b'\r', piece).is_some() {
-            self.release(Input::Flowing, out);
-        }
-    }
-
-    /// Whether text is held back that [`ByteStream::pause`] has not yet looked at.
-    pub fn is_waiting(&self) -> bool {
-        !self.is_paused && self.cursor.settled() < self.buffer.len()
-    }
-
-    /// Appends what is held back to `out`, because the writer has gone quiet, as after a prompt.
-    ///
-    /// It still keeps back a last word that is evidently the first part of a secret. If other
-    /// text that it passes on turns out to begin a secret, the rest of that secret is masked.
-    pub fn pause(&mut self, out: &mut Vec<u8>) {
-        self.release(Input::Paused, out);
-        self.is_paused = true;
-    }
-
-    /// Appends all that was held back to `out`.
-    pub fn end(mut self, out: &mut Vec<u8>) {
-        self.release(Input::Ended, out);
     }
 
     fn release(&mut self, input: Input, out: &mut Vec<u8>) {
@@ -62,22 +28,28 @@ impl ByteStream {
     }
 }
 
-impl RedactStream for ByteStream {
-    fn push(&mut self, piece: &str) -> String {
-        let mut out = Vec::new();
-        self.feed(piece.as_bytes(), &mut out);
-        into_text(out)
+impl RedactStream for Stream {
+    fn feed(&mut self, piece: &[u8], out: &mut Vec<u8>) {
+        self.is_paused = false;
+        self.buffer.extend_from_slice(piece);
+        let awaits_line_end = (LONGEST_EARLY_LINE + 1..=WINDOW).contains(&self.buffer.len());
+        if !awaits_line_end || memchr2(b'\n', b'\r', piece).is_some() {
+            self.release(Input::Flowing, out);
+        }
     }
 
-    fn finish(self: Box<Self>) -> String {
-        let mut out = Vec::new();
-        self.end(&mut out);
-        into_text(out)
+    fn end(mut self: Box<Self>, out: &mut Vec<u8>) {
+        self.release(Input::Ended, out);
     }
-}
 
-impl fmt::Debug for ByteStream {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("ByteStream").finish_non_exhaustive()
+    fn is_waiting(&self) -> bool {
+        !self.is_paused && self.cursor.settled() < self.buffer.len()
+    }
+
+    /// Still keeps back a last word that is evidently the first part of a secret. If other text
+    /// that it passes on turns out to begin a secret, the rest of that secret is masked.
+    fn pause(&mut self, out: &mut Vec<u8>) {
+        self.release(Input::Paused, out);
+        self.is_paused = true;
     }
 }

@@ -75,7 +75,8 @@ impl Layers {
 
     /// The masker with the trusted patterns and exceptions, whether or not masking is on.
     pub fn masker(&self) -> Result<Masker, Note> {
-        let mut masker = self.places.data().into_iter().fold(Masker::new(), Masker::key_folder);
+        let masker = Masker::new().project(self.root(), &self.folder);
+        let mut masker = self.places.data().into_iter().fold(masker, Masker::key_folder);
         let last_to_except = self.insists_on_masking().map(|layer| layer.owner);
         for layer in self.trusted() {
             masker = layer.add_patterns(masker)?;

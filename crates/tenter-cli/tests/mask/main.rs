@@ -47,12 +47,12 @@ fn the_manuals_policy_applies() {
     let manual = include_str!("../../../../docs/masking.md");
     let policy =
         manual.split("```").filter_map(|block| block.strip_prefix("toml\n")).last().unwrap();
-    let masked = masked_text(&with_policy(policy), "BADGE-204817 pin 4711 PASSWORD=postgres");
+    let masked = masked_text(&with_policy(policy), "BADGE-204817 pin 4711 PASSWORD=dragon");
     let words: Vec<_> = masked
         .split(' ')
         .map(|word| word.trim_end_matches(|c| !matches!(c, '_' | 'n' | 's')))
         .collect();
-    assert_eq!(words, ["MASKED_BADGE_", "pin", "MASKED_PIN_", "PASSWORD=postgres"]);
+    assert_eq!(words, ["MASKED_BADGE_", "pin", "MASKED_PIN_", "PASSWORD=dragon"]);
 }
 
 #[test]

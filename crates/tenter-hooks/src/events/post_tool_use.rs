@@ -181,7 +181,9 @@ impl Event for PostToolUse {
     }
 
     fn mask(&mut self, all: &mut Self::Reply, redactor: &dyn Redact) -> usize {
-        let secrets = self.tool_result.mask(redactor);
+        let command = self.tool_args["command"].as_str();
+        let for_output = command.and_then(|command| redactor.for_output_of(command));
+        let secrets = self.tool_result.mask(for_output.as_deref().unwrap_or(redactor));
         if secrets > 0 {
             all.modified_result = Some(self.tool_result.clone());
             explain_markers(&mut all.additional_context, redactor);

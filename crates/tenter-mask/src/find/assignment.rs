@@ -8,9 +8,11 @@ use super::bytes::{
 };
 use super::name::{self, Confidence};
 use super::randomness::{is_number, is_random, is_wordy};
-use super::separator::{Separator, separator, sibling};
+use super::separator::{
+    MOST_FIELDS_BETWEEN, Separator, is_a_field_value, separator, sibling, skip_field,
+};
 use super::value::{self, Value};
-use super::{Continuation, Scan};
+use super::{Continuation, Scan, table};
 
 const LONGEST_NAME: usize = 64;
 /// No other name is looked for inside a bare value longer than this, which keeps the time linear.
@@ -23,6 +25,8 @@ pub(crate) struct PendingValue {
     confidence: Confidence,
     /// The value may stand alone there. Otherwise it must be introduced, as by `value:`.
     alone: bool,
+    /// How many lines with other fields of the same record may come first.
+    fields_left: usize,
 }
 
 impl Scan<'_, '_, '_> {
@@ -65,6 +69,13 @@ impl Scan<'_, '_, '_> {
             return self.open(start, Continuation::Value(pending_value));
         }
         let introduced = sibling(text, start);
+        if introduced.is_none()
+            && let Some(fields_left) = pending_value.fields_left.checked_sub(1)
+            && skip_field(text, start).is_some()
+        {
+            let next = PendingValue { fields_left, ..pending_value };
+            return self.open(line.start, Continuation::Value(next));
+        }
         let value = Value::read(text, introduced.unwrap_or(start));
         let written = &text[value.span.clone()];
         self.undecided.value(self.text, &value.span);
@@ -94,7 +105,12 @@ impl Scan<'_, '_, '_> {
             )
         {
             let alone = !matches!(separator, Separator::Nothing | Separator::Space);
-            self.open(name.end, Continuation::Value(PendingValue { confidence, alone }));
+            let is_in_record = !alone && is_a_field_value(text, &name);
+            let fields_left = if is_in_record { MOST_FIELDS_BETWEEN } else { 0 };
+            self.open(
+                name.end,
+                Continuation::Value(PendingValue { confidence, alone, fields_left }),
+            );
             return name.end;
         }
         let value = match separator {
@@ -162,6 +178,22 @@ impl Assignment<'_> {
     fn is_literal(&self) -> Option<bool> {
         let Self { text, separator, value, .. } = *self;
         let written = &text[value.span.clone()];
+        // An arm of a `match`: `Kind::MasterSecret => "label"`.
+        let name = &text[self.name.clone()];
+        if text[self.name.end..].starts_with(b" =>")
+            && name[0].is_ascii_uppercase()
+            && Class::LETTER.all(name)
+            && Class::SMALL.any(name)
+        {
+            return Some(false).filter(|_| is_random(written));
+        }
+        if separator == Separator::Cell {
+            // A manual's table has types and descriptions where a listing has values.
+            let is_whole_cell = table::ends_cell(text, value.span.end);
+            return (is_whole_cell && !is_expression(written) && !is_type(written)
+                || is_random(written))
+            .then_some(false);
+        }
         if value.quoted {
             return match separator {
                 Separator::Operand | Separator::Listed => Some(false),

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::bytes::{Class, starts_word};
-use super::randomness::{is_filler, is_random, is_wordy};
+use super::bytes::{Class, line_end, starts_word};
+use super::randomness::{irregularity, is_filler, is_random, is_wordy};
 use super::shape::{self, SHAPES, Shape};
 use super::{Continuation, Finding, Scan, private_key};
 
@@ -38,11 +38,15 @@ impl Scan<'_, '_, '_> {
     pub(super) fn token(&mut self, shape: &Shape, at: usize) -> usize {
         let text = self.text;
         let start = shape.start(text, at);
-        if Class::ALNUM.is_at(text, start) && !starts_word(text, start) {
+        let is_glued = Class::ALNUM.is_at(text, start) && !starts_word(text, start);
+        if is_glued && !may_be_glued(shape, text, start) {
             return at;
         }
+        let is_token = |span: &Range<usize>| {
+            is_real_token(shape, text, start, span) && (!is_glued || is_random(&text[span.clone()]))
+        };
         let reached = match shape.read(text, start) {
-            Ok(span) if is_real_token(shape, text, start, &span) => {
+            Ok(span) if is_token(&span) => {
                 return self.accept(shape, span);
             }
             Ok(span) => span.end,
@@ -82,7 +86,27 @@ impl Scan<'_, '_, '_> {
         } else {
             self.secret_after_id(end);
         }
+        if shape.kind() == "aws-access-key" {
+            self.aws_secret_in_row(end);
+        }
         end
+    }
+
+    /// The secret of an AWS key, further on in the row that holds its id.
+    fn aws_secret_in_row(&mut self, after: usize) {
+        let text = self.text;
+        for run in Class::ANY_BASE64.runs(text, after..line_end(text, after, 200)) {
+            let word = &text[run.clone()];
+            let is_whole = !Class::ANY_BASE64.is_at(text, run.end);
+            if word.len() == 40
+                && is_whole
+                && Class::BASE64.all(word)
+                && irregularity(word) >= 50
+                && !Class::HEX.all(word)
+            {
+                self.secret(run);
+            }
+        }
     }
 
     /// The secret that follows a key's id, as in the CSV file that AWS hands out.
@@ -117,6 +141,19 @@ fn is_real_token(shape: &Shape, text: &[u8], start: usize, span: &Range<usize>) 
     }
     let is_distinctive = anchor.len() > SHORT_PREFIX || anchor.len() == SHORT_PREFIX && !named;
     !is_wordy(body) || is_distinctive && Class::DIGIT.any(body)
+}
+
+/// Whether a token may start at `start`, inside a word: `yes` and then `sk-ant-…`.
+fn may_be_glued(shape: &Shape, text: &[u8], start: usize) -> bool {
+    let anchor = shape.anchor().unwrap_or_default().as_bytes();
+    // `key-` ends `hotkey-`, and `sk-` ends `task-`.
+    let is_distinctive = anchor.len() > SHORT_PREFIX
+        || anchor.len() == SHORT_PREFIX && !(anchor[3] == b'-' && is_wordy(anchor))
+        || matches!(anchor, b"eyJ" | b"hf_");
+    is_distinctive && text[start..].starts_with(anchor) && {
+        let word = &text[Class::ANY_BASE64.start_within(text, start, BLOB)..start];
+        word.len() < BLOB && (word.len() <= 3 || Class::DIGIT.all(word) || is_wordy(word))
+    }
 }
 
 fn is_inside_blob(text: &[u8], start: usize) -> bool {

@@ -9,15 +9,20 @@ mod assignment;
 mod bytes;
 mod colour;
 mod command;
+mod distinctive;
+mod encoded;
 mod finding;
 mod formats;
 mod name;
+mod output;
 mod private_key;
 mod random;
 mod randomness;
 mod separator;
 mod shape;
+mod table;
 mod undecided;
+mod unnamed;
 mod url;
 mod value;
 mod vocabulary;
@@ -29,10 +34,12 @@ use bytes::{Class, line_end};
 pub(crate) use bytes::{char_start, lines};
 use colour::Uncoloured;
 use command::COMMANDS;
+pub(crate) use distinctive::{is_common_text, looks_generated};
 pub(crate) use finding::{Finding, sort_and_merge};
 use name::Confidence;
+pub(crate) use output::{asks_for_a_secret, lone_values};
 pub(crate) use private_key::possible_key_tail;
-pub(crate) use undecided::{Undecided, last_word_start};
+pub(crate) use undecided::{AFTER_A_SECRET, Undecided, last_word_start};
 
 /// What the last line that was searched says about the next.
 #[derive(Clone, Default)]
@@ -50,6 +57,10 @@ enum Continuation {
     PrivateKey(private_key::Body),
     Value(assignment::PendingValue),
     Command(command::Form),
+    /// A secret that fills a cell of a table.
+    Cell,
+    /// The entries of a Kubernetes Secret.
+    Data,
 }
 
 /// Adds the secrets in `text` to `found`, and returns what more text in its last line may change.
@@ -86,6 +97,17 @@ pub(crate) fn in_field(name: &[u8], value: &[u8]) -> Option<Finding<'static>> {
         .then(|| Finding::by_context(start..value.len()))
 }
 
+/// The same for a variable in a `.env` file, where a random value needs no secret-like name.
+pub(crate) fn in_env_file(name: &[u8], value: &[u8]) -> Option<Finding<'static>> {
+    // Here a value with blanks and symbols is no message or piece of code.
+    let is_password =
+        || name::confidence(name) == Some(Confidence::Password) && !value::is_placeholder(value);
+    in_field(name, value).or_else(|| {
+        (is_password() || random::is_unexplained(name, value))
+            .then(|| Finding::by_context(0..value.len()))
+    })
+}
+
 /// One search of some lines. Each finder adds its methods in its own module.
 struct Scan<'t, 'f, 'k> {
     text: &'t [u8],
@@ -93,11 +115,15 @@ struct Scan<'t, 'f, 'k> {
     /// What goes on after the line that holds each offset.
     continuations: Vec<(usize, Continuation)>,
     undecided: Undecided,
+    /// The text was decoded from base64, and is not decoded again.
+    is_decoded: bool,
 }
 
 /// How far each finder has read. Going on from there keeps the time linear.
 struct Progress {
     token: usize,
+    /// Where a shape last failed. Others may still match there.
+    failed_token: Option<usize>,
     name: usize,
     /// One for each command, since its arguments may hold another.
     commands: [usize; COMMANDS.len()],
@@ -107,7 +133,13 @@ struct Progress {
 
 impl<'t, 'f, 'k> Scan<'t, 'f, 'k> {
     fn new(text: &'t [u8], found: &'f mut Vec<Finding<'k>>) -> Self {
-        Self { text, found, continuations: Vec::new(), undecided: Undecided::NOTHING }
+        Self {
+            text,
+            found,
+            continuations: Vec::new(),
+            undecided: Undecided::NOTHING,
+            is_decoded: false,
+        }
     }
 
     fn everything(
@@ -122,6 +154,7 @@ impl<'t, 'f, 'k> Scan<'t, 'f, 'k> {
         self.anchors(wanted);
         self.random_words(state.cue);
         state.cue = random::ends_in_cue(self.text).unwrap_or(state.cue);
+        self.expect_wrapped_cells(first);
         let (keys, others) = self
             .continuations
             .drain(..)
@@ -136,7 +169,8 @@ impl<'t, 'f, 'k> Scan<'t, 'f, 'k> {
     }
 
     fn anchors(&mut self, wanted: impl Fn(AnchorKind) -> bool) {
-        let mut read = Progress { token: 0, name: 0, commands: [0; _], url: 0, key: 0 };
+        let mut read =
+            Progress { token: 0, failed_token: None, name: 0, commands: [0; _], url: 0, key: 0 };
         anchors::each(self.text, |start, end, kind| {
             if wanted(kind) {
                 self.check_anchor(kind, start..end, &mut read);
@@ -147,8 +181,10 @@ impl<'t, 'f, 'k> Scan<'t, 'f, 'k> {
     fn check_anchor(&mut self, kind: AnchorKind, anchor: Range<usize>, read: &mut Progress) {
         let Range { start, end } = anchor;
         match kind {
-            AnchorKind::Token(index) if start >= read.token => {
-                read.token = self.token(&shape::SHAPES[usize::from(index)], start);
+            AnchorKind::Token(index) if start >= read.token || Some(start) == read.failed_token => {
+                let count = self.found.len();
+                read.token = read.token.max(self.token(&shape::SHAPES[usize::from(index)], start));
+                read.failed_token = (self.found.len() == count).then_some(start);
             }
             AnchorKind::Command(index) if start >= read.commands[usize::from(index)] => {
                 let index = usize::from(index);
@@ -163,6 +199,7 @@ impl<'t, 'f, 'k> Scan<'t, 'f, 'k> {
             AnchorKind::Cookies if start >= read.url => read.url = self.cookies(end),
             AnchorKind::BeforeHost => self.before_host(start),
             AnchorKind::OracleLogin => self.oracle_login(end),
+            AnchorKind::DataSection => self.data_section(anchor),
             AnchorKind::Piped => self.piped(start),
             AnchorKind::Pgpass => self.pgpass(end),
             AnchorKind::KeyOpening if start >= read.key => read.key = self.key_opening(end),
@@ -206,6 +243,8 @@ impl<'t, 'f, 'k> Scan<'t, 'f, 'k> {
                 return self.key_line(body, line).map(Continuation::PrivateKey);
             }
             Continuation::Value(pending_value) => self.pending_value(pending_value, line),
+            Continuation::Cell => self.wrapped_cell(line),
+            Continuation::Data => self.data_entry(line),
             Continuation::Command(form) => drop(self.arguments(form, line)),
         }
         self.continuations.pop().map(|(_, open)| open)

@@ -1,6 +1,6 @@
 //! How strongly a name says that its value is a secret.
 
-use super::bytes::{Class, is_listed};
+use super::bytes::{Class, is_listed, skip};
 use super::randomness::words_backward;
 use super::vocabulary::{Role, role, role_of_pair, starts_with_provider};
 use crate::marker;
@@ -20,6 +20,10 @@ pub(crate) enum Confidence {
 
 /// The confidence that `name` gives, or `None` if it names no secret.
 pub(super) fn confidence(name: &[u8]) -> Option<Confidence> {
+    // The type of a secret in AWS Parameter Store.
+    if name == b"SecureString" {
+        return Some(Confidence::High);
+    }
     let mut words = words_backward(name);
     let (last, last_role) =
         words.by_ref().map(|word| (word, role(word))).find(|&(_, role)| role != Role::Neutral)?;
@@ -48,9 +52,23 @@ pub(super) fn confidence(name: &[u8]) -> Option<Confidence> {
         _ => match role_of_pair(before, last) {
             Role::Password => Some(Confidence::Password),
             Role::Secret => Some(Confidence::High),
+            _ if is_variable && is_labelled_secret(name) => Some(Confidence::Low),
             _ => None,
         },
     }
+}
+
+/// Whether a label follows the word for a secret, as in `API_KEY_STAGING_EU`.
+fn is_labelled_secret(name: &[u8]) -> bool {
+    let is_secret =
+        |word| matches!(role(word), Role::Password | Role::Secret | Role::Key | Role::Token);
+    !describes_harmless(name) && words_backward(name).any(is_secret)
+}
+
+/// Whether `name` says that its value is public, or is an id, a hash or the like.
+pub(super) fn describes_harmless(name: &[u8]) -> bool {
+    let mut roles = words_backward(name).map(role).filter(|&role| role != Role::Neutral);
+    roles.clone().next() == Some(Role::Descriptor) || roles.any(|role| role == Role::Public)
 }
 
 /// Whether `pass` after this word is a password, not a round or a result.
@@ -93,15 +111,24 @@ pub(super) fn cue(lead: &[u8]) -> Option<Cue> {
     }
     let mut words = words_backward(lead).take(CUE_WORDS + 1).peekable();
     let (mut nearest, mut bare_key) = (true, false);
-    while let Some(word) = words.next() {
+    for position in 0.. {
+        let Some(word) = words.next() else { break };
         let before = words.peek().copied().unwrap_or_default();
-        let cue = if nearest { Cue::Direct } else { Cue::Distant };
+        // One word after `Authorization:` is the name of a scheme.
+        let is_header = position == 1 && word.eq_ignore_ascii_case(b"authorization");
+        let cue = if nearest || bare_key && position == 1 || is_header {
+            Cue::Direct
+        } else {
+            Cue::Distant
+        };
         match role(word) {
             Role::Key | Role::Token if role(before) == Role::Public => return None,
             Role::Hint if role(before) == Role::Public && is_joined(lead, before, word) => {
                 return None;
             }
-            Role::Key if nearest && !is_joined(lead, before, word) => bare_key = true,
+            Role::Key if nearest && !is_joined(lead, before, word) && !is_phrase(lead, before) => {
+                bare_key = true;
+            }
             Role::Password
             | Role::Secret
             | Role::Key
@@ -115,9 +142,17 @@ pub(super) fn cue(lead: &[u8]) -> Option<Cue> {
             }
             Role::Other if starts_with_provider(word) => return Some(Cue::Distant),
             Role::Neutral => continue,
-            Role::Private if nearest && word.eq_ignore_ascii_case(b"api") => {
+            Role::Private if nearest && is_listed("api private", word) => {
                 return Some(Cue::Distant);
             }
+            // Vault's `secret_id` is a password, and an `access_key_id` is half of a credential.
+            Role::Descriptor
+                if word.eq_ignore_ascii_case(b"id") && role(before) == Role::Secret =>
+            {
+                continue;
+            }
+            Role::Descriptor
+                if word.eq_ignore_ascii_case(b"id") && is_qualified_key(words.clone()) => {}
             // `client_id` and the like are part of a credential.
             Role::Descriptor
                 if word.eq_ignore_ascii_case(b"id") && role(before) == Role::Private =>
@@ -147,6 +182,21 @@ fn names_a_key_part(lead: &[u8]) -> bool {
     let Some(name) = lead.trim_ascii_end().strip_suffix(b"\":") else { return false };
     let start = Class::SMALL.start_within(name, name.len(), 2);
     Class::QUOTE.is_before(name, start) && is_listed("k d p q dp dq qi", &name[start..])
+}
+
+/// Whether `words`, last first, are `key` and a word such as `access`.
+fn is_qualified_key<'w>(mut words: impl Iterator<Item = &'w [u8]>) -> bool {
+    words.next().map(role) == Some(Role::Key) && words.next().map(role) == Some(Role::Private)
+}
+
+/// Whether `lead` ends in a phrase such as `Secret Key`, whose first word is `first`.
+fn is_phrase(lead: &[u8], first: &[u8]) -> bool {
+    let start = first.first().and_then(|letter| lead.element_offset(letter));
+    matches!(role(first), Role::Secret | Role::Private)
+        && start.is_some_and(|start| {
+            // Dashes follow in the first line of a PEM file, which has its own finder.
+            skip(lead, start + first.len(), " key").is_some_and(|end| lead.get(end) != Some(&b'-'))
+        })
 }
 
 /// Whether two words of `text` are parts of one name.

@@ -4,16 +4,18 @@ use std::ops::Range;
 
 use wide::u8x16;
 
-use super::Scan;
 use super::bytes::{
     BLOCK, Class, block_at, contains, is_line_end, line_before, skip, skip_any, starts_word,
 };
 use super::name::{self, Cue};
-use super::randomness::{is_filler, is_number, is_random, is_uuid, is_wordy};
+use super::randomness::{irregularity, is_filler, is_number, is_random, is_uuid, is_wordy};
 use super::value::follows_a_type;
+use super::{Finding, Scan, table, unnamed};
 use crate::marker;
 
 const SHORTEST: usize = 16;
+/// A word this short counts only if it is very irregular and its cue is direct.
+const SHORTEST_IRREGULAR: usize = 12;
 /// How far back the words that lead up to a value are read.
 const LEAD: usize = 64;
 /// How far into its line a value may start and still belong to the line above.
@@ -38,7 +40,7 @@ impl Scan<'_, '_, '_> {
             let start = Class::ANY_BASE64.start_within(text, at, at - from);
             from = Class::ANY_BASE64.end(text, at);
             let word = &text[start..from];
-            if word.len() >= SHORTEST && (has_digit || may_be_random(word)) {
+            if word.len() >= SHORTEST_IRREGULAR && (has_digit || may_be_random(word)) {
                 from = self.long_word(start..from, above).max(from);
             }
         }
@@ -57,6 +59,7 @@ impl Scan<'_, '_, '_> {
         }
         let word = &text[span.clone()];
         self.bare_token(span.clone());
+        self.encoded_text(span.clone());
         if is_tagged(word) && !is_filler(word) {
             self.secret(span.clone());
         }
@@ -64,13 +67,28 @@ impl Scan<'_, '_, '_> {
         if start < span.start {
             self.bare_token(start..span.end);
         }
-        let Some(cue) = cue_for(text, start, above) else { return span.end };
-        let end = value_end(text, span.end);
-        if is_cued(text, start..end, word, cue) && !marker::is_in(&text[start..end]) {
-            self.secret(start..end);
+        let cue = cue_for(text, start, above);
+        // With no cue the next part of a joined value is visited too, so this must not read far.
+        let end = value_end(
+            if cue.is_some() { text } else { &text[..text.len().min(span.end + 200)] },
+            span.end,
+        );
+        if let Some(cue) = cue
+            && is_cued(text, start..end, word, cue)
+            && !marker::is_in(&text[start..end])
+        {
+            let finding = if cue == Cue::Direct { Finding::by_context } else { Finding::by_hint };
+            self.found.push(finding(start..end));
             self.next_argument(end);
+        } else if unnamed::is_assigned_key(text, start..end) {
+            self.found.push(Finding::by_hint(start..end));
+        } else if start == span.start
+            && unnamed::is_prefixed_token(text, span.clone())
+            && !is_path(&text[start..end])
+        {
+            self.found.push(Finding::by_hint(span.clone()));
         }
-        end
+        if cue.is_some() { end } else { span.end }
     }
 
     /// The secret that follows an id in a call: `Client("id", "secret")`.
@@ -117,6 +135,7 @@ fn eight_in_a_row(bits: u64) -> u64 {
 
 /// The cue for the value at `start`, in its own line or else in the one above.
 fn cue_for(text: &[u8], start: usize, above: bool) -> Option<Cue> {
+    let start = table::cell_before(text, start).unwrap_or(start);
     let before = line_before(text, start, LEAD);
     // A marker's own words are no cue, but looking for one costs more than reading the words.
     if name::cue(before).is_some() {
@@ -147,6 +166,17 @@ pub(super) fn is_cued_field(name: &[u8], value: &[u8]) -> bool {
         && !is_path(value)
 }
 
+/// Whether a variable's value is random and its name does not say that it is public or an id.
+pub(super) fn is_unexplained(name: &[u8], value: &[u8]) -> bool {
+    value.len() >= SHORTEST
+        && Class::ANY_BASE64.or(Class::BASE64).all(value)
+        && is_random(value)
+        && !is_uuid(value)
+        && !is_path(value)
+        && !is_public(value)
+        && !name::describes_harmless(name)
+}
+
 /// A quick test that most names fail, for a word that has many letters in a row.
 fn may_be_random(word: &[u8]) -> bool {
     if !Class::LETTER.all(word) {
@@ -168,8 +198,16 @@ fn is_cued(text: &[u8], value: Range<usize>, word: &[u8], cue: Cue) -> bool {
     let is_short_hash = word.len() == SHORTEST && Class::HEX.all(word);
     let is_fingerprint =
         (is_short_hash || is_digest && word.len() == 40) && !Class::SMALL.any(word);
+    // The last word of an element or of braces: `<secret>{AES 0f3a…}</secret>`.
+    let is_enclosed = matches!(text.get(value.end), Some(b'}' | b'<'));
     let fits = match cue {
-        Cue::Direct => is_apart,
+        _ if word.len() < SHORTEST
+            && (cue != Cue::Direct || Class::HEX.all(word) || irregularity(word) < 70) =>
+        {
+            false
+        }
+        Cue::Distant if is_enclosed && is_apart && !is_short_hash => true,
+        Cue::Direct => is_apart || table::cell_before(text, value.start).is_some(),
         Cue::Above => {
             separator != b'}' && (is_assigned || !is_digest) && ends_line(text, value.end)
         }
@@ -252,7 +290,7 @@ fn value_end(text: &[u8], mut end: usize) -> usize {
     }
 }
 
-fn is_path(value: &[u8]) -> bool {
+pub(super) fn is_path(value: &[u8]) -> bool {
     let ending = value.iter().rposition(|&byte| byte == b'.').filter(|dot| value.len() - dot <= 6);
     let is_base64 =
         || Class::CAPITAL.any(value) && Class::SMALL.any(value) && !value.starts_with(b"//");
@@ -269,7 +307,7 @@ fn is_path(value: &[u8]) -> bool {
 }
 
 /// A lockfile's hash, a public key, an alphabet, or the counting bytes of a test vector.
-fn is_public(value: &[u8]) -> bool {
+pub(super) fn is_public(value: &[u8]) -> bool {
     const STARTS: &[&str] = &[
         "sha1-",
         "sha256-",

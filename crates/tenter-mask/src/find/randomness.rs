@@ -89,7 +89,9 @@ pub(super) fn is_random(text: &[u8]) -> bool {
     };
     seen.count_ones() >= 7
         && Class::LETTER.any(text)
-        && (is_uuid(text) || has_stretch() && !is_wordy(text))
+        && (is_uuid(text)
+            || has_stretch() && !is_wordy(text)
+            || text.len() >= 12 && irregularity(text) >= 62 && !has_long_word(text))
 }
 
 /// Whether `text` is a code that is too short, or in groups too short, to be a long random word,
@@ -106,6 +108,20 @@ pub(super) fn is_scrambled(text: &[u8]) -> bool {
         && runs(Class::ALNUM).all(|group| (4..16).contains(&group.len()))
         && !Class::HEX.or(Class::JOINER).all(text)
         && !is_wordy(text)
+}
+
+/// The percentage of neighbouring letters and digits that would be unusual in a name: a rare pair
+/// of letters, or a change of case or between letter and digit. Random text of both cases has 80.
+pub(super) fn irregularity(text: &[u8]) -> usize {
+    let text = &text[..text.len().min(SAMPLE)];
+    let has_small = Class::SMALL.any(text);
+    let is_unusual = |&&[first, second]: &&[u8; 2]| match (first, second) {
+        (b'0'..=b'9', _) | (_, b'0'..=b'9') => first.is_ascii_digit() != second.is_ascii_digit(),
+        (_, b'A'..=b'Z') if has_small => true,
+        _ => is_rare_pair(first, second),
+    };
+    let pairs = text.array_windows().filter(|pair| Class::ALNUM.all(*pair));
+    100 * pairs.filter(is_unusual).count() / text.len().saturating_sub(1).max(1)
 }
 
 /// Whether `text` is mostly `x`, `*` or the like, put where a secret would go.
@@ -137,9 +153,17 @@ pub(super) fn is_uuid(text: &[u8]) -> bool {
     text.len() == UUID_LENGTH && text.iter().enumerate().all(fits)
 }
 
+fn has_long_word(text: &[u8]) -> bool {
+    words_backward(text).any(|word| word.len() >= 6 && is_pronounceable(word))
+}
+
 fn is_pronounceable(word: &[u8]) -> bool {
-    let index = |letter: u8| (letter | 0x20) - b'a';
-    let is_rare = |pair: &&[u8]| FOLLOWS[usize::from(index(pair[0]))] >> index(pair[1]) & 1 == 0;
+    let is_rare = |pair: &&[u8]| is_rare_pair(pair[0], pair[1]);
     let allowed = if word.len() > 7 { word.len() / 4 } else { word.len() / 5 };
     word.len() >= 3 && word.windows(2).filter(is_rare).count() <= allowed
+}
+
+fn is_rare_pair(first: u8, second: u8) -> bool {
+    let index = |letter: u8| (letter | 0x20) - b'a';
+    FOLLOWS[usize::from(index(first))] >> index(second) & 1 == 0
 }

@@ -3,10 +3,14 @@
 use std::ops::Range;
 
 use super::bytes::{
-    Class, ends_with, is_line_end, line_before, line_end, skip, skip_any, skip_blanks, skip_quote,
+    Class, ends_with, is_line_end, is_listed, line_before, line_end, skip, skip_any, skip_blanks,
+    skip_quote,
 };
-use super::name;
 use super::value::{self, Value};
+use super::{name, table};
+
+/// How many other fields may stand between a record's name and its value.
+pub(super) const MOST_FIELDS_BETWEEN: usize = 4;
 
 /// What stands between a name and its value.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,6 +33,8 @@ pub(super) enum Separator {
     Content,
     /// `key="name" value="value"`
     Sibling,
+    /// `| name | value |`
+    Cell,
     /// The name ends its line.
     Nothing,
 }
@@ -36,7 +42,9 @@ pub(super) enum Separator {
 impl Separator {
     /// Whether the value at `at` is written so that it is no name in code and no word in prose.
     pub(super) fn is_to_data(self, text: &[u8], at: usize) -> bool {
-        self == Self::Tight || self != Self::Space && value::is_quoted(text, at)
+        self == Self::Tight
+            || self == Self::Colon && Value::read(text, at).ends_line(text)
+            || self != Self::Space && value::is_quoted(text, at)
     }
 }
 
@@ -55,7 +63,7 @@ fn separator_after(text: &[u8], end: usize) -> Option<(Separator, usize)> {
     let quoted =
         |separator, length| then(separator, length).filter(|&(_, at)| value::is_quoted(text, at));
     let operand = |length| quoted(Separator::Operand, length);
-    let by_sibling = |at| sibling(text, at).map(|value| (Separator::Sibling, value));
+    let by_sibling = |at| sibling_after_fields(text, at).map(|value| (Separator::Sibling, value));
     match text[at..] {
         [] | [b'\n' | b'\r', ..] => Some((Separator::Nothing, at)),
         [b'=' | b'!', b'=', b'=', ..] => operand(3),
@@ -84,6 +92,7 @@ fn separator_after(text: &[u8], end: usize) -> Option<(Separator, usize)> {
             .or_else(|| quoted(Separator::Listed, 1)),
         [b'{', ..] if closed > end => by_sibling(at + 1).or(Some((Separator::Nothing, at))),
         _ if at == closed => None,
+        _ if let Some(value) = table::cell_after(text, at) => Some((Separator::Cell, value)),
         _ if closed > end => by_sibling(at),
         [b'i', b's', b' ' | b':', ..] => then(Separator::Space, 3),
         _ => after_type(text, at).or(Some((Separator::Space, at))),
@@ -111,10 +120,43 @@ fn after_type(text: &[u8], at: usize) -> Option<(Separator, usize)> {
 pub(super) fn sibling(text: &[u8], at: usize) -> Option<usize> {
     let at = skip_blanks(text, at);
     skip_any(text, at, &["<value>", "<string>"]).or_else(|| {
-        let word = skip_any(text, skip_quote(text, at), &["value", "default"])?;
+        let word = skip_any(
+            text,
+            skip_quote(text, at),
+            &["value", "default", "ParameterValue", "secretValue"],
+        )?;
         let separator = skip_blanks(text, skip_quote(text, word));
         skip_any(text, separator, &[":", "="]).map(|value| skip_blanks(text, value))
     })
+}
+
+/// The same, where other fields may come first: `"slot": false, "value": "x"`.
+fn sibling_after_fields(text: &[u8], at: usize) -> Option<usize> {
+    let fields = std::iter::successors(Some(at), |&at| skip_field(text, at));
+    fields.take(MOST_FIELDS_BETWEEN + 1).find_map(|at| sibling(text, at))
+}
+
+/// The offset after a short field of a record, unless it is the `name` that starts the next one.
+pub(super) fn skip_field(text: &[u8], at: usize) -> Option<usize> {
+    let text = &text[..line_end(text, at, 300)];
+    let start = skip_quote(text, skip_blanks(text, at));
+    let end = Class::WORD.end(text, start);
+    let sign = skip_blanks(text, skip_quote(text, end));
+    let value = Value::read(text, skip_blanks(text, skip_any(text, sign, &[":", "="])?));
+    let after = skip_quote(text, value.span.end);
+    let is_field = Class::LETTER.is_at(text, start) && !is_listed("name key", &text[start..end]);
+    is_field.then(|| skip(text, after, ",").unwrap_or(after))
+}
+
+/// Whether `name` is itself the value of a field, as in `"name": "DB_PASSWORD"`.
+pub(super) fn is_a_field_value(text: &[u8], name: &Range<usize>) -> bool {
+    let before = line_before(text, name.start, 120);
+    let start = Class::NAME.or(Class::ANY_BASE64).start_within(before, before.len(), 80);
+    let is_sign = |byte: &u8| b" :=\"'".contains(byte);
+    let field =
+        &before[..before[..start].iter().rposition(|byte| !is_sign(byte)).map_or(0, |at| at + 1)];
+    before[field.len()..].iter().any(|byte| b":=".contains(byte))
+        && ["name", "key", "type"].iter().any(|word| ends_with(field, word))
 }
 
 /// Whether what precedes a name lets `separator` give it a value.
@@ -141,6 +183,7 @@ fn is_given_a_value(text: &[u8], name: Range<usize>, separator: Separator) -> bo
             before => Class::QUOTE.is_before(before, before.len()),
         },
         Separator::Operand => !(text[name.end] == b'(' && name::is_lookup(&text[name])),
+        Separator::Cell => table::is_in_row(text, &name),
         // `@name:` documents a parameter.
         Separator::Colon => !before.ends_with(b"@"),
         _ => true,

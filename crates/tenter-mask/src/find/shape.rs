@@ -120,7 +120,12 @@ impl Shape {
                 Step::End => break,
             }
         }
-        if Class::ALNUM.is_at(text, at) {
+        // A word may be glued to a token that has no small letters: `AKIA…done`.
+        let is_word_after = || {
+            let end = Class::SMALL.end_within(text, at, 16);
+            !Class::ALNUM.is_at(text, end) && !Class::SMALL.any(&text[start..at])
+        };
+        if Class::ALNUM.is_at(text, at) && !(self.anchor().is_some() && is_word_after()) {
             return Err(at);
         }
         // A full stop ends the sentence, not the token.

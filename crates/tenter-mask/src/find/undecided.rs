@@ -13,7 +13,7 @@ use super::colour::ESCAPE;
 /// No finder reads further than this past a value.
 const LOOKAHEAD: usize = 256;
 /// A secret may turn out to be a type or another setting's name until this much text follows it.
-const AFTER_A_SECRET: usize = 40;
+pub(crate) const AFTER_A_SECRET: usize = 40;
 /// The longest `user:password` in a URL.
 const LONGEST_LOGIN: usize = 1024;
 

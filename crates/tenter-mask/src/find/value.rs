@@ -6,7 +6,9 @@ use super::bytes::{
     Class, contains, is_line_end, is_listed, line_before, skip, skip_any, skip_blanks, skip_quote,
 };
 use super::name::Confidence;
-use super::randomness::{is_filler, is_random, is_scrambled, is_wordy, words_backward};
+use super::randomness::{
+    irregularity, is_filler, is_random, is_scrambled, is_wordy, words_backward,
+};
 use super::vocabulary::{Role, role};
 
 /// The longest value that is read.
@@ -23,6 +25,10 @@ const PLACEHOLDER_WORDS: &str = "password passwd pass pwd passphrase secret toke
 /// One of these words makes a whole value a placeholder.
 const PLACEHOLDER_ONLY_WORDS: &str =
     "your example placeholder redacted changeme replace insert here xxx xxxx";
+/// Passwords that development tools and container images come with.
+const DEVELOPMENT_DEFAULTS: &str = "postgres postgresql mysql mariadb mongo mongodb redis rabbitmq \
+    guest root admin minio minioadmin elastic neo4j keycloak grafana airflow wordpress laravel sail \
+    homestead docker vagrant localhost local dev development";
 /// How a reference to a value kept elsewhere starts.
 const REFERENCES: &[&str] = &[
     "./",
@@ -170,7 +176,13 @@ pub(super) fn is_secret(value: &[u8], confidence: Confidence, literal: bool) -> 
         Confidence::Password => 4,
         Confidence::High => 6,
         Confidence::Medium => 8,
-        Confidence::Low => return is_scrambled(value),
+        Confidence::Low => {
+            return is_scrambled(value)
+                || is_generated_password(value)
+                    && !Class::WORD.all(value)
+                    && irregularity(value) >= 40
+                    && !Class::BASE64.all(value);
+        }
     };
     if value.len() < shortest || !Class::ALNUM.any(value) || is_reference(value) {
         return false;
@@ -180,7 +192,10 @@ pub(super) fn is_secret(value: &[u8], confidence: Confidence, literal: bool) -> 
             && is_passphrase(value)
             && (confidence != Confidence::Medium || is_seed_phrase(value))
     } else if confidence == Confidence::Medium {
-        (is_random(value) || is_code_word(value) || is_generated_password(value))
+        (is_random(value)
+            || is_scrambled(value)
+            || is_code_word(value)
+            || is_generated_password(value))
             && !is_identifier(value)
     } else if is_plain(value) {
         literal && !is_label(value)
@@ -209,7 +224,7 @@ fn is_code_word(value: &[u8]) -> bool {
 }
 
 /// A name in code whose abbreviations make it look random: `HybridIDToken`.
-fn is_identifier(value: &[u8]) -> bool {
+pub(super) fn is_identifier(value: &[u8]) -> bool {
     Class::ALNUM.all(value)
         && value.len() < 32
         && value.iter().filter(|byte| byte.is_ascii_digit()).count() <= 1
@@ -227,7 +242,7 @@ fn is_seed_phrase(value: &[u8]) -> bool {
 fn is_generated_password(value: &[u8]) -> bool {
     value.len() >= 16
         && [Class::SMALL, Class::CAPITAL, Class::DIGIT].iter().all(|class| class.any(value))
-        && value.iter().all(|byte| Class::WORD.has(*byte) || b"!@#$%^&*+=?~".contains(byte))
+        && value.iter().all(|byte| Class::WORD.has(*byte) || b"!@#$%^&*+=?~.".contains(byte))
         && !is_wordy(value)
 }
 
@@ -299,7 +314,11 @@ pub(super) fn follows_a_type(text: &[u8], at: usize) -> bool {
 
 /// Whether `value` only shows where a secret would go.
 pub(super) fn is_placeholder(value: &[u8]) -> bool {
-    if is_filler(value) || is_reference(value) || value.ends_with(b"...") {
+    if is_filler(value)
+        || is_reference(value)
+        || value.ends_with(b"...")
+        || is_listed(DEVELOPMENT_DEFAULTS, value)
+    {
         return true;
     }
     !is_random(value) && {

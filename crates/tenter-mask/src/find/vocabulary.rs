@@ -42,7 +42,7 @@ const ROLES: [(Role, &str); 10] = [
     (
         Role::Hint,
         "auth authentication authenticate credential credentials creds cred bearer pass pw pat keys \
-         tokens secrets passwords oauth jwt ssws sas hmac totp mnemonic appid login fernet",
+         tokens secrets passwords oauth jwt ssws sas hmac totp mnemonic appid login fernet apiid",
     ),
     (
         Role::Private,
@@ -52,7 +52,7 @@ const ROLES: [(Role, &str); 10] = [
     ),
     (
         Role::Public,
-        "public pub publishable cache primary foreign partition sort row object idempotency gpg pgp \
+        "public pub pubkey publishable cache primary foreign partition sort row object idempotency gpg pgp \
          host page next continuation cancellation progress pagination cursor sync resume change \
          lookup map index group unique dedup dedupe routing websocket site verifying translation \
          first second last render compiler csrf xsrf starting forward backward creation update \
@@ -62,7 +62,7 @@ const ROLES: [(Role, &str); 10] = [
         Role::Neutral,
         "value val string str text plain raw data base hex b encoded prod production dev development \
          test testing staging stage live local sandbox new old current confirm confirmation default \
-         v env var secondary",
+         v env var secondary is",
     ),
     (
         Role::Descriptor,
@@ -70,7 +70,7 @@ const ROLES: [(Role, &str); 10] = [
          rev revision tree parent blob ref tag id ids uuid guid sid nonce iv salt trace span request \
          version name names file filename path dir folder url uri href src arn address type length \
          len size count limit oid cid signature sig ciphertext plaintext cert certificate ssh \
-         serial image container",
+         serial image container challenge keyid kid",
     ),
 ];
 
@@ -138,6 +138,13 @@ fn role_of_compound(word: &[u8]) -> Role {
         }
         b'n' if is_qualified("token") => Role::Secret,
         b'n' if ends_in(&["token"]) && stem("token") != Role::Public => Role::Token,
+        // Many small services are named so: `weatherapi`.
+        b'i' if word.len() > 5
+            && word.ends_with(b"api")
+            && !ends_in(&["winapi", "openapi", "fastapi"]) =>
+        {
+            Role::Provider
+        }
         _ => Role::Other,
     }
 }

@@ -4,5 +4,6 @@ mod cases;
 mod fake;
 mod keys;
 mod markers;
+mod projects;
 mod settings;
 mod streams;

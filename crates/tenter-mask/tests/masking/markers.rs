@@ -50,7 +50,7 @@ fn the_key_is_made_on_first_need_and_is_private() {
     assert_eq!(masker.issued_markers("nor here").count(), 0);
     assert!(!data.exists());
 
-    marker_under(&data);
+    masker.ensure_key();
     let key = fs::metadata(data.join("mask.key")).unwrap();
     assert!(key.is_file());
     #[cfg(unix)]

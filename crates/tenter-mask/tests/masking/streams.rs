@@ -126,7 +126,7 @@ fn a_line_flows_on_after_a_secret() {
 
 /// What comes out for each piece, when the writer pauses after each.
 fn paused(pieces: &[&str]) -> Vec<String> {
-    let mut stream = configured().byte_stream();
+    let mut stream = configured().stream();
     let show = |piece: &&str| {
         let mut out = Vec::new();
         stream.feed(piece.as_bytes(), &mut out);
