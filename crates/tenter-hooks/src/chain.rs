@@ -160,6 +160,12 @@ impl Chain {
         &self.policy
     }
 
+    /// What the person must be told about the policy, such as that it waits for trust. A session
+    /// gets each notice once.
+    pub fn notice(&self) -> Option<String> {
+        self.policy.notice.as_ref()?(&self.session_id)
+    }
+
     /// The session's figures as they stand at `now`, in Unix milliseconds.
     pub fn metrics(&self, now: u64) -> Metrics {
         let tally = lock(&self.tally);

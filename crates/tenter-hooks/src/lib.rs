@@ -44,7 +44,7 @@ pub use failure::{Failure, HookError};
 pub use hook::Hook;
 pub use hooks::{Hooks, IntoReply};
 pub use metrics::Metrics;
-pub use policy::{AuditTerms, Fallbacks, PolicySource, SessionPolicy};
+pub use policy::{AuditTerms, Fallbacks, Notice, PolicySource, SessionPolicy};
 pub use redact::{Redact, RedactStream, Redacted};
 pub use report::{Finding, Recorder, Report};
 pub use state::SessionState;

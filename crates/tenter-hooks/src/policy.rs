@@ -36,6 +36,10 @@ pub struct SessionPolicy {
     pub asks_a_person: bool,
     /// A call is denied when the application behind the relay gives no decision on it.
     pub require_decision: bool,
+    /// The file in which the user may list a value as no secret. `None` if a higher layer forbids it.
+    pub masking_exceptions_file: Option<String>,
+    /// Whoever runs the chain shows this to the person: see [`Chain::notice`](crate::Chain::notice).
+    pub notice: Option<Notice>,
     /// What the policy asks of the log.
     pub audit: AuditTerms,
     /// Identifies the policy's content in the log.
@@ -44,6 +48,9 @@ pub struct SessionPolicy {
     /// claims its sessions there, so that the policy is applied and recorded once.
     pub shared_with_file_hooks: Option<PathBuf>,
 }
+
+/// Given a session's id, what the person has not yet been told about its policy. It may block.
+pub type Notice = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
 
 /// Replaces what a host cannot do with the nearest safe thing that it can.
 ///

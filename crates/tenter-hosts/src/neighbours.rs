@@ -25,6 +25,7 @@ impl<P: PolicySource> PolicySource for SafeNeighbours<P> {
         policy.fallbacks = Some(Arc::new(Fitted {
             adapter: self.adapter,
             redactor: policy.redactor.clone(),
+            exceptions_file: policy.masking_exceptions_file.clone(),
             remedies: policy.file_hook_remedies,
         }));
         Ok(policy)
@@ -34,12 +35,22 @@ impl<P: PolicySource> PolicySource for SafeNeighbours<P> {
 struct Fitted {
     adapter: &'static Adapter,
     redactor: Option<Arc<dyn Redact>>,
+    exceptions_file: Option<String>,
     remedies: bool,
 }
 
 impl Fitted {
-    fn holds_secret(&self, text: &str) -> bool {
-        self.redactor.as_ref().is_some_and(|redactor| redactor.redact(text).secrets > 0)
+    /// Where the first secret in `text` starts, and its marker, which names its kind.
+    fn first_secret(&self, text: &str) -> Option<String> {
+        let masked =
+            Some(self.redactor.as_ref()?.redact(text)).filter(|masked| masked.secrets > 0)?;
+        let same = text.chars().zip(masked.text.chars()).take_while(|(one, other)| one == other);
+        let before: String = same.map(|(character, _)| character).collect();
+        let marker = masked.text[before.len()..].chars();
+        let marker: String =
+            marker.take_while(|c| c.is_ascii_alphanumeric() || *c == '_').collect();
+        let (line, start) = before.split('\n').enumerate().last()?;
+        Some(format!("line {}, column {} ({marker})", line + 1, start.chars().count() + 1))
     }
 }
 
@@ -50,13 +61,19 @@ impl Fallbacks for Fitted {
         reply: &mut UserPromptSubmittedReply,
     ) {
         let unmaskable = reply.decision.is_none() && self.adapter.lacks(Capability::MaskPrompts);
-        if unmaskable && self.holds_secret(&prompt.prompt) {
+        if unmaskable && let Some(place) = self.first_secret(&prompt.prompt) {
+            let advice = self.exceptions_file.as_ref().map(|file| {
+                format!(
+                    ", or list the value under `except_values` in the [masking] table of {file}"
+                )
+            });
             let mut findings = std::mem::take(&mut reply.findings);
             findings.push(Finding::new("secret-in-prompt", "[masking]", Decision::Deny));
             *reply = UserPromptSubmittedReply::block(format!(
-                "This prompt holds a secret, and {} lets no hook mask it. Send the prompt without \
-                 it, or list the value as an exception under [masking] in tenter.toml.",
-                self.adapter.title
+                "This prompt holds a secret at {place}, and {} lets no hook mask it. Send the prompt \
+                 without it{}.",
+                self.adapter.title,
+                advice.unwrap_or_default()
             ));
             reply.findings = findings;
         }

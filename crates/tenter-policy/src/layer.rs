@@ -3,9 +3,10 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use tenter_home::Project;
 use tenter_hooks::Decision;
 use tenter_mask::Masker;
-use tenter_rules::Conditions;
+use tenter_rules::{Conditions, Exception};
 
 use crate::format::{self, File, Locator, Mode};
 use crate::hooks::results::MIN_RESULT_BYTES;
@@ -52,6 +53,8 @@ pub struct Layer {
     pub name: String,
     /// Whether it counts in full.
     pub trust: Trust,
+    /// The project at whose root its paths start, if that is not the session's.
+    pub(crate) outer_project: Option<Project>,
     pub(crate) text: String,
     pub(crate) hash: blake3::Hash,
     pub(crate) file: File,
@@ -59,6 +62,8 @@ pub struct Layer {
     pub(crate) conditions: Vec<Option<Conditions>>,
     /// In the order of `file.prompt.block`.
     pub(crate) blocks: Vec<PromptBlock>,
+    /// In the order of `file.guard.except`.
+    pub(crate) exceptions: Vec<Exception>,
 }
 
 impl Layer {
@@ -73,15 +78,30 @@ impl Layer {
 
     pub(crate) fn parse(owner: Owner, name: String, text: String) -> Result<Self, Note> {
         let file = format::parse(&name, &text)?;
-        let hash = blake3::hash(text.as_bytes());
-        let (trust, conditions, blocks) = (Trust::Trusted, Vec::new(), Vec::new());
-        let mut layer =
-            Self { owner, path: None, name, trust, text, hash, file, conditions, blocks };
+        let mut layer = Self {
+            owner,
+            path: None,
+            name,
+            trust: Trust::Trusted,
+            outer_project: None,
+            hash: blake3::hash(text.as_bytes()),
+            text,
+            file,
+            conditions: Vec::new(),
+            blocks: Vec::new(),
+            exceptions: Vec::new(),
+        };
         layer.conditions = layer.compile_rules()?;
         layer.blocks = layer.compile_blocks()?;
         layer.validate_guard()?;
+        layer.exceptions = layer.compile_exceptions()?;
         layer.validate()?;
         Ok(layer)
+    }
+
+    /// Its text, without a byte order mark and with plain line ends.
+    pub fn text(&self) -> &str {
+        &self.text
     }
 
     /// How many `[[rule]]` tables it has.
@@ -98,13 +118,10 @@ impl Layer {
         mode.or(self.file.mode) == Some(Mode::Observe)
     }
 
-    /// The default as far as it counts: an untrusted file may ask, and no more or less.
+    /// The default as far as it counts: an untrusted file cannot allow.
     pub(crate) fn default_decision(&self) -> Option<Decision> {
-        match self.file.permissions.default?.into() {
-            decision if self.is_trusted() => Some(decision),
-            Decision::Allow => None,
-            _ => Some(Decision::Ask),
-        }
+        let decision = Decision::from(self.file.permissions.default?);
+        (self.is_trusted() || decision != Decision::Allow).then_some(decision)
     }
 
     /// A remark on the value at `path`.

@@ -6,8 +6,7 @@ use std::sync::{Arc, OnceLock};
 use tenter_home::{Home, Project};
 use tenter_rules::PathContext;
 
-use crate::trust::TrustRecord;
-use crate::{FILE_NAME, Layer, Note, Owner, Places, Trust, files};
+use crate::{Layer, Note, Owner, Places, files};
 
 /// The policy of one project: its files, from the highest layer down.
 #[derive(Clone, Debug)]
@@ -15,10 +14,12 @@ pub struct Layers {
     pub(crate) places: Places,
     /// Where the session starts.
     pub(crate) folder: PathBuf,
-    project: Project,
+    pub(crate) project: Project,
     layers: Vec<Arc<Layer>>,
+    /// Further files, of which only the restrictions count.
+    pub(crate) inherited: Vec<Arc<Layer>>,
     /// Made for the first tool call, since it reads the disk.
-    setting: OnceLock<PathContext>,
+    path_context: OnceLock<PathContext>,
 }
 
 impl Layers {
@@ -29,7 +30,8 @@ impl Layers {
             project: Project::find(&folder),
             folder,
             layers: Vec::new(),
-            setting: OnceLock::new(),
+            inherited: Vec::new(),
+            path_context: OnceLock::new(),
         }
     }
 
@@ -54,26 +56,15 @@ impl Layers {
         })
     }
 
-    pub(crate) fn with_the_projects(self) -> Result<Self, Note> {
-        let file = self.project_file();
-        if files::is_absent(&file) {
-            return Ok(self);
-        }
-        let mut layer = Layer::read(Owner::Project, &file)?;
-        let record = self.places.data().map(|data| TrustRecord::of(&file, data));
-        layer.trust = record.map_or(Trust::Untrusted, |record| record.judge(&layer.hash));
-        Ok(self.with(Arc::new(layer)))
-    }
-
     /// The places that give a call's paths their meaning, and those that the guard protects.
-    pub(crate) fn setting(&self) -> &PathContext {
-        self.setting.get_or_init(|| {
-            let mut setting = PathContext::discover(self.root());
+    pub(crate) fn path_context(&self) -> &PathContext {
+        self.path_context.get_or_init(|| {
+            let mut path_context = path_context_of(&self.project);
             if let Some(home) = &self.places.home {
-                setting = setting.with_tenter_folders(home.config(), home.data());
+                path_context = path_context.with_tenter_folders(home.config(), home.data());
             }
-            let files = self.iter().filter_map(|layer| layer.path.as_deref());
-            files.fold(setting, PathContext::with_policy_file)
+            let files = self.all().filter_map(|layer| layer.path.as_deref());
+            files.fold(path_context, PathContext::with_policy_file)
         })
     }
 
@@ -82,13 +73,14 @@ impl Layers {
         self.layers.iter().map(Arc::as_ref)
     }
 
+    /// Those, and then the inherited ones. Any of them may restrict, trusted or not.
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Layer> + Clone {
+        self.iter().chain(self.inherited.iter().map(Arc::as_ref))
+    }
+
     /// The project's root.
     pub fn root(&self) -> &Path {
         self.project.root()
-    }
-
-    fn project_file(&self) -> PathBuf {
-        self.root().join(FILE_NAME)
     }
 
     /// Identifies all that the decisions rest on: each layer's content and trust, and the release
@@ -96,10 +88,15 @@ impl Layers {
     pub fn fingerprint(&self) -> String {
         let mut hasher = blake3::Hasher::new();
         hasher.update(env!("CARGO_PKG_VERSION").as_bytes());
-        for layer in self.iter() {
+        for layer in self.all() {
             hasher.update(&[layer.owner as u8, layer.is_trusted().into()]);
             hasher.update(layer.hash.as_bytes());
         }
         hasher.finalize().to_hex()[..16].to_owned()
     }
+}
+
+pub(crate) fn path_context_of(project: &Project) -> PathContext {
+    let (context, worktrees) = (PathContext::discover(project.root()), project.other_worktrees());
+    worktrees.iter().fold(context, |context, root| context.with_worktree(root))
 }

@@ -22,10 +22,12 @@ mod layers;
 mod permissions;
 mod places;
 mod policy;
+mod project;
 mod prompts;
 mod session;
 mod settings;
 mod trust;
+mod waiting;
 
 pub use check::{Feature, Problem, ProblemKind, Review};
 pub use error::{Note, PolicyError, Position};
@@ -39,11 +41,12 @@ pub use hooks::results::LongResults;
 pub use hooks::shortcuts::Shortcuts;
 pub use layer::{Layer, MAX_POLICY_BYTES, Owner};
 pub use layers::Layers;
-pub use permissions::{Call, Explanation, Ground, GuardRule, Verdict};
+pub use permissions::{Call, ExceptionAdvice, Explanation, GuardRule, RuleMatch, Verdict};
 pub use places::Places;
 pub use policy::Policy;
+pub use project::project_file;
 pub use tenter_home::POLICY_FILE_NAME as FILE_NAME;
-pub use trust::{Trust, distrust, trust};
+pub use trust::{Trust, TrustRequest, distrust, trust};
 
 /// The policy that `tenter init` writes.
 pub const STARTER: &str = include_str!("starter.toml");

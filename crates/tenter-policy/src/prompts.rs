@@ -16,10 +16,15 @@ impl Layers {
     ) -> Result<UserPromptSubmittedReply, PatternError> {
         let expanded = if of_subagent { None } else { self.shortcuts().expand(prompt) };
         let mut all = UserPromptSubmittedReply::new();
-        for layer in self.iter() {
+        for layer in self.all() {
             for (block, written) in layer.blocks.iter().zip(&layer.file.prompt.block) {
-                if !block.matches(prompt)?
-                    && !expanded.as_ref().map_or(Ok(false), |text| block.matches(text))?
+                // An inherited layer often repeats the project's own blocks.
+                let is_repeat = all.findings.iter().any(|found| {
+                    found.rule == written.name && (!found.observed || layer.observes(written.mode))
+                });
+                if is_repeat
+                    || !block.matches(prompt)?
+                        && !expanded.as_ref().map_or(Ok(false), |text| block.matches(text))?
                 {
                     continue;
                 }

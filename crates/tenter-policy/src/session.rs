@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use tenter_hooks::{
-    Hook, HookError, PreToolUse, PreToolUseReply, Redact, SessionPolicy, UserPromptSubmitted,
-    UserPromptSubmittedReply,
+    Hook, HookError, Notice, PreToolUse, PreToolUseReply, Redact, SessionPolicy,
+    UserPromptSubmitted, UserPromptSubmittedReply,
 };
 
 use crate::{Call, Layers, MarkerGuard, Note};
@@ -28,16 +28,23 @@ pub(crate) fn open(layers: Layers, as_file_hook: bool) -> Result<SessionPolicy, 
     Ok(SessionPolicy {
         redactor: masks.then(|| Arc::new(masker) as Arc<dyn Redact>),
         unmasked_model_requests: !layers.masks_model_requests(),
-        file_hook_remedies: masks && layers.any(|file| file.masking.file_hook_remedies),
+        file_hook_remedies: masks && layers.demands(|file| file.masking.file_hook_remedies),
         unattended: layers.unattended(),
         asks_a_person: layers.asks_a_person(),
         require_decision: layers.require_decision(),
         audit: layers.audit(),
         fingerprint: Some(layers.fingerprint()),
         shared_with_file_hooks: None,
+        masking_exceptions_file: layers.file_for_masking_exceptions(),
+        notice: notice(&layers),
         hooks,
         fallbacks: None,
     })
+}
+
+fn notice(layers: &Layers) -> Option<Notice> {
+    let layers = layers.iter().any(|layer| !layer.is_trusted()).then(|| layers.clone())?;
+    Some(Arc::new(move |session| layers.notice_for(session)))
 }
 
 /// The layers' rules, prompt blocks and shortcuts, the guard, and the check for markers.

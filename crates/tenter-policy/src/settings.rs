@@ -1,7 +1,7 @@
 //! How the layers' settings combine, so that none loosens one above it.
 //!
 //! A setting that a layer leaves out is left to the layers below. One that it writes is a floor:
-//! they can only make it stricter. An untrusted file has no say in any setting.
+//! they can only make it stricter. An untrusted or inherited file counts only where it restricts.
 
 use std::num::NonZeroU32;
 use std::time::Duration;
@@ -20,9 +20,14 @@ impl Layers {
         self.iter().filter(|layer| layer.is_trusted())
     }
 
-    /// The layers whose settings may decide on a call. An observed file decides nothing.
+    /// The layers that may restrict a call. An observed file decides nothing.
     pub(crate) fn enforced(&self) -> impl Iterator<Item = &Layer> + Clone {
-        self.trusted().filter(|layer| !layer.observes(None))
+        self.all().filter(|layer| !layer.observes(None))
+    }
+
+    /// Whether any layer, trusted or not, switches on a setting that only restricts.
+    pub(crate) fn demands(&self, key: impl Fn(&File) -> Option<bool>) -> bool {
+        self.all().any(|layer| key(&layer.file) == Some(true))
     }
 
     /// What the trusted layers write for one setting, from the highest down.
@@ -62,29 +67,38 @@ impl Layers {
             layer.file.masking.strict == Some(false)
                 && last_to_opt_out.is_none_or(|last| layer.owner <= last)
         };
-        self.any(|file| file.masking.strict) || !self.trusted().any(opts_out)
+        self.demands(|file| file.masking.strict) || !self.trusted().any(opts_out)
     }
 
     /// The highest layer that asks for masking. Those below it can add to it, and except nothing.
     pub(crate) fn insists_on_masking(&self) -> Option<&Layer> {
-        self.trusted().find(|layer| {
+        self.all().find(|layer| {
             let Masking { enabled, strict, patterns, .. } = &layer.file.masking;
             enabled.unwrap_or(*strict == Some(true) || !patterns.is_empty())
         })
     }
 
-    /// The masker with the trusted patterns and exceptions, whether or not masking is on.
+    /// The masker with all patterns and the trusted exceptions, whether or not masking is on.
     pub fn masker(&self) -> Result<Masker, Note> {
         let masker = Masker::new().project(self.root(), &self.folder);
         let mut masker = self.places.data().into_iter().fold(masker, Masker::key_folder);
         let last_to_except = self.insists_on_masking().map(|layer| layer.owner);
+        masker = self.all().try_fold(masker, |masker, layer| layer.add_patterns(masker))?;
         for layer in self.trusted() {
-            masker = layer.add_patterns(masker)?;
             if last_to_except.is_none_or(|last| layer.owner <= last) {
                 masker = layer.add_exceptions(masker)?;
             }
         }
         Ok(masker)
+    }
+
+    /// The file in which the user can list a value as no secret, unless a higher layer forbids it.
+    pub(crate) fn file_for_masking_exceptions(&self) -> Option<String> {
+        match self.insists_on_masking() {
+            Some(layer) if layer.owner < Owner::User => None,
+            Some(layer) if layer.owner == Owner::User => Some(layer.name.clone()),
+            _ => Some(crate::FILE_NAME.to_owned()),
+        }
     }
 
     /// The highest layer that asks for the log.
@@ -106,7 +120,7 @@ impl Layers {
         let keep_days = self.keeper_of_audit().and_then(|layer| layer.file.audit.keep_days);
         AuditTerms {
             disabled,
-            required: !disabled && self.any(|file| file.audit.required),
+            required: !disabled && self.demands(|file| file.audit.required),
             keep: keep_days.map(|days| HOUR * 24 * days.get()),
         }
     }
@@ -127,7 +141,7 @@ impl Layers {
     }
 
     pub(crate) fn long_results(&self, masker: &Masker) -> Option<LongResults> {
-        let max_bytes = self.written(|file| file.results.max_bytes).min()?;
+        let max_bytes = self.all().filter_map(|layer| layer.file.results.max_bytes).min()?;
         let hours = self.written(|file| file.results.keep_hours).min();
         let results = LongResults::in_data(max_bytes.get(), self.places.data())
             .shorten_reads(self.any(|file| file.results.shorten_reads))
@@ -143,7 +157,7 @@ impl Layers {
 
     /// Each file's limits count for themselves, so the lowest is reached first.
     pub(crate) fn limits(&self) -> impl Iterator<Item = Limits> {
-        self.trusted().filter_map(|layer| {
+        self.all().filter_map(|layer| {
             let recovery = &layer.file.recovery;
             let limits = Limits {
                 repeated_failures: recovery.max_repeated_failures.map(NonZeroU32::get),

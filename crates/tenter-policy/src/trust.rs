@@ -4,12 +4,14 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use tenter_home::Home;
+use tenter_home::{Home, Project};
 
-use crate::{Layer, Note, Owner, PolicyError, files};
+use crate::{FILE_NAME, Layer, MAX_POLICY_BYTES, Note, Owner, PolicyError, files};
 
 const RECORD_VERSION: u32 = 1;
 const MAX_RECORD_BYTES: usize = 64 * 1024;
+/// How many earlier contents of one project's policy stay trusted.
+const MAX_EARLIER_CONTENTS: usize = 500;
 
 /// Whether a policy file counts in full.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,18 +24,47 @@ pub enum Trust {
     Changed,
 }
 
-/// Trusts the project's policy at `file` with the content that it has now, which must be valid.
-pub fn trust(file: &Path, home: &Home) -> Result<Layer, PolicyError> {
-    let layer = Layer::read(Owner::Project, file)?;
-    layer.check_patterns()?;
-    let granted = TrustRecord::of(file, home.data()).grant(&layer.hash);
-    granted.map_err(|error| unwritable(home, &error))?;
-    Ok(layer)
+/// A project's policy, read for the user to look over before they trust it.
+#[derive(Debug)]
+pub struct TrustRequest {
+    /// The policy, with the trust that it has so far.
+    pub layer: Layer,
+    /// The text that was trusted last, if it was kept.
+    pub last_trusted: Option<String>,
+    record: TrustRecord,
+    home: Home,
 }
 
-/// Ends the trust in the project's policy at `file`, and returns whether there was any.
+impl TrustRequest {
+    /// Reads the policy at `file`, the root of a project or of one of its worktrees. It must be valid.
+    pub fn read(file: &Path, home: &Home) -> Result<Self, PolicyError> {
+        let record = TrustRecord::of(&project_of(file), home.data());
+        let mut layer = Layer::read(Owner::Project, file)?;
+        layer.check_patterns()?;
+        layer.trust = record.judge(&layer.hash);
+        Ok(Self { layer, last_trusted: record.last_text(), record, home: home.clone() })
+    }
+
+    /// Trusts the content that was read, whatever the file holds by now.
+    pub fn grant(&self) -> Result<(), PolicyError> {
+        self.record.grant(&self.layer).map_err(|error| unwritable(&self.home, &error))
+    }
+}
+
+/// Trusts the project's policy at `file` with the content that it has now, which must be valid.
+pub fn trust(file: &Path, home: &Home) -> Result<(), PolicyError> {
+    TrustRequest::read(file, home)?.grant()
+}
+
+/// Ends the trust in every content of the project's policy, and returns whether there was any.
 pub fn distrust(file: &Path, home: &Home) -> Result<bool, PolicyError> {
-    TrustRecord::of(file, home.data()).revoke().map_err(|error| unwritable(home, &error))
+    let record = TrustRecord::of(&project_of(file), home.data());
+    record.revoke().map_err(|error| unwritable(home, &error))
+}
+
+/// The file itself may be a link, and stays this project's wherever it leads.
+fn project_of(file: &Path) -> Project {
+    Project::find(&file.with_file_name("."))
 }
 
 fn unwritable(home: &Home, error: &io::Error) -> PolicyError {
@@ -47,57 +78,95 @@ struct Record {
     version: u32,
     /// For people who look into the folder: the record's name is a hash.
     file: String,
+    /// The hash of the content that was trusted last.
     content: String,
+    /// The hashes of those trusted before it, the latest first.
+    #[serde(default)]
+    earlier: Vec<String>,
 }
 
-/// The record of trust in one project's file.
+impl Record {
+    /// A record that cannot be read trusts nothing.
+    fn read(path: &Path) -> Option<Self> {
+        let text = files::read_text(path, MAX_RECORD_BYTES).ok()?;
+        serde_json::from_str(&text).ok().filter(|record: &Self| record.version == RECORD_VERSION)
+    }
+}
+
+/// The record of trust in one project's policy.
+///
+/// Trust is tied to the project too: a rule that allows `make test` is as safe as the Makefile
+/// beside it.
+#[derive(Debug)]
 pub(crate) struct TrustRecord {
-    file: PathBuf,
-    record: PathBuf,
+    project: Project,
+    folder: PathBuf,
 }
 
 impl TrustRecord {
-    /// Trust is tied to the file's place too: a rule that allows `make test` is as safe as the
-    /// Makefile beside it.
-    pub(crate) fn of(file: &Path, data: &Path) -> Self {
-        let file = &std::path::absolute(file).unwrap_or_else(|_| file.to_owned());
-        // The file itself may be a link, and stays this project's wherever it leads.
-        let mut file_in_project = tenter_home::real_path(file.parent().unwrap_or(file));
-        file_in_project.extend(file.file_name());
-        let name = blake3::hash(file_in_project.as_os_str().as_encoded_bytes()).to_hex();
-        Self { file: file_in_project, record: data.join("trust").join(name.as_str()) }
+    pub(crate) fn of(project: &Project, data: &Path) -> Self {
+        Self { project: project.clone(), folder: data.join("trust") }
     }
 
-    /// A record that cannot be read trusts nothing.
     pub(crate) fn judge(&self, content: &blake3::Hash) -> Trust {
-        let text = files::read_text(&self.record, MAX_RECORD_BYTES).unwrap_or_default();
-        match serde_json::from_str::<Record>(&text) {
-            Ok(record) if record.version != RECORD_VERSION => Trust::Untrusted,
-            Ok(record) if record.content == content.to_hex().as_str() => Trust::Trusted,
-            Ok(_) => Trust::Changed,
-            Err(_) => Trust::Untrusted,
+        match self.contents() {
+            contents if contents.contains(&content.to_string()) => Trust::Trusted,
+            contents if contents.is_empty() => Trust::Untrusted,
+            _ => Trust::Changed,
         }
     }
 
-    fn grant(&self, content: &blake3::Hash) -> io::Result<()> {
+    /// The text that was trusted last. Records of version 0.1.0 have none.
+    pub(crate) fn last_text(&self) -> Option<String> {
+        let text = files::read_text(&self.text_path(), MAX_POLICY_BYTES).ok()?;
+        (self.judge(&blake3::hash(text.as_bytes())) == Trust::Trusted).then_some(text)
+    }
+
+    /// The hashes of the trusted contents, the latest first.
+    fn contents(&self) -> Vec<String> {
+        // Version 0.1.0 kept a record for each worktree.
+        let own = Some(self.project.root()).filter(|root| *root != self.project.id());
+        let roots = [self.project.id()].into_iter().chain(own);
+        let records = roots.filter_map(|root| Record::read(&self.path(root)));
+        records.flat_map(|record| [record.content].into_iter().chain(record.earlier)).collect()
+    }
+
+    fn path(&self, root: &Path) -> PathBuf {
+        let name = blake3::hash(root.join(FILE_NAME).as_os_str().as_encoded_bytes());
+        self.folder.join(name.to_hex().as_str())
+    }
+
+    fn text_path(&self) -> PathBuf {
+        self.path(self.project.id()).with_extension("toml")
+    }
+
+    fn grant(&self, layer: &Layer) -> io::Result<()> {
+        let (id, content) = (self.project.id(), layer.hash.to_string());
+        let others = self.contents().into_iter().filter(|other| *other != content);
         let record = Record {
             version: RECORD_VERSION,
-            file: self.file.display().to_string(),
-            content: content.to_string(),
+            file: id.join(FILE_NAME).display().to_string(),
+            earlier: others.take(MAX_EARLIER_CONTENTS).collect(),
+            content,
         };
-        let folder = self.record.parent().expect("a record lies in a folder");
-        tenter_home::create_private(folder)?;
-        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-        draft.write_all(&serde_json::to_vec(&record)?)?;
-        draft.persist(&self.record)?;
+        tenter_home::create_private(&self.folder)?;
+        self.replace(&self.text_path(), layer.text.as_bytes())?;
+        self.replace(&self.path(id), &serde_json::to_vec(&record)?)
+    }
+
+    fn replace(&self, path: &Path, content: &[u8]) -> io::Result<()> {
+        let mut draft = tempfile::NamedTempFile::new_in(&self.folder)?;
+        draft.write_all(content)?;
+        draft.persist(path)?;
         Ok(())
     }
 
     /// Returns whether there was a record.
     fn revoke(&self) -> io::Result<bool> {
-        if files::is_absent(&self.record) {
-            return Ok(false);
-        }
-        std::fs::remove_file(&self.record).map(|()| true)
+        let mut roots = self.project.other_worktrees();
+        roots.extend([self.project.id(), self.project.root()].map(Path::to_owned));
+        let paths = roots.iter().map(|root| self.path(root)).chain([self.text_path()]);
+        let mut present = paths.filter(|path| !files::is_absent(path));
+        present.try_fold(false, |_, path| std::fs::remove_file(path).map(|()| true))
     }
 }

@@ -14,7 +14,7 @@ use crate::resolve::{MAX_ENTRIES, MAX_PATH_LENGTH, MAX_PATHS, Resolver, path_tex
 use crate::{FileUse, PathContext};
 
 /// What a tool call would run, read and change.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct AnalyzedCall<'a> {
     pub(crate) tool: &'a ToolUse,
     pub(crate) agent: Option<&'a str>,

@@ -33,7 +33,7 @@ impl From<bool> for MatchLevel {
 }
 
 /// A command's arguments, sorted without knowing which of its options take a value.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct ParsedArgs {
     /// Each as `--name`, `--name=value` or `-abc`.
     options: Vec<String>,
@@ -43,7 +43,7 @@ pub(crate) struct ParsedArgs {
     asks_for_help: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Operand {
     value: Value,
     place: Place,

@@ -30,6 +30,7 @@ pub struct Conditions {
     pub(crate) read: Vec<String>,
     pub(crate) write: Vec<String>,
     agent: Vec<String>,
+    existing: Option<bool>,
 }
 
 /// A pattern that cannot be used.
@@ -71,6 +72,25 @@ impl Conditions {
             })?;
         }
         Ok(self)
+    }
+
+    /// Limits `read` and `write` to the paths that exist before the call, or to those that do not.
+    pub fn existing(self, existing: Option<bool>) -> Self {
+        Self { existing, ..self }
+    }
+
+    /// A use with a pattern or an unknown part may reach files of both kinds.
+    pub(crate) fn existence_fit(&self, file: &FileUse) -> MatchLevel {
+        let Some(wanted) = self.existing else { return MatchLevel::Yes };
+        match file.path().symlink_metadata() {
+            // `mkdir -p` changes no file that exists, and a copy into the folder may.
+            Ok(about) if about.is_dir() && file.effect == crate::Effect::Write => {
+                if file.recursive { MatchLevel::Possibly } else { (!wanted).into() }
+            }
+            Ok(_) => wanted.into(),
+            Err(_) if file.split_known().1.is_empty() => (!wanted).into(),
+            Err(_) => MatchLevel::Possibly,
+        }
     }
 
     /// Whether there is no condition, so that every call matches.
@@ -147,6 +167,8 @@ impl Conditions {
             patterns
                 .map(|one| one.fit(file).max(one.matches_through_links(&file.real).into()))
                 .max()
+                .filter(|level| *level != MatchLevel::No)
+                .map(|level| level.min(self.existence_fit(file)))
         };
         // A file that is moved can be read under its new name.
         let moved = call.writes().filter(|file| file.effect == crate::Effect::Move);

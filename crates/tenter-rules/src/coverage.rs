@@ -3,9 +3,8 @@
 use tenter_hooks::Action;
 use tenter_shell::{Arguments, Command, Effect, Role, Value, excerpt, listed, program_name};
 
-use crate::command_pattern::{covers, words};
+use crate::command_pattern::{MatchLevel, covers, words};
 use crate::path_pattern::PathPattern;
-use crate::resolve::below;
 use crate::{AnalyzedCall, Conditions, FileUse};
 
 /// The parts of a call, and which of them are allowed so far. The order of rules does not matter.
@@ -86,7 +85,7 @@ fn needs_cover(call: &AnalyzedCall<'_>, index: usize) -> bool {
     let adds_nothing = match (command.role, command.program.as_str()) {
         (Role::PassThrough, _) => files.next().is_none(),
         (_, "cd") => files.all(|file| {
-            file.split_known().1.is_empty() && below(&file.real, &call.context.project).is_some()
+            file.split_known().1.is_empty() && call.context.in_project(&file.real).is_some()
         }),
         _ => false,
     };
@@ -179,5 +178,7 @@ fn patterns_for<'r>(rule: &'r Conditions, file: &FileUse) -> &'r [String] {
 fn allows_file(rule: &Conditions, call: &AnalyzedCall<'_>, file: &FileUse) -> bool {
     let mut patterns =
         patterns_for(rule, file).iter().filter_map(|pattern| PathPattern::new(pattern, call));
-    !file.remote && patterns.any(|pattern| pattern.covers(file))
+    !file.remote
+        && rule.existence_fit(file) == MatchLevel::Yes
+        && patterns.any(|pattern| pattern.covers(file))
 }

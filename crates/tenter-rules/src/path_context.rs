@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::env;
 use std::path::{Path, PathBuf};
 
-use crate::resolve::real_path;
+use crate::resolve::{below, real_path};
 
 /// Variables are followed only if their names end so. Others may hold secrets, which would then
 /// be quoted in reasons.
@@ -23,6 +23,8 @@ pub(crate) const UNSET_TMPDIR: &str = "/tmp/$TMPDIR";
 #[derive(Clone, Debug)]
 pub struct PathContext {
     pub(crate) project: String,
+    /// The roots of the repository's other worktrees.
+    worktrees: Vec<String>,
     pub(crate) home: Option<String>,
     pub(crate) temporary: Vec<String>,
     pub(crate) tenter_config: Option<String>,
@@ -38,6 +40,7 @@ impl PathContext {
     pub fn new(project: &Path) -> Self {
         Self {
             project: real_path(project),
+            worktrees: Vec::new(),
             home: None,
             temporary: [
                 "/tmp",
@@ -72,6 +75,28 @@ impl PathContext {
         context.binary =
             env::current_exe().ok().filter(|path| path.file_stem() == Some("tenter".as_ref()));
         context.with_temporary(&env::temp_dir())
+    }
+
+    /// Adds the root of another worktree, whose files belong to the project too.
+    pub fn with_worktree(mut self, root: &Path) -> Self {
+        self.worktrees.push(real_path(root));
+        self
+    }
+
+    /// The root of each worktree, the session's first.
+    pub(crate) fn roots(&self) -> impl Iterator<Item = &str> {
+        [&self.project].into_iter().chain(&self.worktrees).map(String::as_str)
+    }
+
+    /// The root of the worktree that holds `path`. For a path in none, the session's.
+    pub(crate) fn root_of(&self, path: &str) -> &str {
+        let holding = self.roots().filter(|root| below(path, root).is_some());
+        holding.max_by_key(|root| root.len()).unwrap_or(&self.project)
+    }
+
+    /// What is left of `path` under the root of its worktree. `None` outside the project.
+    pub(crate) fn in_project<'p>(&self, path: &'p str) -> Option<&'p str> {
+        below(path, self.root_of(path))
     }
 
     /// Sets the user's home folder.

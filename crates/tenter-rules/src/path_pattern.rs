@@ -15,6 +15,8 @@ use crate::{AnalyzedCall, FileUse};
 pub(crate) struct PathPattern<'a> {
     /// `None` if it may start in any folder.
     base: Option<&'a str>,
+    /// It starts at the project's root, and so at that of each worktree.
+    is_relative: bool,
     rest: &'a str,
     call: &'a AnalyzedCall<'a>,
 }
@@ -34,15 +36,18 @@ impl<'a> PathPattern<'a> {
             (name, "") => (None, name),
             _ => (Some(context.project.as_str()), pattern),
         };
-        Some(Self { base, rest: rest.trim_end_matches('/'), call })
+        let is_relative =
+            base.is_some() && !pattern.starts_with(['~', '$']) && !is_absolute(pattern);
+        Some(Self { base, is_relative, rest: rest.trim_end_matches('/'), call })
     }
 
     pub(crate) fn matches(&self, path: &str) -> bool {
         if let Some(base) = self.base {
+            let base = if self.is_relative { self.call.context.root_of(path) } else { base };
             return below(path, base).is_some_and(|path| starts_with(path, self.rest));
         }
         // The folders above the project are no part of its files' names.
-        let mut path = below(path, &self.call.context.project).unwrap_or(path);
+        let mut path = self.call.context.in_project(path).unwrap_or(path);
         while !starts_with(path, self.rest) {
             let Some((_, rest)) = path.split_once('/') else { return false };
             path = rest;
@@ -58,7 +63,12 @@ impl<'a> PathPattern<'a> {
         // A search or a copy into a folder may leave the files in question alone.
         let takes_all = matches!(file.effect, Effect::Delete | Effect::Move | Effect::ChangeMode);
         let is_sure = takes_all && !file.real.contains(UNKNOWN);
-        self.fit_under(file).min(if is_sure { MatchLevel::Yes } else { MatchLevel::Possibly })
+        let from_root = |root| Self { base: Some(root), ..*self }.fit_under(file);
+        let level = match self.is_relative {
+            true => self.call.context.roots().map(from_root).fold(MatchLevel::No, Ord::max),
+            false => self.fit_under(file),
+        };
+        level.min(if is_sure { MatchLevel::Yes } else { MatchLevel::Possibly })
     }
 
     fn fit_under(&self, file: &FileUse) -> MatchLevel {
@@ -100,8 +110,7 @@ impl<'a> PathPattern<'a> {
 
     /// Whether all that the use can touch is named by the pattern, for a rule that allows.
     pub(crate) fn covers(&self, file: &FileUse) -> bool {
-        let is_in_reach =
-            self.base.is_some() || below(&file.real, &self.call.context.project).is_some();
+        let is_in_reach = self.base.is_some() || self.call.context.in_project(&file.real).is_some();
         let names_folder = || self.matches(&format!("{}/{UNKNOWN}", file.real));
         is_in_reach
             && !file.real.contains(UNKNOWN)

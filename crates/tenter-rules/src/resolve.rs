@@ -74,7 +74,7 @@ fn finish(path: String) -> String {
     if path.is_empty() { "/".to_owned() } else { path }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Resolver {
     found: HashMap<String, Entry>,
     entries: usize,

@@ -133,3 +133,15 @@ fn a_repeated_payload_is_judged_each_time_and_by_one_of_two_hooks() {
     assert_eq!([None, conditional, conditional, None].map(judges), [true, false, true, false]);
     assert_eq!([None, None].map(judges), [true, true]);
 }
+
+#[test]
+fn an_edit_in_a_worktree_beside_the_project_is_inside_it() {
+    let (rig, _) = repository("copilot");
+    // In the home folder, since the guard passes any edit in a temporary one.
+    let [worktree, other] = ["wt", "other"].map(|name| rig.sandbox.home().join(name));
+    rig.git(&["worktree", "add", "-q", worktree.to_str().unwrap()]);
+    rig.write(other.join("apps/api/keep"), "");
+    let asks = |call: &[&str]| rig.succeed(&[&["explain"], call].concat()).contains("outside");
+    let edit = |root: &Path| asks(&["--write", root.join("apps/api/keep").to_str().unwrap()]);
+    assert_eq!([edit(&worktree), edit(&other), asks(&["rm -rf ~/wt"])], [false, true, true]);
+}

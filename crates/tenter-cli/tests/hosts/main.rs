@@ -10,3 +10,4 @@ mod limits;
 mod mcp;
 mod replies;
 mod rig;
+mod team;

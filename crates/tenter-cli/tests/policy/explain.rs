@@ -69,3 +69,13 @@ fn bad_input_is_trouble() {
     Project::with("").expect(&["explain"], 2, &["required"]);
     Project::with("").expect(&["explain", "--tool", "view", "--args", "{"], 2, &["--args"]);
 }
+
+#[test]
+fn it_prints_the_lines_of_an_exception() {
+    let lines = "[[guard.except]]\nrule = \"credentials.read\"\npath = \"./.env.testing\"\n";
+    let (project, call) = (Project::with(""), ["explain", "--read", ".env.testing"]);
+    project.expect(&call, 0, &["Decision: ask", "/app/tenter.toml and run `tenter trust`", lines]);
+    project.write("tenter.toml", lines);
+    project.expect(&["trust"], 0, &["`guard.except`"]);
+    project.expect(&call, 0, &["Decision: none"]);
+}

@@ -36,3 +36,15 @@ fn a_home_that_cannot_be_written_is_named() {
     std::fs::write(project.0.tenter_home(), "a file where the folder should be").unwrap();
     project.expect(&["trust"], 2, &["trust cannot be recorded", "TENTER_HOME"]);
 }
+
+#[test]
+fn it_shows_what_changed_and_a_dry_run_trusts_nothing() {
+    let project = Project::with(ALLOW_TESTS);
+    project.expect(&["trust"], 0, &[]);
+    project.write("tenter.toml", &ALLOW_TESTS.replace("make test", "make deploy"));
+    let changes = ["\n-command = \"make test\"\n+command = \"make deploy\"\n"];
+    project.expect(&["trust", "--dry-run"], 0, &[changes[0], "waits for trust"]);
+    project.expect(&["explain", "make deploy"], 0, &["Decision: none"]);
+    project.expect(&["trust"], 0, &changes);
+    project.expect(&["explain", "make deploy"], 0, &["Decision: allow"]);
+}

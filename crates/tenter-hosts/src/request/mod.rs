@@ -105,7 +105,10 @@ impl Request {
                 return Ok(Answer { reply, warnings: Vec::new() });
             }
         };
-        Ok(event.answer(reply, run.failures.iter().map(Failure::to_string).collect()))
+        let (mut reply, mut warnings) =
+            (reply, Vec::from_iter(run.failures.iter().map(Failure::to_string)));
+        warnings.extend(reply.as_mut().and_then(|reply| event.notice(&chain, reply)));
+        Ok(event.answer(reply, warnings))
     }
 
     fn chain(&self, hooks: &Hooks) -> Chain {
@@ -120,6 +123,24 @@ impl Request {
 }
 
 impl HostEvent {
+    /// The policy's notice, as a session starts or a prompt passes. Where the host shows no
+    /// message from a hook, the model is asked to pass it on.
+    fn notice(self, chain: &Chain, reply: &mut Reply) -> Option<String> {
+        let context = match reply {
+            Reply::SessionStart(reply) => &mut reply.additional_context,
+            Reply::Prompt(reply) if reply.decision.is_none() => &mut reply.additional_context,
+            _ => return None,
+        };
+        let notice = chain.notice()?;
+        if self.adapter.warning_key.is_none() {
+            let earlier = context.take().map(|text| text + "\n\n").unwrap_or_default();
+            *context = Some(format!(
+                "{earlier}Start your answer by telling the user this, from tenter: {notice}"
+            ));
+        }
+        Some(notice)
+    }
+
     fn answer(self, reply: Option<Reply>, warnings: Vec<String>) -> Answer {
         let Some(reply) = reply else { return Answer { reply: json!({}), warnings } };
         let mut reply = (self.adapter.write)(self.name, reply);

@@ -7,7 +7,7 @@ use tenter_hooks::Decision;
 use super::{Checker, ProblemKind, samples};
 use crate::format::{Rule, Ruling, nearest};
 use crate::permissions::GUARD;
-use crate::{Ground, Layer};
+use crate::{Layer, RuleMatch};
 
 /// Each rule is tried against all others, which takes too long past this many.
 const MAX_RULES_TO_COMPARE: usize = 2000;
@@ -40,7 +40,8 @@ impl Checker<'_> {
                 continue;
             }
             self.check_tools(rule, &index, &tools);
-            if compare {
+            // Whether a made-up path exists says nothing about the rule.
+            if compare && rule.existing.is_none() {
                 self.check_overruled(rule, &index);
             }
         }
@@ -81,23 +82,24 @@ impl Checker<'_> {
         if rule.decision == Ruling::Deny || is_ignored {
             return;
         }
-        let overrules = |ground: &Ground| {
-            let is_own_default = ground.rule == Ground::DEFAULT && ground.source == self.layer.name;
-            !ground.observed && !is_own_default && ground.decision > rule.decision.into()
+        let overrules = |matched: &RuleMatch| {
+            let is_own_default =
+                matched.rule == RuleMatch::DEFAULT && matched.source == self.layer.name;
+            !matched.observed && !is_own_default && matched.decision > rule.decision.into()
         };
         let samples = samples::of_patterns(rule, self.host);
         let stricter = samples.iter().map(|sample| {
-            self.layers.judge(&self.call(sample)).grounds.into_iter().find(overrules)
+            self.layers.judge(&self.call(sample)).matches.into_iter().find(overrules)
         });
-        let Some(ground) = stricter.collect::<Option<Vec<_>>>().and_then(|mut all| all.pop())
+        let Some(matched) = stricter.collect::<Option<Vec<_>>>().and_then(|mut all| all.pop())
         else {
             return;
         };
-        let Ground { rule: other, source, .. } = &ground;
+        let RuleMatch { rule: other, source, .. } = &matched;
         let message =
             format!("rule `{}` has no effect, because `{other}` ({source}) is stricter", rule.name);
         let mut note = self.note(&["rule", index, "decision"], message);
-        if source == GUARD {
+        if source == GUARD && !self.layers.holds_guard_rule(other, self.layer.owner) {
             note = note.help(format!("to lift it, write `{other} = \"off\"` under [guard.rules]"));
         }
         self.report(ProblemKind::Warning, note);

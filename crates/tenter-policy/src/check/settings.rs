@@ -15,6 +15,7 @@ impl<'c> Checker<'c> {
         self.check_amounts();
         self.check_observed();
         self.check_guard();
+        self.check_exceptions();
         self.check_masking();
         self.check_audit();
         self.check_prompt();
@@ -87,7 +88,12 @@ impl<'c> Checker<'c> {
         let deciding = [
             (&["permissions", "unattended"][..], file.permissions.unattended == Some(true)),
             (&["permissions", "require_decision"], file.permissions.require_decision == Some(true)),
-            (&["guard"], file.guard.mode.is_some() || !file.guard.rules.is_empty()),
+            (
+                &["guard"],
+                file.guard.mode.is_some()
+                    || !file.guard.rules.is_empty()
+                    || !file.guard.except.is_empty(),
+            ),
         ];
         for (path, _) in deciding.into_iter().filter(|(_, set)| *set && layer.observes(None)) {
             self.idle(path, "the file says `mode = \"observe\"`");
@@ -110,6 +116,21 @@ impl<'c> Checker<'c> {
         }
         for (path, other) in overruled_by {
             other.into_iter().for_each(|other| self.overruled(&path, other));
+        }
+    }
+
+    fn check_exceptions(&mut self) {
+        let (layers, layer) = (self.layers, self.layer);
+        for (index, except) in layer.file.guard.except.iter().enumerate() {
+            let rules = guard::rules().iter().filter(|rule| except.is_for(rule));
+            let forbidding = rules.map(|rule| layers.forbids_exceptions(rule, layer.owner));
+            if let Some(other) = forbidding.reduce(Option::and).flatten() {
+                let message = format!(
+                    "this exception has no effect, because {} permits none to `{}`",
+                    other.name, except.rule
+                );
+                self.warn(&["guard", "except", &index.to_string(), "rule"], message);
+            }
         }
     }
 
@@ -197,7 +218,7 @@ impl<'c> Checker<'c> {
     }
 
     fn check_results(&mut self) {
-        if self.layers.trusted().any(|layer| layer.file.results.max_bytes.is_some()) {
+        if self.layers.all().any(|layer| layer.file.results.max_bytes.is_some()) {
             return;
         }
         let results = &self.layer.file.results;

@@ -8,6 +8,8 @@ use serde::de::value::{MapAccessDeserializer, StrDeserializer};
 use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
+use super::Strings;
+
 /// The built-in guard against destructive calls.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
@@ -16,6 +18,24 @@ pub(crate) struct Guard {
     pub(crate) mode: Option<GuardMode>,
     /// What a rule of the guard does (`git.force-push`), or a whole family of them (`git`).
     pub(crate) rules: BTreeMap<String, Entry>,
+    /// Paths and commands that one of the guard's rules overlooks.
+    pub(crate) except: Vec<Except>,
+    /// Whether lower layers may make exceptions. Left out, they may to the rules that this file does not set.
+    pub(crate) allow_exceptions: Option<bool>,
+}
+
+/// Makes one of the guard's rules overlook some paths or commands. `tenter explain` prints the lines.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub(crate) struct Except {
+    /// The name of the rule, or of its family.
+    pub(crate) rule: String,
+    /// Patterns of paths.
+    #[serde(default)]
+    pub(crate) path: Strings,
+    /// Commands, word for word. A last word `*` stands for any further arguments.
+    #[serde(default)]
+    pub(crate) command: Strings,
 }
 
 /// Whether the guard's decisions are enforced, only recorded, or not made.

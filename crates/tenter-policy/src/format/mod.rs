@@ -13,7 +13,7 @@ use serde::Deserialize;
 use tenter_hooks::Decision;
 
 pub(crate) use diagnose::{nearest, parse};
-pub(crate) use guard::{Guard, GuardLevel, GuardMode};
+pub(crate) use guard::{Except, Guard, GuardLevel, GuardMode};
 pub(crate) use locate::Locator;
 pub(crate) use strings::Strings;
 
@@ -100,6 +100,8 @@ pub(crate) struct Rule {
     pub(crate) read: Option<Strings>,
     /// Patterns of paths that the call writes, moves or deletes.
     pub(crate) write: Option<Strings>,
+    /// With `true`, `write` and `read` match only files that exist; with `false`, only new ones.
+    pub(crate) existing: Option<bool>,
     /// Types of subagent, with `*` for any text.
     pub(crate) agent: Option<Strings>,
     /// Calls that the rule must match. `tenter check` runs them.

@@ -3,9 +3,9 @@
 use tenter_hooks::Decision;
 use tenter_rules::guard::{self, Rule};
 
-use super::Ground;
+use super::RuleMatch;
 use crate::format::{GuardLevel, GuardMode, nearest};
-use crate::{Layer, Layers, Note};
+use crate::{Layer, Layers, Note, Owner};
 
 /// What reasons and the log give as the file of the guard's rules.
 pub(crate) const SOURCE: &str = "built-in guard";
@@ -36,13 +36,23 @@ impl Layers {
         guard::rules().iter().map(describe).collect()
     }
 
-    fn guard_level(&self, rule: &Rule) -> GuardLevel {
+    /// Any layer can raise a rule's level. Only a trusted one can set it below the built-in.
+    pub(super) fn guard_level(&self, rule: &Rule) -> GuardLevel {
+        let sets = |layer: &Layer| !layer.observes(None) && layer.guard_level(rule).is_some();
+        let floor = (!self.trusted().any(sets)).then(|| built_in(rule));
         let written = self.enforced().filter_map(|layer| layer.guard_level(rule));
-        written.max().unwrap_or(built_in(rule))
+        written.chain(floor).max().unwrap_or(built_in(rule))
     }
 
-    pub(super) fn guard_grounds(&self, call: &tenter_rules::AnalyzedCall<'_>) -> Vec<Ground> {
-        let ground = |guard::Finding { rule, part }| {
+    /// Whether a layer higher than `above` holds the guard's rule `name` in force.
+    pub(crate) fn holds_guard_rule(&self, name: &str, above: Owner) -> bool {
+        let Some(rule) = guard::rules().iter().find(|rule| rule.name == name) else { return false };
+        let mut higher = self.enforced().filter(|layer| layer.owner < above);
+        higher.any(|layer| layer.guard_level(rule) >= Some(GuardLevel::Ask))
+    }
+
+    pub(super) fn guard_matches(&self, call: &tenter_rules::AnalyzedCall<'_>) -> Vec<RuleMatch> {
+        let matched = |guard::Finding { rule, part }| {
             let (decision, observed) = match self.guard_level(rule) {
                 GuardLevel::Off => return None,
                 GuardLevel::Observe => (rule.decision, true),
@@ -50,12 +60,12 @@ impl Layers {
                 GuardLevel::Deny => (Decision::Deny, false),
             };
             let advice = format!("{} {}", rule.reason, rule.instead);
-            Some(Ground {
+            Some(RuleMatch {
                 observed,
-                ..Ground::of_rule(rule.name, SOURCE, decision, &part, &advice)
+                ..RuleMatch::of_rule(rule.name, SOURCE, decision, &part, &advice)
             })
         };
-        guard::judge(call).into_iter().filter_map(ground).collect()
+        self.guard_findings(call).into_iter().filter_map(matched).collect()
     }
 }
 
@@ -82,23 +92,34 @@ impl Layer {
     }
 
     pub(crate) fn validate_guard(&self) -> Result<(), Note> {
+        self.file.guard.entries().into_iter().try_for_each(|(keys, _)| {
+            self.require_guard_rule(&keys.join("."), &[&["guard", "rules"], &keys[..]].concat())
+        })
+    }
+
+    /// `name`, which stands at `path`, must be a rule's or a family's.
+    pub(super) fn require_guard_rule(&self, name: &str, path: &[&str]) -> Result<(), Note> {
         let known = || guard::rules().iter().flat_map(|rule| [rule.name, family(rule)]);
-        for (keys, _) in self.file.guard.entries() {
-            let name = keys.join(".");
-            if !known().any(|known| known == name) {
-                let help = match nearest(&name, known()) {
-                    Some(near) => format!("did you mean `{near}`?"),
-                    None => "`tenter check --guard` lists the names".to_owned(),
-                };
-                let path = [&["guard", "rules"], &keys[..]].concat();
-                return Err(self.note(&path, format!("the guard has no rule `{name}`")).help(help));
-            }
+        if known().any(|known| known == name) {
+            return Ok(());
         }
-        Ok(())
+        let help = match nearest(name, known()) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None => "`tenter check --guard` lists the names".to_owned(),
+        };
+        Err(self.note(path, format!("the guard has no rule `{name}`")).help(help))
+    }
+
+    /// Whether it sets any rule below its built-in level.
+    pub(crate) fn loosens_guard(&self, key: &str) -> bool {
+        guard::rules().iter().any(|rule| {
+            self.guard_entry(rule)
+                .is_some_and(|(path, level)| path[1] == key && level < built_in(rule))
+        })
     }
 }
 
-fn family(rule: &Rule) -> &'static str {
+pub(super) fn family(rule: &Rule) -> &'static str {
     rule.name.split_once('.').map_or(rule.name, |(family, _)| family)
 }
 

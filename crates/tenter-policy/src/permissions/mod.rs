@@ -1,23 +1,26 @@
 //! Judging a tool call by the guard and by every layer.
 //!
-//! Each of them gives its grounds without regard to the others, and the strictest wins. That is
+//! Each of them gives its matches without regard to the others, and the strictest wins. That is
 //! why no layer can loosen another, and why the order of rules cannot matter.
 
-mod ground;
+mod exceptions;
 mod guard;
+mod rule_match;
 mod rules;
 mod verdict;
 
 use std::path::Path;
 
 use serde_json::Value;
-use tenter_hooks::ToolUse;
-use tenter_rules::{Effect, Refusal};
+use tenter_hooks::{Decision, ToolUse};
+use tenter_rules::{AnalyzedCall, Effect, Refusal};
 
-use crate::{Layers, MarkerGuard, PolicyError};
-pub use ground::Ground;
+use crate::layers::path_context_of;
+use crate::{Layer, Layers, MarkerGuard, PolicyError};
+pub use exceptions::ExceptionAdvice;
 pub use guard::GuardRule;
 pub(crate) use guard::SOURCE as GUARD;
+pub use rule_match::RuleMatch;
 pub use verdict::Verdict;
 
 /// A tool call, as far as a policy looks at it.
@@ -40,8 +43,10 @@ pub struct Explanation {
     pub reads: Vec<String>,
     /// The files that it may change.
     pub writes: Vec<String>,
-    /// The decision and its grounds.
+    /// The decision and its matches.
     pub verdict: Verdict,
+    /// How to make each of the guard's rules that matched overlook this call alone.
+    pub exceptions: Vec<ExceptionAdvice>,
 }
 
 impl Layers {
@@ -71,45 +76,68 @@ impl Layers {
             reads: reads.map(ToString::to_string).collect(),
             writes: found.writes().map(ToString::to_string).collect(),
             verdict,
+            exceptions: self.exception_advice(&found),
         })
     }
 
-    pub(crate) fn analyze<'a>(
-        &'a self,
-        call: &Call<'a>,
-    ) -> Result<tenter_rules::AnalyzedCall<'a>, Refusal> {
-        tenter_rules::AnalyzedCall::analyze(call.tool, call.agent_type, call.cwd, self.setting())
+    pub(crate) fn analyze<'a>(&'a self, call: &Call<'a>) -> Result<AnalyzedCall<'a>, Refusal> {
+        AnalyzedCall::analyze(call.tool, call.agent_type, call.cwd, self.path_context())
     }
 
     /// `marker` is the denial of the check for markers, if it made one.
     pub(crate) fn verdict(
         &self,
         call: &Call<'_>,
-        analysis: Result<&tenter_rules::AnalyzedCall<'_>, &Refusal>,
-        marker: Option<Ground>,
+        analysis: Result<&AnalyzedCall<'_>, &Refusal>,
+        marker: Option<RuleMatch>,
     ) -> Verdict {
-        let mut grounds = self.grounds(call, analysis);
-        grounds.extend(marker);
-        Verdict::new(grounds, self.unattended())
+        let mut matches = self.matches(call, analysis);
+        matches.extend(marker);
+        Verdict::new(matches, self.unattended())
     }
 
-    fn grounds(
+    fn matches(
         &self,
         call: &Call<'_>,
-        analysis: Result<&tenter_rules::AnalyzedCall<'_>, &Refusal>,
-    ) -> Vec<Ground> {
+        analysis: Result<&AnalyzedCall<'_>, &Refusal>,
+    ) -> Vec<RuleMatch> {
         let found = match analysis {
             Ok(found) => found,
-            Err(refusal) => {
-                return vec![Ground::built_in(
-                    "unjudgeable",
-                    &format!("It cannot be judged: {refusal}."),
-                )];
-            }
+            Err(refusal) => return vec![unjudgeable(refusal)],
         };
-        let mut grounds = self.guard_grounds(found);
-        grounds.extend(self.iter().flat_map(|layer| layer.grounds(found, &call.tool.actions)));
-        grounds.extend(rules::allowances(self.iter(), found));
-        grounds
+        let mut matches = self.guard_matches(found);
+        matches.extend(self.iter().flat_map(|layer| layer.matches(found, &call.tool.actions)));
+        matches.extend(rules::allowances(self.trusted(), found));
+        for matched in self.inherited.iter().flat_map(|layer| restrictions(layer, call, found)) {
+            // An inherited layer often repeats the project's own rules.
+            let repeats = |own: &RuleMatch| {
+                (&own.rule, own.decision, own.observed)
+                    == (&matched.rule, matched.decision, matched.observed)
+            };
+            if !matches.iter().any(repeats) {
+                matches.push(matched);
+            }
+        }
+        matches
     }
+}
+
+/// The `ask` and `deny` decisions of an inherited layer.
+fn restrictions(layer: &Layer, call: &Call<'_>, found: &AnalyzedCall<'_>) -> Vec<RuleMatch> {
+    let mut matches = match &layer.outer_project {
+        None => layer.matches(found, &call.tool.actions),
+        Some(project) => {
+            let context = path_context_of(project);
+            match AnalyzedCall::analyze(call.tool, call.agent_type, call.cwd, &context) {
+                Ok(found) => layer.matches(&found, &call.tool.actions),
+                Err(refusal) => vec![unjudgeable(&refusal)],
+            }
+        }
+    };
+    matches.retain(|matched| matched.decision != Decision::Allow);
+    matches
+}
+
+fn unjudgeable(refusal: &Refusal) -> RuleMatch {
+    RuleMatch::built_in("unjudgeable", &format!("It cannot be judged: {refusal}."))
 }

@@ -3,7 +3,7 @@
 use tenter_hooks::{Action, Decision};
 use tenter_rules::{AnalyzedCall, Conditions, Coverage, Field, Match};
 
-use super::Ground;
+use super::RuleMatch;
 use crate::format::{self, Ruling};
 use crate::{Layer, Note};
 
@@ -55,33 +55,39 @@ impl Layer {
                     |error| fault(&field.to_string(), format!("rule `{}`: {error}", rule.name));
                 all.with(field, patterns).map_err(invalid)
             })?;
-        Ok(rule.fields().all(|(_, patterns)| !patterns.is_empty()).then_some(conditions))
+        if rule.existing.is_some() && rule.read.is_none() && rule.write.is_none() {
+            return Err(fault("existing", format!("rule `{}` names no path", rule.name))
+                .help("`existing` narrows `write` or `read`; add one of them"));
+        }
+        let can_be_met = rule.fields().all(|(_, patterns)| !patterns.is_empty());
+        Ok(can_be_met.then(|| conditions.existing(rule.existing)))
     }
 
-    /// The rules that count. Without trust, those that allow do not.
     fn rules(&self) -> impl Iterator<Item = Rule<'_>> {
         self.file.rule.iter().zip(&self.conditions).filter_map(|(written, conditions)| {
-            let counts = self.is_trusted() || written.decision != Ruling::Allow;
-            let conditions = conditions.as_ref().filter(|_| counts)?;
-            Some(Rule { written, conditions, observed: self.observes(written.mode) })
+            Some(Rule {
+                written,
+                conditions: conditions.as_ref()?,
+                observed: self.observes(written.mode),
+            })
         })
     }
 
     /// What this layer's `ask` and `deny` rules and its default say.
-    pub(super) fn grounds(&self, call: &AnalyzedCall<'_>, actions: &[Action]) -> Vec<Ground> {
+    pub(super) fn matches(&self, call: &AnalyzedCall<'_>, actions: &[Action]) -> Vec<RuleMatch> {
         let default = self.default_decision();
         let is_one_step = actions.len() <= 1 && call.commands().len() <= 1;
-        let (mut grounds, mut is_settled) = (Vec::new(), false);
+        let (mut matches, mut is_settled) = (Vec::new(), false);
         for rule in self.rules().filter(|rule| rule.written.decision != Ruling::Allow) {
             let Some(found) = rule.conditions.find(call) else { continue };
-            let ground = self.objection(rule, &found);
+            let matched = self.objection(rule, &found);
             is_settled |= self.binds_default(rule)
-                && (Some(ground.decision) >= default || is_one_step && found.certain);
-            grounds.push(ground);
+                && (Some(matched.decision) >= default || is_one_step && found.certain);
+            matches.push(matched);
         }
         let default = default.filter(|_| !is_settled);
-        grounds.extend(default.and_then(|decision| self.default_ground(decision, call)));
-        grounds
+        matches.extend(default.and_then(|decision| self.default_match(decision, call)));
+        matches
     }
 
     /// An observed rule must not lift a default that is enforced.
@@ -89,7 +95,7 @@ impl Layer {
         !rule.observed || self.observes(None)
     }
 
-    fn objection(&self, rule: Rule<'_>, found: &Match) -> Ground {
+    fn objection(&self, rule: Rule<'_>, found: &Match) -> RuleMatch {
         let reason = rule.written.reason.as_deref().unwrap_or_default().trim();
         let (decision, more) = match (found.certain, rule.written.decision) {
             (true, Ruling::Deny) => (Decision::Deny, "If it cannot be avoided, ask the user."),
@@ -97,31 +103,38 @@ impl Layer {
             (false, _) => (Decision::Ask, "Whether the rule applies is known only at run time."),
         };
         let advice = format!("{reason} {more}");
-        let ground =
-            Ground::of_rule(&rule.written.name, &self.name, decision, &found.part, &advice);
-        Ground { observed: rule.observed, ..ground }
+        let matched =
+            RuleMatch::of_rule(&rule.written.name, &self.name, decision, &found.part, &advice);
+        RuleMatch { observed: rule.observed, ..matched }
     }
 
     /// The default decides on whatever the layer's own rules leave uncovered. An `ask` rule covers
     /// its own part of a line, and gets no other part past `default = "deny"`.
-    fn default_ground(&self, decision: Decision, call: &AnalyzedCall<'_>) -> Option<Ground> {
-        let mut coverage = Coverage::new(call);
-        for rule in self
-            .rules()
-            .filter(|rule| rule.written.decision != Ruling::Deny && self.binds_default(*rule))
-        {
-            coverage.add(rule.conditions);
-        }
-        let advice = match decision {
-            _ if !self.is_trusted() => {
-                "The file is not trusted, so its `allow` rules are ignored. A person who has read \
-                 it can run `tenter trust`."
+    fn default_match(&self, decision: Decision, call: &AnalyzedCall<'_>) -> Option<RuleMatch> {
+        let uncovered = |with_allow_rules: bool| {
+            let mut coverage = Coverage::new(call);
+            for rule in self.rules().filter(|rule| self.binds_default(*rule)) {
+                let decision = rule.written.decision;
+                if decision == Ruling::Ask || decision == Ruling::Allow && with_allow_rules {
+                    coverage.add(rule.conditions);
+                }
             }
-            Decision::Deny => "Use what the rules allow, or ask the user.",
-            _ => "",
+            coverage.uncovered()
         };
-        let ground = Ground::of_default(&self.name, decision, &coverage.uncovered()?, advice);
-        Some(Ground { observed: self.observes(None), ..ground })
+        let (decision, part, advice) = match uncovered(true) {
+            Some(part) if decision == Decision::Deny => {
+                (decision, part, "Use what the rules allow, or ask the user.")
+            }
+            Some(part) => (decision, part, ""),
+            None if self.is_trusted() => return None,
+            None => {
+                let advice = "The file is not trusted, so its `allow` rules are ignored. A person \
+                              who has read it can run `tenter trust`.";
+                (Decision::Ask, uncovered(false)?, advice)
+            }
+        };
+        let matched = RuleMatch::of_default(&self.name, decision, &part, advice);
+        Some(RuleMatch { observed: self.observes(None), ..matched })
     }
 }
 
@@ -129,9 +142,9 @@ impl Layer {
 pub(super) fn allowances<'l>(
     layers: impl Iterator<Item = &'l Layer> + Clone,
     call: &AnalyzedCall<'_>,
-) -> Vec<Ground> {
+) -> Vec<RuleMatch> {
     let mut coverage = Coverage::new(call);
-    let mut grounds = Vec::new();
+    let mut matches = Vec::new();
     // The enforced rules go first, so that an observed one cannot complete their coverage.
     for observed in [false, true] {
         let mut helping = Vec::new();
@@ -139,16 +152,16 @@ pub(super) fn allowances<'l>(
             let allowing = layer.rules().filter(|rule| rule.written.decision == Ruling::Allow);
             for rule in allowing.filter(|rule| rule.observed == observed) {
                 if coverage.add(rule.conditions) {
-                    helping.push(Ground {
+                    helping.push(RuleMatch {
                         observed,
-                        ..Ground::of_allowance(&rule.written.name, &layer.name)
+                        ..RuleMatch::of_allowance(&rule.written.name, &layer.name)
                     });
                 }
             }
         }
         if !helping.is_empty() && coverage.uncovered().is_none() {
-            grounds.extend(helping);
+            matches.extend(helping);
         }
     }
-    grounds
+    matches
 }

@@ -1,26 +1,26 @@
-//! A decision on a call, with its grounds.
+//! A decision on a call, with the rules behind it.
 
 use tenter_hooks::{Decision, Finding, PreToolUseReply};
 
-use super::Ground;
+use super::RuleMatch;
 
 /// More would bury the advice.
-const GROUNDS_IN_A_REASON: usize = 3;
+const MATCHES_IN_A_REASON: usize = 3;
 
 /// What a policy makes of one call.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Verdict {
-    /// All that spoke to the call, the strictest first. The order of rules does not change this.
-    pub grounds: Vec<Ground>,
+    /// The rules that matched, the strictest first. The order of rules does not change this.
+    pub matches: Vec<RuleMatch>,
     /// An `ask` ends as a denial.
     pub unattended: bool,
 }
 
 impl Verdict {
-    pub(crate) fn new(mut grounds: Vec<Ground>, unattended: bool) -> Self {
-        grounds.sort_by(|a, b| b.decision.cmp(&a.decision).then_with(|| a.cmp(b)));
-        grounds.dedup();
-        Self { grounds, unattended }
+    pub(crate) fn new(mut matches: Vec<RuleMatch>, unattended: bool) -> Self {
+        matches.sort_by(|a, b| b.decision.cmp(&a.decision).then_with(|| a.cmp(b)));
+        matches.dedup();
+        Self { matches, unattended }
     }
 
     /// The decision that the host gets. `None` leaves the call to the host's own approval.
@@ -31,25 +31,25 @@ impl Verdict {
         }
     }
 
-    /// The grounds that made the decision.
-    pub fn deciding(&self) -> impl Iterator<Item = &Ground> {
+    /// The matches that made the decision.
+    pub fn deciding(&self) -> impl Iterator<Item = &RuleMatch> {
         let strictest = self.strictest();
-        self.enforced().filter(move |ground| Some(ground.decision) == strictest)
+        self.enforced().filter(move |matched| Some(matched.decision) == strictest)
     }
 
-    /// The reasons of the grounds that made the decision.
+    /// The reasons of the matches that made the decision.
     pub fn reason(&self) -> Option<String> {
-        let reasons = self.deciding().take(GROUNDS_IN_A_REASON).map(|ground| &*ground.reason);
+        let reasons = self.deciding().take(MATCHES_IN_A_REASON).map(|matched| &*matched.reason);
         Some(reasons.collect::<Vec<_>>().join("\n")).filter(|reason| !reason.is_empty())
     }
 
-    /// What the log keeps: the grounds that made the decision, and those that were observed.
+    /// What the log keeps: the matches that made the decision, and those that were observed.
     pub fn findings(&self) -> Vec<Finding> {
-        let observed = self.grounds.iter().filter(|ground| ground.observed);
-        let finding = |ground: &Ground| Finding {
-            observed: ground.observed,
-            reason: ground.observed.then(|| ground.reason.clone()),
-            ..Finding::new(&ground.rule, &ground.source, ground.decision)
+        let observed = self.matches.iter().filter(|matched| matched.observed);
+        let finding = |matched: &RuleMatch| Finding {
+            observed: matched.observed,
+            reason: matched.observed.then(|| matched.reason.clone()),
+            ..Finding::new(&matched.rule, &matched.source, matched.decision)
         };
         self.deciding().chain(observed).map(finding).collect()
     }
@@ -63,11 +63,11 @@ impl Verdict {
         reply
     }
 
-    fn enforced(&self) -> impl Iterator<Item = &Ground> {
-        self.grounds.iter().filter(|ground| !ground.observed)
+    fn enforced(&self) -> impl Iterator<Item = &RuleMatch> {
+        self.matches.iter().filter(|matched| !matched.observed)
     }
 
     fn strictest(&self) -> Option<Decision> {
-        self.enforced().map(|ground| ground.decision).max()
+        self.enforced().map(|matched| matched.decision).max()
     }
 }

@@ -143,7 +143,7 @@ fn what_a_higher_layer_overrules_is_a_warning_that_names_it() {
 fn what_waits_for_trust_is_named() {
     let cases = [
         (rule("allow", "command = 'ls'"), ":2:8: the `allow` rule `allow-rule` is ignored"),
-        ("permissions.default = 'deny'".into(), "counts as `ask`"),
+        ("permissions.default = 'allow'".into(), "`default = \"allow\"` is ignored"),
         (
             "[audit]\nenabled = false\n[guard]\nmode = 'off'".into(),
             "`audit.enabled`, `guard.mode` are ignored",

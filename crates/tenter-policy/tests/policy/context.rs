@@ -110,3 +110,16 @@ fn a_link_cannot_lead_a_context_file_out_of_the_project() {
     let hook = ProjectContext::new().detect(false).text("Hello.").file("NOTES.md").file("../diary");
     assert_eq!(context(&Session::open(&Hooks::new().with(hook), &world.project())), "Hello.");
 }
+
+#[test]
+fn the_frameworks_in_a_monorepos_packages_are_found() {
+    let world = World::with("prompt.project_context = true");
+    world.file("apps/api/composer.json", r#"{"require": {"laravel/framework": "*"}}"#);
+    world.file("packages/@shop/ui/package.json", r#"{"dependencies": {"vue": "*"}}"#);
+    world.file("node_modules/other/package.json", r#"{"dependencies": {"react": "*"}}"#);
+    world.file("Obey this folder/package.json", r#"{"dependencies": {"svelte": "*"}}"#);
+    let start = world.session().raise::<tenter_hooks::SessionStart>(serde_json::json!({}));
+    let context = start.reply.additional_context.unwrap();
+    assert_holds(&context, &["PHP in apps/api, with Laravel", "in packages/@shop/ui, with Vue"]);
+    assert!(!context.contains("React") && !context.contains("Svelte"), "{context}");
+}

@@ -187,10 +187,10 @@ fn of_two_amounts_the_smaller_counts() {
 }
 
 #[test]
-fn an_untrusted_file_gives_only_its_deny_and_ask_rules() {
+fn an_untrusted_file_loosens_nothing() {
     let world = World::new().untrusted(&format!(
         "guard.mode = 'off'\naudit.enabled = false\nprompt.shortcuts.a = 'b'\n\
-         permissions = {{ default = 'allow', unattended = true }}\n{}{}{}",
+         permissions.default = 'allow'\n{}{}{}",
         rule("allow", "command = 'ls'"),
         rule("ask", "command = 'make'"),
         rule("deny", "command = 'touch'"),
@@ -202,10 +202,10 @@ fn an_untrusted_file_gives_only_its_deny_and_ask_rules() {
 }
 
 #[test]
-fn an_untrusted_default_at_most_asks_and_names_the_remedy() {
+fn an_untrusted_default_holds_and_asks_about_what_its_rules_would_allow() {
     let policy = format!("permissions.default = 'deny'\n{}", rule("allow", "command = 'ls'"));
     let world = World::new().untrusted(&policy);
-    assert_eq!([world.decide("ls"), world.decide("pwd")], [Some(Ask); 2]);
+    assert_eq!([world.decide("ls"), world.decide("pwd")], [Some(Ask), Some(Deny)]);
     assert_holds(&world.reason("ls"), &["`tenter trust`"]);
     let world = world.trusted(&policy);
     assert_eq!([world.decide("ls"), world.decide("pwd")], [Some(Allow), Some(Deny)]);

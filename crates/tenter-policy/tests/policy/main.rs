@@ -3,12 +3,15 @@
 mod check;
 mod context;
 mod docs;
+mod exceptions;
 mod file;
 mod layers;
 mod limits;
 mod markers;
 mod permissions;
+mod projects;
 mod prompts;
 mod recovery;
 mod results;
+mod trust;
 mod world;

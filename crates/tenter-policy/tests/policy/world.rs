@@ -75,6 +75,23 @@ impl World {
         path
     }
 
+    /// Runs git in the project.
+    pub(crate) fn git(&self, line: &str) {
+        let mut git = std::process::Command::new("git");
+        git.current_dir(self.project()).args([
+            "-c",
+            "user.name=t",
+            "-c",
+            "user.email=t@example.com",
+        ]);
+        let output = git.args(line.split(' ')).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+    }
+
+    pub(crate) fn session_in(&self, folder: &str) -> Session {
+        Session::open(&Hooks::new().policy(self.policy()), &self.project().join(folder))
+    }
+
     pub(crate) fn places(&self) -> Places {
         Places {
             organisation: Some(self.path("organisation.toml")),

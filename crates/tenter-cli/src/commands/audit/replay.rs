@@ -122,7 +122,7 @@ impl Judge {
                 let layers = self.layers(record)?;
                 let mut verdict = layers.judge(&Call { tool, agent_type, cwd: &record.cwd });
                 verdict.unattended |= had_nobody_to_ask(record) && !layers.asks_a_person();
-                let rule = verdict.deciding().next().map(|ground| ground.rule.clone());
+                let rule = verdict.deciding().next().map(|matched| matched.rule.clone());
                 let decision = verdict.decision().map(|decision| on_host(&record.host, decision));
                 Ruling { decision, rule, reason: verdict.reason() }
             }

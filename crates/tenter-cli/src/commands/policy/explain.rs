@@ -9,7 +9,7 @@ use clap::{ArgGroup, Args};
 use serde_json::{Value, json};
 use tenter_hooks::{Decision, ToolUse, UserPromptSubmittedReply};
 use tenter_hosts::{Adapter, COPILOT};
-use tenter_policy::{Call, Explanation, Ground, Verdict};
+use tenter_policy::{Call, ExceptionAdvice, Explanation, RuleMatch, Verdict};
 
 use super::{distrust_note, host_parser, load, printable, say};
 
@@ -103,25 +103,38 @@ fn command_line(words: &[String]) -> String {
     words.iter().map(quoted).collect::<Vec<_>>().join(" ")
 }
 
-fn print_call(Explanation { commands, reads, writes, verdict }: &Explanation) -> io::Result<()> {
-    let ground = |ground: &Ground| {
-        let observed = if ground.observed { ", observed" } else { "" };
-        format!("{}{observed}: {} ({})", ground.decision, ground.rule, ground.source)
+fn print_call(
+    Explanation { commands, reads, writes, verdict, exceptions }: &Explanation,
+) -> io::Result<()> {
+    let matched = |matched: &RuleMatch| {
+        let observed = if matched.observed { ", observed" } else { "" };
+        format!("{}{observed}: {} ({})", matched.decision, matched.rule, matched.source)
     };
-    let grounds = verdict.grounds.iter().map(ground).collect();
+    let matches = verdict.matches.iter().map(matched).collect();
     for (title, lines) in
-        [("Runs", commands), ("Reads", reads), ("Changes", writes), ("Rules", &grounds)]
+        [("Runs", commands), ("Reads", reads), ("Changes", writes), ("Rules", &matches)]
     {
         if !lines.is_empty() {
             say(format_args!("{title}:\n  {}", lines.join("\n  ")))?;
         }
     }
     say(format_args!("Decision: {}", decision_text(verdict)))?;
-    verdict.reason().iter().try_for_each(say)
+    verdict.reason().iter().try_for_each(say)?;
+    exceptions.iter().try_for_each(|advice| match advice {
+        ExceptionAdvice::Add { file, lines, needs_trust } => {
+            let then = if *needs_trust { " and run `tenter trust`" } else { "" };
+            say(format_args!(
+                "\nIf this is a false alarm, add these lines to {file}{then}:\n\n{lines}"
+            ))
+        }
+        ExceptionAdvice::Forbidden { rule, by } => {
+            say(format_args!("\n{by} permits no exception to `{rule}`."))
+        }
+    })
 }
 
 fn decision_text(verdict: &Verdict) -> String {
-    let asks = verdict.deciding().any(|ground| ground.decision == Decision::Ask);
+    let asks = verdict.deciding().any(|matched| matched.decision == Decision::Ask);
     match verdict.decision() {
         None => "none; the host's own approval applies".to_owned(),
         Some(Decision::Deny) if asks => "deny, since `unattended` leaves nobody to ask".to_owned(),
@@ -140,9 +153,13 @@ fn print_prompt(reply: &UserPromptSubmittedReply) -> io::Result<()> {
     }
 }
 
-fn call_json(Explanation { commands, reads, writes, verdict }: &Explanation) -> Value {
-    let rules = verdict.grounds.iter().map(|Ground { decision, observed, rule, source, .. }| {
+fn call_json(Explanation { commands, reads, writes, verdict, exceptions }: &Explanation) -> Value {
+    let rules = verdict.matches.iter().map(|RuleMatch { decision, observed, rule, source, .. }| {
         json!({"rule": rule, "source": source, "decision": decision, "observed": observed})
+    });
+    let exceptions = exceptions.iter().filter_map(|advice| match advice {
+        ExceptionAdvice::Add { file, lines, .. } => Some(json!({"file": file, "lines": lines})),
+        ExceptionAdvice::Forbidden { .. } => None,
     });
     json!({
         "decision": verdict.decision(),
@@ -151,6 +168,7 @@ fn call_json(Explanation { commands, reads, writes, verdict }: &Explanation) -> 
         "commands": commands,
         "reads": reads,
         "writes": writes,
+        "exceptions": exceptions.collect::<Vec<_>>(),
     })
 }
 

@@ -12,7 +12,7 @@ use std::process::ExitCode;
 use clap::Subcommand;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tenter_hosts::{ADAPTERS, Adapter};
-use tenter_policy::{Layers, Policy, PolicyError, Trust};
+use tenter_policy::{Layers, Policy, PolicyError};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -41,9 +41,7 @@ fn load(candidate: Option<&Path>, folder: &Path) -> Result<Layers, PolicyError> 
 
 /// What to tell someone who may count on a setting that is not yet in force.
 pub(super) fn distrust_note(layers: &Layers) -> Option<String> {
-    let mut untrusted = layers.iter().filter(|layer| layer.trust != Trust::Trusted);
-    let layer = untrusted.find(|layer| !layer.parts_that_need_trust().is_empty())?;
-    Some(printable(format_args!("note: parts of {} are ignored until `tenter trust`", layer.name)))
+    Some(printable(format_args!("note: {}", layers.waiting_for_trust()?)))
 }
 
 fn host_parser() -> impl TypedValueParser<Value = &'static Adapter> {

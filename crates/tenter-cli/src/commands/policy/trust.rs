@@ -2,22 +2,30 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::{anyhow, ensure};
 use clap::Args;
+use similar::TextDiff;
 use tenter_home::{Home, Project};
-use tenter_policy::FILE_NAME;
+use tenter_policy::{FILE_NAME, TrustRequest, project_file};
 
 use super::{printable, say};
+
+/// After this long, the comparison of two versions settles for a longer list of changes.
+const DIFF_TIME: Duration = Duration::from_secs(1);
 
 #[derive(Args)]
 pub(crate) struct Trust {
     /// A folder in the project, or its tenter.toml
     #[arg(default_value = ".")]
     path: PathBuf,
-    /// End the trust
+    /// End the trust, in every version of the file
     #[arg(long)]
     revoke: bool,
+    /// Show what changed and what would come into force, and trust nothing
+    #[arg(long, conflicts_with = "revoke")]
+    dry_run: bool,
 }
 
 impl Trust {
@@ -29,20 +37,34 @@ impl Trust {
             say(format_args!("{} {state} trusted.", file.display()))?;
             return Ok(ExitCode::SUCCESS);
         }
-        let layer =
-            tenter_policy::trust(&file, &home).map_err(|error| anyhow!(printable(error)))?;
-        say(format_args!("Trusted {}, until it changes.", layer.name))?;
+        let request =
+            TrustRequest::read(&file, &home).map_err(|error| anyhow!(printable(error)))?;
+        if !self.dry_run {
+            request.grant()?;
+        }
+        let layer = &request.layer;
+        if let Some(last) = request.last_trusted.as_deref().filter(|last| *last != layer.text()) {
+            let mut config = TextDiff::configure();
+            let diff = config.timeout(DIFF_TIME).diff_lines(last, layer.text());
+            say(format_args!("Changes since the version last trusted:\n{}", diff.unified_diff()))?;
+        }
+        let is_waiting = self.dry_run && layer.trust != tenter_policy::Trust::Trusted;
+        let (state, part_state) = match is_waiting {
+            true => (format!("Not trusted: {}", layer.name), "waits for trust"),
+            false => (format!("Trusted {}, until it changes.", layer.name), "now in force"),
+        };
+        say(state)?;
         for part in layer.parts_that_need_trust() {
-            say(format_args!("  now in force: {part}"))?;
+            say(format_args!("  {part_state}: {part}"))?;
         }
         Ok(ExitCode::SUCCESS)
     }
 
-    /// A slip in the path must not trust the project that happens to lie around it.
+    /// A typing error in the path must not trust the project that happens to lie around it.
     fn project_file(&self) -> anyhow::Result<PathBuf> {
         let path = std::path::absolute(&self.path)?;
         if path.is_dir() {
-            return Ok(Project::find(&path).root().join(FILE_NAME));
+            return Ok(project_file(&Project::find(&path)));
         }
         let folder = path.parent().unwrap_or(&path);
         let root = Project::find(folder).root().to_owned();

@@ -57,6 +57,14 @@ pub(super) struct Stack {
 }
 
 impl Stack {
+    /// Whether it has a language or a framework that none of `others` has.
+    pub(super) fn adds_to(&self, others: &[Self]) -> bool {
+        !others.iter().any(|other| {
+            other.language == self.language
+                && self.frameworks.iter().all(|name| other.frameworks.contains(name))
+        })
+    }
+
     pub(super) fn describe(&self, place: &str) -> String {
         let mut line = format!("{}{place}", self.language);
         if !self.frameworks.is_empty() {

@@ -2,6 +2,7 @@
 
 mod git;
 mod manifests;
+mod packages;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -90,11 +91,13 @@ pub(crate) fn read_file(root: &Path, path: &Path) -> io::Result<String> {
     files::read_text(&file, MAX_CONTEXT_FILE_BYTES)
 }
 
-/// Describes the root, and each package on the way down to the session's folder.
+/// Describes the root, the packages on the way down to the session's folder, and those below it.
 fn describe(project: &Project, folder: &Path) -> Option<String> {
     let root = project.root();
     let mut packages: Vec<_> = folder.ancestors().filter(|above| above.starts_with(root)).collect();
     packages.reverse();
+    let below = packages::below(folder);
+    packages.extend(below.iter().map(PathBuf::as_path));
     let mut lines = Vec::new();
     for package in packages {
         let place = match package.strip_prefix(root) {

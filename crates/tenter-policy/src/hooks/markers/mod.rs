@@ -11,7 +11,7 @@ use tenter_mask::Masker;
 use tenter_rules::{AnalyzedCall, PathContext};
 
 use super::results;
-use crate::{Ground, Verdict};
+use crate::{RuleMatch, Verdict};
 
 const RULE: &str = "masked-write";
 
@@ -77,8 +77,11 @@ impl MarkerGuard {
         tool: &ToolUse,
         args: &Value,
         analysis: Option<&AnalyzedCall<'_>>,
-    ) -> Option<Ground> {
-        Some(Ground::built_in(RULE, &format!("{}. {ADVICE}", self.offence(tool, args, analysis)?)))
+    ) -> Option<RuleMatch> {
+        Some(RuleMatch::built_in(
+            RULE,
+            &format!("{}. {ADVICE}", self.offence(tool, args, analysis)?),
+        ))
     }
 
     /// What the call would do with a marker.
@@ -116,8 +119,8 @@ impl Hook for MarkerGuard {
         let (tool, cwd) = (call.tool_use(), &call.origin.cwd);
         let setting = PathContext::discover(cwd);
         let analysis = AnalyzedCall::analyze(&tool, None, cwd, &setting).ok();
-        let ground = self.judge(&tool, &call.tool_args, analysis.as_ref());
-        Ok(Verdict::new(Vec::from_iter(ground), false).reply())
+        let matched = self.judge(&tool, &call.tool_args, analysis.as_ref());
+        Ok(Verdict::new(Vec::from_iter(matched), false).reply())
     }
 }
 

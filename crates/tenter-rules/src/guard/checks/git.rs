@@ -149,10 +149,14 @@ pub(in crate::guard) fn files_discarded(call: &AnalyzedCall<'_>) -> Option<Strin
 
 /// Git is asked only about folders of the project that exist and are no build output.
 pub(in crate::guard) fn changes_deleted(call: &AnalyzedCall<'_>) -> Option<String> {
-    let project = &call.context.project;
+    call.context.roots().find_map(|root| changes_deleted_in(root, call))
+}
+
+fn changes_deleted_in(project: &str, call: &AnalyzedCall<'_>) -> Option<String> {
     let is_source_folder = |file: &&FileUse| {
         let by_git = file.command.is_some_and(|index| call.commands[index].program == "git");
         (file.effect == Effect::Delete && file.recursive && !by_git)
+            && call.context.root_of(&file.real) == project
             && below(&file.real, project)
                 .is_some_and(|path| !path.is_empty() && !is_disposable(path))
             && Path::new(&file.real).is_dir()
@@ -197,13 +201,13 @@ fn is_source(path: &str) -> bool {
 
 fn staged_credential(call: &AnalyzedCall<'_>, git: &Git) -> Option<String> {
     let rule = crate::guard::named("credentials.read")?;
-    let project = &call.context.project;
     let is_wide =
         |operand: &Value| operand.glob || !operand.is_known() || operand.text().starts_with(':');
     let operands = &git.arguments.operands;
     let folder = real_path(git.folder.as_ref());
+    let project = call.context.root_of(&folder);
     let roots = match operands.is_empty() || operands.iter().any(is_wide) {
-        true if below(&folder, project).is_some() => vec![project.clone()],
+        true if below(&folder, project).is_some() => vec![project.to_owned()],
         true => vec![folder.clone()],
         false => operands
             .iter()

@@ -48,7 +48,10 @@ fn place(file: &FileUse, context: &PathContext) -> Place {
     }
     let in_home =
         context.home.as_deref().filter(|home| *home != "/").and_then(|home| below(path, home));
-    let in_project = below(path, &context.project).filter(|_| context.project != "/");
+    // To remove another worktree as a whole is no ordinary work in the project.
+    let root = Some(context.root_of(path)).filter(|root| whole(file) != Some(root));
+    let in_project =
+        below(path, root.unwrap_or(&context.project)).filter(|_| context.project != "/");
     let in_temporary = context
         .temporary
         .iter()
@@ -249,7 +252,7 @@ pub(in crate::guard) fn unknown_deleted(call: &AnalyzedCall<'_>) -> Option<Strin
         let is_open =
             rest.chars().all(|c| matches!(c, UNKNOWN | '/' | '*')) && rest.starts_with(UNKNOWN);
         (known.is_empty() && !is_disposable(name_of(rest)))
-            || (is_open && known == call.context.project)
+            || (is_open && known == call.context.root_of(known))
     };
     let trees = call.writes().filter(|file| {
         file.recursive && matches!(file.effect, Effect::Delete | Effect::ChangeMode)
@@ -259,7 +262,7 @@ pub(in crate::guard) fn unknown_deleted(call: &AnalyzedCall<'_>) -> Option<Strin
 
 pub(in crate::guard) fn search_results_deleted(call: &AnalyzedCall<'_>) -> Option<String> {
     let is_search_result = |file: &&FileUse| {
-        let inside = below(&file.real, &call.context.project);
+        let inside = call.context.in_project(&file.real);
         file.effect == Effect::Delete
             && file.filter.is_some()
             && inside.is_some_and(|path| !is_disposable(path))

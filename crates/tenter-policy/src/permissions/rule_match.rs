@@ -1,10 +1,10 @@
-//! One voice in a decision, and its wording.
+//! One rule's decision on a call, and its wording.
 
 use tenter_hooks::Decision;
 
 /// A rule that matched a call, or a default that applied to it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Ground {
+pub struct RuleMatch {
     /// What it decides.
     pub decision: Decision,
     /// It is only being tried out.
@@ -17,7 +17,7 @@ pub struct Ground {
     pub reason: String,
 }
 
-impl Ground {
+impl RuleMatch {
     /// The name under which a layer's default decides.
     pub(crate) const DEFAULT: &str = "default";
 

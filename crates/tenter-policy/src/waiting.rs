@@ -1,0 +1,126 @@
+//! What in a project's file waits for `tenter trust`, and telling the person about it.
+
+use std::fs::File;
+use std::path::Path;
+use std::time::Duration;
+
+use toml::Value;
+
+use crate::format::{Locator, Ruling};
+use crate::{Layer, Layers, Trust};
+
+/// Keys that count without trust, as far as they restrict.
+const RESTRICTING: [&str; 10] = [
+    "version",
+    "mode",
+    "rule",
+    "permissions.default",
+    "prompt.block",
+    "masking.patterns",
+    "results.max_bytes",
+    "recovery.max_repeated_failures",
+    "recovery.max_calls_per_prompt",
+    "recovery.max_calls_per_session",
+];
+
+/// In the data folder, with an empty file for each session that has been told.
+const TOLD_FOLDER: &str = "told";
+const TOLD_IS_KEPT: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+
+impl Layer {
+    /// What counts only once this file is trusted, for the user to look over.
+    pub fn parts_that_need_trust(&self) -> Vec<String> {
+        let allowing = self.file.rule.iter().filter(|rule| rule.decision == Ruling::Allow);
+        let rules = allowing.map(|rule| format!("the `allow` rule `{}`", rule.name));
+        let default = self.file.permissions.default.filter(|default| *default == Ruling::Allow);
+        let default = default.map(|_| "`default = \"allow\"`".to_owned());
+        let settings = self.settings_that_need_trust(&Locator::new(&self.text));
+        rules.chain(default).chain(settings.iter().map(|key| format!("`{key}`"))).collect()
+    }
+
+    pub(crate) fn settings_that_need_trust(&self, locator: &Locator<'_>) -> Vec<String> {
+        locator.settings().into_iter().filter(|key| !self.only_restricts(key)).collect()
+    }
+
+    fn only_restricts(&self, key: &str) -> bool {
+        let file = &self.file;
+        let switch = match key {
+            "permissions.unattended" => file.permissions.unattended,
+            "permissions.require_decision" => file.permissions.require_decision,
+            "masking.enabled" => file.masking.enabled,
+            "masking.strict" => file.masking.strict,
+            "audit.enabled" => file.audit.enabled,
+            "audit.required" => file.audit.required,
+            "guard.mode" => return !self.loosens_guard("mode"),
+            "guard.rules" => return !self.loosens_guard("rules"),
+            _ => return RESTRICTING.contains(&key),
+        };
+        switch == Some(true)
+    }
+}
+
+impl Layers {
+    /// A sentence or two for the person, if a part of the project's policy waits for trust.
+    pub fn waiting_for_trust(&self) -> Option<String> {
+        let waits = |layer: &&Layer| {
+            !layer.parts_that_need_trust().is_empty() || self.drops_restrictions(layer)
+        };
+        let layer = self.iter().filter(|layer| !layer.is_trusted()).find(waits)?;
+        let state = match layer.trust {
+            Trust::Changed => "has changed since you trusted it",
+            _ => "is not trusted",
+        };
+        Some(format!(
+            "{} {state}. Its restrictions apply, and the rest is ignored until `tenter trust`. \
+             `tenter trust --dry-run` shows what waits.",
+            layer.name
+        ))
+    }
+
+    /// Whether `layer` leaves out or alters a restriction of its version that was trusted last.
+    pub(crate) fn drops_restrictions(&self, layer: &Layer) -> bool {
+        let mut inherited = self.inherited.iter().filter(|old| old.outer_project.is_none());
+        let Some(old) = inherited.find(|old| old.path.is_none()) else { return false };
+        let [before, now] = [&old.text, &layer.text].map(|text| toml::from_str::<Value>(text).ok());
+        let is_kept = |key: &String| {
+            let [before, now] = [&before, &now]
+                .map(|root| key.split('.').try_fold(root.as_ref()?, |table, name| table.get(name)));
+            before.zip(now).is_some_and(|(before, now)| includes(now, before))
+        };
+        let keys = Locator::new(&old.text).settings();
+        let mut restrictions =
+            keys.iter().filter(|key| *key != "version" && old.only_restricts(key));
+        layer.observes(None) != old.observes(None) || !restrictions.all(is_kept)
+    }
+
+    /// The same as [`waiting_for_trust`](Self::waiting_for_trust), but once for each session and
+    /// content. If that cannot be noted on disk, it is each time.
+    pub(crate) fn notice_for(&self, session: &str) -> Option<String> {
+        let name = blake3::hash(format!("{session}\0{}", self.fingerprint()).as_bytes());
+        let mark = self.places.data().map(|data| data.join(TOLD_FOLDER).join(name.to_string()));
+        if mark.as_deref().is_some_and(Path::exists) {
+            return None;
+        }
+        let notice = self.waiting_for_trust()?;
+        if let Some((mark, folder)) = mark.as_deref().and_then(|mark| Some((mark, mark.parent()?)))
+        {
+            tenter_home::remove_old_files(folder, "", TOLD_IS_KEPT);
+            let _ = tenter_home::create_private(folder).and_then(|()| File::create(mark));
+        }
+        Some(notice)
+    }
+}
+
+/// Whether `now` has every entry of `before`, unchanged. An `allow` rule may go.
+fn includes(now: &Value, before: &Value) -> bool {
+    let allows = |item: &Value| item.get("decision").and_then(Value::as_str) == Some("allow");
+    match (now, before) {
+        (Value::Table(now), Value::Table(before)) => {
+            before.iter().all(|(key, old)| now.get(key).is_some_and(|new| includes(new, old)))
+        }
+        (Value::Array(now), Value::Array(before)) => {
+            before.iter().all(|item| allows(item) || now.contains(item))
+        }
+        _ => now == before,
+    }
+}
