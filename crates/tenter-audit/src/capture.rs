@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
+use tenter_home::Project;
 use tenter_hooks::{Action, Decision, Finding, HookKind, Metrics, Redact, Report, ToolUse};
 
 use crate::row::{CONVERSATION, hash_text, random_id};
@@ -46,38 +47,40 @@ impl Identity {
 pub(crate) fn capture(report: Report, redactor: &dyn Redact, who: &Identity) -> (String, Record) {
     let Report { origin, kind, mut tool_use, mut findings, mut failures, .. } = report;
     let (mut input, mut changes) = (into_fields(report.input), into_fields(report.reply));
-    let scribe = Scribe::new(redactor, tool_use.as_ref().map_or(&[], |tool| &tool.actions));
+    let masker = RecordMasker::new(redactor, tool_use.as_ref().map_or(&[], |tool| &tool.actions));
 
-    let tool = input.get("toolName").and_then(Value::as_str).map(|name| scribe.text(name));
+    let tool = input.get("toolName").and_then(Value::as_str).map(|name| masker.text(name));
     input.retain(|name, _| !ORIGIN.contains(&name.as_str()));
     let (decision, reason) = take_decision(kind, &mut changes);
-    let (input, changes) = (scribe.message(input), scribe.message(changes));
-    let scribe = Scribe::new(redactor, &[]);
-    tool_use.iter_mut().for_each(|tool_use| scribe.mask_tool_use(tool_use));
-    findings.iter_mut().for_each(|finding| scribe.mask_finding(finding));
+    let (input, changes) = (masker.message(input), masker.message(changes));
+    let masker = RecordMasker::new(redactor, &[]);
+    tool_use.iter_mut().for_each(|tool_use| masker.mask_tool_use(tool_use));
+    findings.iter_mut().for_each(|finding| masker.mask_finding(finding));
     for failure in &mut failures {
-        scribe.mask_all([&mut failure.hook, &mut failure.cause]);
+        masker.mask_all([&mut failure.hook, &mut failure.cause]);
     }
 
-    let session = scribe.id(&report.session_id).unwrap_or_else(|| "unknown".to_owned());
-    let optional_id = |id: Option<String>| scribe.id(&id?);
+    let session = masker.id(&report.session_id).unwrap_or_else(|| "unknown".to_owned());
+    let optional_id = |id: Option<String>| masker.id(&id?);
+    let project = Project::find(&report.folder);
     let record = Record {
         id: random_id(),
         time: time(origin.timestamp),
         hook: kind,
-        session_id: scribe.id(&origin.session_id).unwrap_or_else(|| session.clone()),
+        session_id: masker.id(&origin.session_id).unwrap_or_else(|| session.clone()),
         agent_id: optional_id(origin.agent_id),
         agent_type: optional_id(origin.agent_type),
         parent_agent_id: optional_id(origin.parent_agent_id),
         host: report.host.to_owned(),
         user: who.user.clone(),
         machine: who.machine.clone(),
-        folder: scribe.path(&report.folder),
-        cwd: scribe.path(&origin.cwd),
+        folder: masker.path(&report.folder),
+        project: (project.id() != report.folder).then(|| masker.path(project.id())),
+        cwd: masker.path(&origin.cwd),
         tool,
         decision,
         rule: deciding_rule(&findings, decision),
-        reason: reason.map(|reason| scribe.text(&reason)),
+        reason: reason.map(|reason| masker.text(&reason)),
         input,
         changes,
         tool_use,
@@ -91,7 +94,7 @@ pub(crate) fn capture(report: Report, redactor: &dyn Redact, who: &Identity) -> 
 }
 
 /// Masks the parts of one call, and shortens those that are not kept whole.
-struct Scribe<'a> {
+struct RecordMasker<'a> {
     redactor: &'a dyn Redact,
     /// The call's commands, paths and addresses.
     subjects: HashSet<&'a str>,
@@ -99,7 +102,7 @@ struct Scribe<'a> {
     written: HashSet<&'a str>,
 }
 
-impl<'a> Scribe<'a> {
+impl<'a> RecordMasker<'a> {
     fn new(redactor: &'a dyn Redact, actions: &'a [Action]) -> Self {
         let written = actions.iter().filter_map(|action| match action {
             Action::Write { text, .. } => Some(text.as_str()),
@@ -201,7 +204,7 @@ impl<'a> Scribe<'a> {
     }
 
     fn keeps_whole(&self, name: &str, text: &str, limit: usize) -> bool {
-        // The command that a hook rewrote is no subject, and one host calls a patch its command.
+        // The command that a hook rewrote is not among the subjects, and one host calls a patch its command.
         let is_command = name == "command" && self.written.is_empty();
         let limit = if CONVERSATION.contains(&name) { PROMPT_BYTES } else { limit };
         is_command

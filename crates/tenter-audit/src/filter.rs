@@ -2,15 +2,16 @@
 
 use std::cmp::Reverse;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use jiff::Timestamp;
 use serde_json::Value;
+use tenter_home::Project;
 use tenter_hooks::{Decision, HookKind};
 
 use crate::capture::subject;
-use crate::{Entry, Error, Log, Record, Scope, SessionRef, Source};
+use crate::{Entry, Error, Log, Record, Scope, SessionRef, Source, project_name};
 
 /// Conditions that a hook call must all meet. Letter case never matters. The default takes all.
 #[derive(Clone, Debug, Default)]
@@ -25,8 +26,8 @@ pub struct Filter {
     pub user: Option<String>,
     /// The computer.
     pub machine: Option<String>,
-    /// The session started in this folder or below it.
-    pub folder: Option<PathBuf>,
+    /// The project.
+    pub project: Option<ProjectFilter>,
     /// The earliest time.
     pub since: Option<Timestamp>,
     /// The first time that is too late.
@@ -35,12 +36,47 @@ pub struct Filter {
     pub hook: Option<HookKind>,
     /// The tool, by the name that any host gives it.
     pub tool: Option<String>,
-    /// What came of the call.
-    pub outcome: Option<Outcome>,
+    /// What came of the call: any of these, or anything if there are none.
+    pub outcomes: Vec<Outcome>,
     /// A rule that matched, enforced or observed.
     pub rule: Option<String>,
     /// Text in a command, path, prompt, excerpt, reason or error.
     pub text: Option<String>,
+}
+
+/// A project as a user names it: by what the log calls it, or by a folder.
+#[derive(Clone, Debug)]
+pub struct ProjectFilter {
+    /// The name, unless the text can only be a path.
+    name: Option<String>,
+    folder: PathBuf,
+    /// The repository, if the folder is the root of one of its worktrees.
+    repository: Option<PathBuf>,
+}
+
+impl ProjectFilter {
+    /// A relative folder starts at the current one.
+    pub fn new(name_or_folder: &Path) -> Self {
+        let name = name_or_folder.file_name().filter(|name| *name == name_or_folder.as_os_str());
+        let folder = tenter_home::real_path(name_or_folder);
+        let project = Some(Project::find(&folder)).filter(|project| project.root() == folder);
+        Self {
+            name: name.map(|name| name.to_string_lossy().into_owned()),
+            repository: project.map(|project| project.id().to_owned()),
+            folder,
+        }
+    }
+
+    /// Whether it was given as a bare name, which several projects may have.
+    pub fn is_name(&self) -> bool {
+        self.name.is_some()
+    }
+
+    fn matches(&self, record: &Record) -> bool {
+        record.folder.starts_with(&self.folder)
+            || self.repository.as_deref() == Some(record.project())
+            || self.name.as_ref().is_some_and(|name| same(name, &project_name(record.project())))
+    }
 }
 
 /// What came of a hook call, as far as one would search by it.
@@ -48,7 +84,7 @@ pub struct Filter {
 pub enum Outcome {
     /// A decision was enforced.
     Decided(Decision),
-    /// A rule on trial would have made a decision.
+    /// An observed rule would have made a decision.
     Observed,
     /// A hook failed.
     Failed,
@@ -65,12 +101,12 @@ impl Filter {
             && is(&self.host, &record.host)
             && is(&self.user, &record.user)
             && is(&self.machine, &record.machine)
-            && self.folder.as_ref().is_none_or(|folder| record.folder.starts_with(folder))
+            && self.project.as_ref().is_none_or(|project| project.matches(record))
             && self.since.is_none_or(|since| record.time >= since)
             && self.until.is_none_or(|until| record.time < until)
             && self.hook.is_none_or(|hook| record.hook == hook)
             && self.tool.as_ref().is_none_or(|tool| tool_names(record).any(|name| same(tool, name)))
-            && self.outcome.is_none_or(|outcome| outcome.holds_for(record))
+            && (self.outcomes.is_empty() || self.outcomes.iter().any(|it| it.holds_for(record)))
             && self.rule.as_ref().is_none_or(|rule| rules(record).any(|name| same(rule, name)))
             && self.text.as_ref().is_none_or(|text| mentions(record, &text.to_lowercase()))
     }
@@ -149,7 +185,7 @@ impl FromStr for Outcome {
     type Err = &'static str;
 
     fn from_str(word: &str) -> Result<Self, Self::Err> {
-        let named = |outcome: &Self| same(&outcome.to_string(), word);
+        let named = |outcome: &Self| same(&outcome.to_string(), word.trim());
         Self::ALL.into_iter().find(named).ok_or("write deny, ask, allow, observed or failed")
     }
 }

@@ -1,6 +1,6 @@
 //! One hook call as the log keeps it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -35,6 +35,9 @@ pub struct Record {
     pub machine: String,
     /// The folder in which the session started, which chose its policy.
     pub folder: PathBuf,
+    /// The root of the project's main worktree, where that is not `folder`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub project: Option<PathBuf>,
     /// The working directory of this call.
     pub cwd: PathBuf,
     /// The host's name for the tool.
@@ -72,6 +75,20 @@ pub struct Record {
     /// The fingerprint of the policy in force.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub policy: Option<String>,
+}
+
+impl Record {
+    /// What identifies the project. A record of version 0.1.0 has only the session's folder.
+    pub fn project(&self) -> &Path {
+        self.project.as_ref().unwrap_or(&self.folder)
+    }
+}
+
+/// What the log calls the project with this root.
+pub fn project_name(root: &Path) -> String {
+    let name = root.file_name().unwrap_or(root.as_os_str()).to_string_lossy();
+    // A bare repository is `shop.git`.
+    name.strip_suffix(".git").filter(|name| !name.is_empty()).unwrap_or(&name).to_owned()
 }
 
 /// What a session used since it was created or resumed.

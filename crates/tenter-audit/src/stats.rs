@@ -21,7 +21,7 @@ pub struct Stats {
     pub metrics: Metrics,
     /// Prompts that were blocked.
     pub blocked_prompts: u64,
-    /// How often each rule on trial would have made a decision.
+    /// How often each observed rule would have made a decision.
     pub observed_by_rule: BTreeMap<String, u64>,
     /// Hooks that failed.
     pub hook_failures: u64,
@@ -120,6 +120,8 @@ pub struct Summary {
     pub machine: String,
     /// The folder in which it started.
     pub folder: PathBuf,
+    /// The root of its project.
+    pub project: PathBuf,
     /// Its first prompt that is on record.
     pub first_prompt: Option<String>,
     /// The reason that it last ended with.
@@ -141,6 +143,7 @@ impl Summary {
             user,
             machine,
             folder,
+            project: first.record.project().to_owned(),
             first_prompt: None,
             end_reason: None,
             subagents: BTreeSet::new(),

@@ -1,10 +1,10 @@
 //! The structure of a session: which result belongs to which call, and which agent to which.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use tenter_hooks::{Decision, HookKind};
 
-use crate::{Entry, Record};
+use crate::{Entry, Error, Record, Scope, Source};
 
 /// How many calls may wait for their results at once. One that a person refused waits for ever.
 const CALLS_IN_FLIGHT: usize = 256;
@@ -19,6 +19,14 @@ pub struct Step {
 }
 
 impl Step {
+    /// Whether the tool ran, as far as the log shows. A host may report a refusal as a result.
+    pub fn ran(&self) -> bool {
+        self.ending.as_ref().is_some_and(|ending| {
+            let result = ending.record.input.get("toolResult");
+            !matches!(result.and_then(|it| it["resultType"].as_str()), Some("rejected" | "denied"))
+        })
+    }
+
     /// Milliseconds from a tool call to its ending.
     pub fn duration_ms(&self) -> Option<u64> {
         let took = self.ending.as_ref()?.record.time.duration_since(self.entry.record.time);
@@ -45,6 +53,22 @@ pub fn steps(entries: impl IntoIterator<Item = Entry>) -> Vec<Step> {
         steps.push(Step { entry, ending: None });
     }
     steps
+}
+
+/// The places in `log` of the calls of `session` that were asked about and then ran.
+pub fn asked_calls_that_ran(
+    source: &mut dyn Source,
+    log: &str,
+    session: &str,
+) -> Result<HashSet<i64>, Error> {
+    let entries = Scope::session(session).entries(source, log).collect::<Result<Vec<_>, _>>()?;
+    let asked = |step: &Step| step.entry.record.decision == Some(Decision::Ask);
+    Ok(steps(entries)
+        .into_iter()
+        .filter(asked)
+        .filter(Step::ran)
+        .map(|step| step.entry.seq)
+        .collect())
 }
 
 /// The latest of `calls` with the ending's arguments or, as another program's hook may have

@@ -3,6 +3,7 @@
 //! Sessions interleave, so pruning leaves gaps. Each pruning appends a record that lists every gap
 //! so far with the hashes at its two ends, which lets `verify` step over these gaps and no others.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::time::{Duration, Instant};
 
@@ -12,14 +13,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{Appender, Store, log_id, read};
 use crate::row::to_json;
-use crate::{Error, Gap, HOUSEKEEPING, Row, Source};
+use crate::{Error, Gap, HOUSEKEEPING, Row, SessionRef, Source};
 
 /// How many records one transaction removes, so that hooks get their turn in between.
 const BATCH_RECORDS: usize = 5000;
 const BATCH_PAUSE: Duration = Duration::from_millis(50);
 /// How often the `keep` setting looks for old sessions, and how long it may then go on removing.
-const UPKEEP_INTERVAL: Duration = Duration::from_secs(24 * 60 * 60);
-const UPKEEP_TIME: Duration = Duration::from_millis(200);
+const AUTO_PRUNE_INTERVAL: Duration = Duration::from_secs(24 * 60 * 60);
+const AUTO_PRUNE_TIME: Duration = Duration::from_millis(200);
 
 /// Which sessions to prune.
 #[derive(Clone, Debug)]
@@ -28,6 +29,8 @@ pub enum Selection {
     Before(Timestamp),
     /// The one with this id.
     Session(String),
+    /// These, unless one has gained a record since it was listed.
+    Listed(Vec<SessionRef>),
 }
 
 /// What a pruning removed.
@@ -63,14 +66,14 @@ impl Store {
     pub(crate) fn keep_only(&mut self, keep: Duration) -> Result<(), Error> {
         let marker = self.files.last_pruning();
         let age = fs::metadata(&marker).ok().and_then(|file| file.modified().ok()?.elapsed().ok());
-        if age.is_some_and(|age| age < UPKEEP_INTERVAL) {
+        if age.is_some_and(|age| age < AUTO_PRUNE_INTERVAL) {
             return Ok(());
         }
         let cutoff = Timestamp::now().checked_sub(keep).unwrap_or(Timestamp::MIN);
         let mut sessions = self.select(&Selection::Before(cutoff))?;
         let start = Instant::now();
         while !sessions.is_empty() {
-            if start.elapsed() > UPKEEP_TIME {
+            if start.elapsed() > AUTO_PRUNE_TIME {
                 return Ok(());
             }
             self.prune_batch(&mut sessions)?;
@@ -81,7 +84,12 @@ impl Store {
     /// The sessions to remove, the oldest last.
     fn select(&mut self, selection: &Selection) -> Result<Vec<String>, Error> {
         let mut sessions = self.sessions("")?;
+        let listed: HashSet<_> = match selection {
+            Selection::Listed(listed) => listed.iter().map(|it| (&it.id, it.last_time)).collect(),
+            _ => HashSet::new(),
+        };
         sessions.retain(|session| match selection {
+            Selection::Listed(_) => listed.contains(&(&session.id, session.last_time)),
             Selection::Before(cutoff) => session.last_time < cutoff.as_millisecond(),
             Selection::Session(id) => session.id == *id,
         });
@@ -95,23 +103,23 @@ impl Store {
         self.connection.pragma_update(None, "secure_delete", true)?;
         let mut chain = Appender::begin(&mut self.connection)?;
         let mut pruning = chain.earlier_pruning()?;
-        let mut doomed = Vec::new();
+        let mut to_remove = Vec::new();
         while let Some(session) = sessions.last() {
-            doomed.extend(chain.first_records(session, BATCH_RECORDS - doomed.len())?);
-            if doomed.len() == BATCH_RECORDS {
+            to_remove.extend(chain.first_records(session, BATCH_RECORDS - to_remove.len())?);
+            if to_remove.len() == BATCH_RECORDS {
                 break;
             }
             sessions.pop();
         }
-        let records = doomed.len();
+        let records = to_remove.len();
         // The new note restates the earlier ones.
-        doomed.extend(chain.first_records(HOUSEKEEPING, BATCH_RECORDS)?);
-        for &seq in &doomed {
+        to_remove.extend(chain.first_records(HOUSEKEEPING, BATCH_RECORDS)?);
+        for &seq in &to_remove {
             let hash_before = chain.hash_of(seq - 1, &pruning)?;
             let last_hash = chain.hash_of(seq, &pruning)?;
             pruning.add(Gap { first: seq, last: seq, hash_before, last_hash });
         }
-        for seq in doomed {
+        for seq in to_remove {
             chain.transaction.prepare_cached("DELETE FROM records WHERE seq=?")?.execute([seq])?;
         }
         chain.push_row(&pruning.into_row())?;

@@ -5,6 +5,8 @@ mod fixture;
 mod library;
 mod otlp;
 mod page;
+mod pruning;
+mod questions;
 mod reading;
 mod recording;
 mod replay;

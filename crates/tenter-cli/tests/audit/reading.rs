@@ -161,14 +161,3 @@ fn stats_count_one_session_or_all() {
     let text = machine.text(&["stats"]);
     assert!(text.contains(" 18.0s\n") && text.contains(" 2  no-commit\n"), "{text}");
 }
-
-#[test]
-fn prune_removes_old_sessions_and_the_chain_still_verifies() {
-    let machine = recorded(&["old"]);
-    machine.shell("new", "ls");
-    assert_eq!(machine.text(&["prune", "--before", "1d"]), "Pruned 1 session with 10 records.\n");
-    assert_eq!(machine.json(&["log"]).len(), 1);
-    assert!(
-        machine.text(&["verify"]).starts_with("Intact: 1 record.\nPruned: 10 records, last on")
-    );
-}

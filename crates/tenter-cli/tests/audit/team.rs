@@ -141,7 +141,7 @@ fn the_database_keeps_what_is_pruned_after_export_and_explains_what_was_pruned_b
     let steps = [("abab", "a"), ("bcbc", "b"), ("cd", "c"), ("e", "d")];
     for (sessions, pruned) in steps {
         sessions.chars().for_each(|session| _ = machine.shell(&session.to_string(), "ls"));
-        machine.text(&["prune", "--session", pruned]);
+        machine.text(&["prune", "--yes", "--session", pruned]);
         machine.text(&["export", "--postgres", url]);
         let head = machine.json(&["verify"]).remove(0)["head"].take();
         machine.text(&["verify", "--postgres", url, "--head", head.as_str().unwrap()]);

@@ -115,7 +115,7 @@ fn session_row(summary: &Summary) -> Markup {
     let timeline = link("session", "id", session);
     let prompt: String =
         summary.first_prompt.iter().flat_map(|text| text.chars()).take(200).collect();
-    let project = folder.file_name().unwrap_or(folder.as_os_str()).to_string_lossy();
+    let project = tenter_audit::project_name(&summary.project);
     html! {
         tr {
             td { a.id href=(timeline) { (short_id(session)) } }

@@ -62,7 +62,7 @@ impl Search {
         let given = |text: &str| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
         Filter {
             text: given(&self.text),
-            outcome: self.decision.parse().ok(),
+            outcomes: self.decision.parse().into_iter().collect(),
             tool: given(&self.tool),
             rule: given(&self.rule),
             user: given(&self.user),

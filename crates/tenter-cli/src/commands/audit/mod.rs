@@ -1,5 +1,6 @@
 //! The commands that read and ship the audit log.
 
+mod empty;
 mod export;
 mod log;
 mod output;
@@ -7,6 +8,7 @@ mod prune;
 mod replay;
 mod select;
 mod stats;
+mod time;
 mod ui;
 mod verify;
 

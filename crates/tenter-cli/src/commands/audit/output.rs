@@ -95,7 +95,13 @@ pub(super) struct Timeline {
 }
 
 impl Timeline {
-    pub(super) fn print(&mut self, out: &mut impl Write, entry: &Entry) -> io::Result<()> {
+    /// `ran` says what came of a call that was asked about.
+    pub(super) fn print(
+        &mut self,
+        out: &mut impl Write,
+        entry: &Entry,
+        ran: Option<bool>,
+    ) -> io::Result<()> {
         let record = &entry.record;
         self.print_heading(out, entry)?;
         let bars = "│ ".repeat(self.agents.depth(record));
@@ -111,7 +117,11 @@ impl Timeline {
         let (time, label) = (local_time(record.time, "%H:%M:%S"), printable(record.label()));
         let style = label_style(record.hook);
         writeln!(out, "{DIM}{time}  {bars}{DIM:#}{style}{label:8}{style:#} {}", subject(record))?;
-        remarks(record).iter().try_for_each(|remark| writeln!(out, "{margin}{:9}{remark}", ""))
+        let answer = ran.map(|ran| if ran { "then it ran" } else { "it did not run" }.to_owned());
+        remarks(record)
+            .into_iter()
+            .chain(answer)
+            .try_for_each(|remark| writeln!(out, "{margin}{:9}{remark}", ""))
     }
 
     fn print_heading(&mut self, out: &mut impl Write, entry: &Entry) -> io::Result<()> {

@@ -1,40 +1,107 @@
 //! `tenter prune`: removes sessions from the log on this machine.
 
-use std::io::{self, Write};
+use std::collections::BTreeSet;
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::ensure;
 use clap::{ArgGroup, Args};
 use jiff::Timestamp;
-use tenter_audit::{Filter, Pruned, Selection, Store};
+use tenter_audit::{Filter, ProjectFilter, Pruned, Scope, Selection, SessionRef, Store, printable};
 
-use super::output::counted;
-use super::select::{data_folder, find_session, no_session, parse_time};
+use super::output::{counted, local_time};
+use super::select::{data_folder, find_session, no_session};
+use super::time::parse_cutoff;
 
 #[derive(Args)]
-#[command(group(ArgGroup::new("which").required(true)))]
+#[command(group(ArgGroup::new("which").required(true).multiple(true)))]
 pub(crate) struct Prune {
-    /// The sessions with no call since then: a date, a date and time, or an age such as 90d
-    #[arg(long, value_name = "TIME", value_parser = parse_time, group = "which")]
+    /// The sessions with no call since then: a date, a date and time, or an age such as 90d or 6mo
+    #[arg(long, value_name = "TIME", value_parser = parse_cutoff, group = "which")]
     before: Option<Timestamp>,
     /// One session: its id, the start of it, or `last`
-    #[arg(long, value_name = "ID", group = "which")]
+    #[arg(long, value_name = "ID", group = "which", conflicts_with = "before")]
     session: Option<String>,
+    /// The sessions of the project that the log shows by this name, or started in this folder or below it
+    #[arg(long, value_name = "NAME|FOLDER", group = "which")]
+    project: Option<PathBuf>,
+    /// Do not ask. Without a terminal, nothing is pruned unless this is given
+    #[arg(short, long)]
+    yes: bool,
+    /// Say what would be pruned, and prune nothing
+    #[arg(long)]
+    dry_run: bool,
 }
 
 impl Prune {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
         let mut store = Store::create(&data_folder()?)?;
-        let selection = match (self.before, self.session.unwrap_or_default()) {
-            (Some(time), _) => Selection::Before(time),
-            (None, name) => {
-                let id = find_session(&mut store, name.trim(), &Filter::default())?;
-                Selection::Session(id.ok_or_else(|| no_session(&name))?)
-            }
+        let sessions = self.select(&mut store)?;
+        let Some(latest) = sessions.first() else {
+            writeln!(io::stdout(), "There is nothing to prune.")?;
+            return Ok(ExitCode::SUCCESS);
         };
-        let Pruned { sessions, records } = store.prune(&selection)?;
-        let (sessions, records) =
-            (counted(sessions as u64, "session"), counted(records as u64, "record"));
-        writeln!(io::stdout(), "Pruned {sessions} with {records}.")?;
+        let mut records = 0;
+        for session in &sessions {
+            let mut rows = Scope::session(&session.id).rows(&mut store, &session.log);
+            records += rows.try_fold(0, |count, row| row.map(|_| count + 1))?;
+        }
+        let until = local_time(Timestamp::from_millisecond(latest.last_time)?, "%Y-%m-%d %H:%M");
+        let amount = |sessions: usize, records: usize| {
+            let [sessions, records] = [sessions, records].map(|count| count as u64);
+            format!("{} with {}", counted(sessions, "session"), counted(records, "record"))
+        };
+        let plan = format!("{}, up to {until}", amount(sessions.len(), records));
+        if self.dry_run {
+            writeln!(io::stdout(), "Would prune {plan}.")?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        if !self.yes && !confirm(&plan)? {
+            writeln!(io::stdout(), "Nothing was pruned.")?;
+            return Ok(ExitCode::FAILURE);
+        }
+        let Pruned { sessions, records } = store.prune(&Selection::Listed(sessions))?;
+        writeln!(io::stdout(), "Pruned {}, up to {until}.", amount(sessions, records))?;
         Ok(ExitCode::SUCCESS)
     }
+
+    /// The latest comes first.
+    fn select(&self, store: &mut Store) -> anyhow::Result<Vec<SessionRef>> {
+        let project = self.project.as_deref().map(ProjectFilter::new);
+        let mut filter = Filter { project, ..Filter::default() };
+        if let Some(name) = &self.session {
+            let id = find_session(store, name.trim(), &filter)?;
+            filter.session = Some(id.ok_or_else(|| no_session(name))?);
+        }
+        let mut sessions = filter.sessions(store)?;
+        sessions.retain(|it| self.before.is_none_or(|time| it.last_time < time.as_millisecond()));
+        let Some(project) = &filter.project else { return Ok(sessions) };
+
+        let (mut chosen, mut roots) = (Vec::new(), BTreeSet::new());
+        for session in sessions {
+            let first = Scope::session(&session.id).entries(store, &session.log).next();
+            if let Some(first) = first.transpose()?.filter(|first| filter.matches(first)) {
+                roots.insert(printable(&first.record.project().to_string_lossy()));
+                chosen.push(session);
+            }
+        }
+        ensure!(
+            !project.is_name() || roots.len() <= 1,
+            "that name fits several projects; give one of these folders: {}",
+            Vec::from_iter(roots).join(", ")
+        );
+        Ok(chosen)
+    }
+}
+
+fn confirm(plan: &str) -> anyhow::Result<bool> {
+    ensure!(
+        io::stdin().is_terminal(),
+        "this would prune {plan}, and there is no terminal to ask on; add --yes to go ahead"
+    );
+    write!(io::stderr(), "Prune {plan}? This cannot be undone. [y/N] ")?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }

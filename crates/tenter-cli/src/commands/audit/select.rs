@@ -5,14 +5,14 @@ use std::path::PathBuf;
 
 use anyhow::{Context, bail};
 use clap::Args;
-use jiff::tz::TimeZone;
-use jiff::{Span, Timestamp, ZonedDateTime, civil};
-use tenter_audit::{Filter, Outcome, Source, Store, printable};
+use jiff::Timestamp;
+use tenter_audit::{Filter, Outcome, ProjectFilter, Source, Store, printable};
 use tenter_export::Team;
 use tenter_home::Home;
 use tenter_hooks::HookKind;
 
 use super::output::mention_spool;
+use super::time::{parse_end, parse_start};
 
 /// Keeps a URL with a password out of the list of processes.
 const URL_VARIABLE: &str = "TENTER_POSTGRES_URL";
@@ -63,11 +63,11 @@ pub(super) struct Sessions {
     /// One session: its id, the start of it, a subagent's id, or `last`
     #[arg(long, value_name = "ID")]
     pub(super) session: Option<String>,
-    /// From this time on: a date, a date and time, or an age such as 2h or 7d
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    /// From this time on: a date, today, yesterday, a date and time, or an age such as 2h or 7d
+    #[arg(long, value_name = "TIME", value_parser = parse_start)]
     since: Option<Timestamp>,
-    /// Before this time
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    /// Before this time, or to the end of this day
+    #[arg(long, value_name = "TIME", value_parser = parse_end)]
     until: Option<Timestamp>,
     /// Of this agent program: copilot, claude, codex or gemini
     #[arg(long)]
@@ -78,9 +78,9 @@ pub(super) struct Sessions {
     /// Run on this computer
     #[arg(long)]
     machine: Option<String>,
-    /// Started in this folder or below it
-    #[arg(long, value_name = "FOLDER")]
-    project: Option<PathBuf>,
+    /// Of the project that the log shows by this name, or started in this folder or below it
+    #[arg(long, value_name = "NAME|FOLDER")]
+    pub(super) project: Option<PathBuf>,
 }
 
 impl Sessions {
@@ -94,14 +94,13 @@ impl Sessions {
         &self,
         source: &mut dyn Source,
     ) -> anyhow::Result<Option<Filter>> {
-        let folder = |folder: &PathBuf| folder.canonicalize().unwrap_or_else(|_| folder.clone());
         let filter = Filter {
             since: self.since,
             until: self.until,
             host: self.host.clone(),
             user: self.user.clone(),
             machine: self.machine.clone(),
-            folder: self.project.as_ref().map(folder),
+            project: self.project.as_deref().map(ProjectFilter::new),
             ..Filter::default()
         };
         let Some(name) = self.session.as_deref().map(str::trim) else { return Ok(Some(filter)) };
@@ -169,9 +168,9 @@ pub(super) struct Calls {
     /// Of this tool, by any host's name for it
     #[arg(long)]
     tool: Option<String>,
-    /// With this outcome: deny, ask, allow, observed, or failed for a hook that failed
-    #[arg(long)]
-    decision: Option<Outcome>,
+    /// With any of these outcomes: deny, ask, allow, observed, or failed for a hook that failed
+    #[arg(long, value_name = "WORD,...", value_delimiter = ',')]
+    decision: Vec<Outcome>,
     /// That this rule matched
     #[arg(long)]
     rule: Option<String>,
@@ -189,7 +188,7 @@ impl Calls {
         Filter {
             hook: self.hook,
             tool: self.tool.clone(),
-            outcome: self.decision,
+            outcomes: self.decision.clone(),
             rule: self.rule.clone(),
             text: self.search.clone(),
             ..filter
@@ -203,12 +202,4 @@ fn parse_hook(name: &str) -> Result<HookKind, String> {
         [SessionStart, UserPromptSubmitted, PreToolUse, PostToolUse, ErrorOccurred, SessionEnd];
     let named = hooks.into_iter().find(|hook| hook.name().eq_ignore_ascii_case(name));
     named.ok_or_else(|| format!("write one of {}", hooks.map(HookKind::name).join(", ")))
-}
-
-pub(super) fn parse_time(text: &str) -> Result<Timestamp, &'static str> {
-    let text = text.trim();
-    let local = || text.parse::<civil::DateTime>()?.to_zoned_datetime(TimeZone::system());
-    let age = || ZonedDateTime::now().checked_sub(text.to_lowercase().parse::<Span>()?.abs());
-    (text.parse().or_else(|_| local().or_else(|_| age()).map(|time| time.timestamp())))
-        .or(Err("write a date (2026-03-01), a date and time (2026-03-01 14:30) or an age (7d)"))
 }

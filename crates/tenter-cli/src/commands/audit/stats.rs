@@ -7,7 +7,8 @@ use std::process::ExitCode;
 use clap::Args;
 use tenter_audit::{duration_text, printable, ranked, thousands};
 
-use super::output::{self, BOLD, json_line};
+use super::empty::why_empty;
+use super::output::{self, BOLD, json_line, tell};
 use super::select::{Database, Sessions};
 
 #[derive(Args)]
@@ -29,6 +30,9 @@ impl Stats {
                 stats.add(&entry);
                 anyhow::Ok(())
             })?;
+            if stats.records == 0 && !self.json {
+                tell(why_empty(&mut *source, &filter, self.sessions.project.as_deref())?);
+            }
         }
         let mut out = output::stdout();
         if self.json {

@@ -85,6 +85,18 @@ impl Machine {
         serde_json::from_str(&printed(output, 0)).unwrap()
     }
 
+    /// A call in a session that starts in `folder`, below the machine's project folder.
+    pub(crate) fn hook_in(&self, folder: &str, event: &str, session: &str, mut payload: Value) {
+        let folder = self.sandbox.project().join(folder);
+        fs::create_dir_all(&folder).unwrap();
+        payload["sessionId"] = session.into();
+        let mut hook = self.command(&["hook", "copilot", event]);
+        hook.current_dir(folder).stdin(Stdio::piped()).stdout(Stdio::null());
+        let mut hook = hook.spawn().unwrap();
+        hook.stdin.take().unwrap().write_all(payload.to_string().as_bytes()).unwrap();
+        assert!(hook.wait().unwrap().success());
+    }
+
     pub(crate) fn shell(&self, session: &str, command: &str) -> Value {
         self.hook("preToolUse", session, shell(command))
     }

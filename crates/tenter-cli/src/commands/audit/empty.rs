@@ -1,0 +1,61 @@
+//! Explains an empty answer.
+
+use std::path::Path;
+
+use jiff::Timestamp;
+use tenter_audit::{Filter, Outcome, Source, printable};
+
+use super::output::local_time;
+
+pub(super) const NOTHING_YET: &str = "Nothing is on record yet.";
+
+/// Says which option left nothing, of what the options before it picked.
+pub(super) fn why_empty(
+    source: &mut dyn Source,
+    all: &Filter,
+    project: Option<&Path>,
+) -> anyhow::Result<String> {
+    let time = |time: Option<Timestamp>| time.map(|time| local_time(time, "'%Y-%m-%d %H:%M'"));
+    let outcomes =
+        all.outcomes.iter().map(Outcome::to_string).reduce(|all, next| all + "," + &next);
+    type Apply = fn(&mut Filter, Filter);
+    #[rustfmt::skip]
+    let options: [(&str, Option<String>, Apply); 12] = [
+        ("session", all.session.clone(), |to, all| (to.session, to.agent) = (all.session, all.agent)),
+        ("project", project.map(|it| it.display().to_string()), |to, all| to.project = all.project),
+        ("host", all.host.clone(), |to, all| to.host = all.host),
+        ("user", all.user.clone(), |to, all| to.user = all.user),
+        ("machine", all.machine.clone(), |to, all| to.machine = all.machine),
+        ("since", time(all.since), |to, all| to.since = all.since),
+        ("until", time(all.until), |to, all| to.until = all.until),
+        ("hook", all.hook.map(|hook| hook.to_string()), |to, all| to.hook = all.hook),
+        ("tool", all.tool.clone(), |to, all| to.tool = all.tool),
+        ("decision", outcomes, |to, all| to.outcomes = all.outcomes),
+        ("rule", all.rule.clone(), |to, all| to.rule = all.rule),
+        ("search", all.text.clone(), |to, all| to.text = all.text),
+    ];
+    let mut filter = Filter::default();
+    if !takes_any(source, &filter)? {
+        return Ok(NOTHING_YET.to_owned());
+    }
+    for (name, value, apply) in options {
+        let Some(value) = value else { continue };
+        apply(&mut filter, all.clone());
+        if !takes_any(source, &filter)? {
+            return Ok(format!(
+                "Nothing is on record that matches: `--{name} {}` leaves no call.",
+                printable(&value)
+            ));
+        }
+    }
+    Ok("Nothing is on record that matches.".to_owned())
+}
+
+fn takes_any(source: &mut dyn Source, filter: &Filter) -> anyhow::Result<bool> {
+    for log in source.logs()? {
+        if filter.entries(source, &log, 0).next().transpose()?.is_some() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
