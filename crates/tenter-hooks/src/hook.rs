@@ -9,7 +9,8 @@ use crate::{
 /// A named set of hooks, added with [`Hooks::with`](crate::Hooks::with).
 ///
 /// Each method may block, and by default changes nothing. One value serves every session: keep
-/// what belongs to one session in [`Origin::state`](crate::Origin::state).
+/// what belongs to one session in [`Origin::state`](crate::Origin::state). To await, implement
+/// [`AsyncHook`](crate::AsyncHook) instead.
 pub trait Hook: Send + Sync + 'static {
     /// The name under which a failure is reported.
     fn name(&self) -> &str;

@@ -16,12 +16,14 @@
 //! # Ok::<(), serde_json::Error>(())
 //! ```
 
+mod async_hook;
 mod chain;
 mod driver;
 mod events;
 mod failure;
 mod hook;
 mod hooks;
+mod line_stream;
 mod metrics;
 mod policy;
 mod redact;
@@ -29,6 +31,7 @@ mod report;
 mod state;
 mod tool_use;
 
+pub use async_hook::AsyncHook;
 pub use chain::{Application, Chain, Outcome};
 pub use driver::Driver;
 pub use events::error_occurred::{ErrorContext, ErrorHandling, ErrorOccurred, ErrorOccurredReply};
@@ -43,6 +46,7 @@ pub use events::{Event, HookKind, Origin, error_text};
 pub use failure::{Failure, HookError};
 pub use hook::Hook;
 pub use hooks::{Hooks, IntoReply};
+pub use line_stream::LineStream;
 pub use metrics::Metrics;
 pub use policy::{AuditTerms, Fallbacks, Notice, PolicySource, SessionPolicy};
 pub use redact::{Redact, RedactStream, Redacted};

@@ -10,9 +10,11 @@ pub trait Redact: Send + Sync + 'static {
     fn redact<'t>(&self, text: &'t str) -> Redacted<'t>;
 
     /// Masks the value of a field, whose name may be all that marks it as a secret.
-    fn redact_field<'t>(&self, name: &str, text: &'t str) -> Redacted<'t>;
+    fn redact_field<'t>(&self, _name: &str, text: &'t str) -> Redacted<'t> {
+        self.redact(text)
+    }
 
-    /// Starts masking a text that arrives in pieces.
+    /// Starts masking a text that arrives in pieces. [`LineStream`](crate::LineStream) suits most.
     fn stream(&self) -> Box<dyn RedactStream>;
 
     /// What the model is told about markers.

@@ -33,11 +33,19 @@
 //! and [`audit`]. [`testing`] runs your hooks on the real runtime with a scripted model, and
 //! [`relay`] puts them under the official Rust SDK. Warnings go to `tracing`.
 //!
+//! Each of `policy`, `mask`, `audit` and `testing` is a cargo feature, on by default. [`extend`] has
+//! the traits for a policy source, a masker or a recorder of your own.
+//!
 //! This crate is tenter's only stable Rust interface. The `tenter-*` crates beneath it are internal.
 
+#[cfg(feature = "audit")]
 pub mod audit;
+pub mod extend;
+#[cfg(feature = "mask")]
 pub mod mask;
+#[cfg(feature = "policy")]
 pub mod policy;
+#[cfg(feature = "testing")]
 pub mod testing;
 
 pub use tenter_copilot::{
@@ -45,14 +53,15 @@ pub use tenter_copilot::{
     SessionOptions, relay,
 };
 pub use tenter_hooks::{
-    Decision, EndReason, ErrorContext, ErrorHandling, ErrorOccurred, ErrorOccurredReply, Hook,
-    HookError, Hooks, Metrics, Origin, PostToolUse, PostToolUseReply, PreToolUse, PreToolUseReply,
-    PromptDecision, ResultType, SessionEnd, SessionEndReply, SessionStart, SessionStartReply,
-    SessionState, StartSource, ToolResult, UserPromptSubmitted, UserPromptSubmittedReply,
+    AsyncHook, Decision, EndReason, ErrorContext, ErrorHandling, ErrorOccurred, ErrorOccurredReply,
+    Hook, HookError, Hooks, Metrics, Origin, PostToolUse, PostToolUseReply, PreToolUse,
+    PreToolUseReply, PromptDecision, ResultType, SessionEnd, SessionEndReply, SessionStart,
+    SessionStartReply, SessionState, StartSource, ToolResult, UserPromptSubmitted,
+    UserPromptSubmittedReply,
 };
 
 /// The manual's examples.
-#[cfg(doctest)]
+#[cfg(all(doctest, feature = "audit", feature = "policy", feature = "testing"))]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/library.md")]
 #[doc = include_str!("../../../docs/recipes.md")]

@@ -4,12 +4,14 @@
 //! [`MarkerGuard`](crate::policy::MarkerGuard) with the same masker to deny that.
 //!
 //! ```
+//! # #[cfg(feature = "policy")] {
 //! use tenter::Hooks;
 //! use tenter::mask::Masker;
 //! use tenter::policy::MarkerGuard;
 //!
 //! let masker = Masker::new().pattern("badge", r"BADGE-\d{6}")?;
 //! let hooks = Hooks::new().with(MarkerGuard::new(masker.clone())).mask(masker);
+//! # }
 //! # Ok::<(), tenter::mask::PatternError>(())
 //! ```
 

@@ -2,6 +2,7 @@
 
 mod client;
 mod examples;
+mod extending;
 mod failures;
 mod rig;
 mod state;
