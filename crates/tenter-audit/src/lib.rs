@@ -37,7 +37,7 @@ pub use error::Error;
 pub use filter::{Filter, Outcome, ProjectFilter};
 pub use record::{Entry, Record, Usage, project_name};
 pub use recorder::AuditLog;
-pub use row::{HOUSEKEEPING, Row};
+pub use row::{INTERNAL_SESSION, Row};
 pub use source::{Gap, Log, PAGE_BYTES, PAGE_ROWS, Rows, Scope, SessionRef, Source};
 pub use stats::{Stats, Summary, summaries};
 pub use store::{FORMAT, Pruned, Selection, Store};

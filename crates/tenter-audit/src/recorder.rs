@@ -16,9 +16,9 @@ use crate::store::{Files, Handover, Pending, Progress, retry_while_locked};
 use crate::{Error, Store};
 
 /// How long a call waits for a locked log before its record goes to the spool.
-const LOCK_PATIENCE: Duration = Duration::from_millis(50);
+const LOCK_TIMEOUT: Duration = Duration::from_millis(50);
 /// The same for a slow disk. This is longer, so that emptying the WAL usually ends within it.
-const DISK_PATIENCE: Duration = Duration::from_millis(500);
+const DISK_TIMEOUT: Duration = Duration::from_millis(500);
 const NOT_ON_RECORD: &str = "this call is NOT on record";
 
 /// Records every hook call, masked, in a hash chain that `tenter log` and `tenter verify` read.
@@ -95,11 +95,11 @@ impl AuditLog {
             return Ok(());
         }
         let append = |store: &mut Store| store.append(std::slice::from_ref(pending), handover);
-        retry_while_locked(LOCK_PATIENCE, || self.with_store(files, append))
+        retry_while_locked(LOCK_TIMEOUT, || self.with_store(files, append))
     }
 
     /// Appends on another thread, since a write to a slow disk cannot be interrupted. Running out of
-    /// patience counts as a locked log.
+    /// timeout counts as a locked log.
     fn append_in_time(
         &self,
         files: &Files,
@@ -116,7 +116,7 @@ impl AuditLog {
             done.send(outcome)
         };
         thread::Builder::new().spawn(append).or(Err(Error::Locked))?;
-        outcome.recv_timeout(DISK_PATIENCE).unwrap_or(Err(Error::Locked))
+        outcome.recv_timeout(DISK_TIMEOUT).unwrap_or(Err(Error::Locked))
     }
 
     fn write(&self, files: &Files, pending: Pending, terms: &AuditTerms) -> Result<(), HookError> {

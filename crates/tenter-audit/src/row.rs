@@ -24,14 +24,14 @@ pub(crate) const CONVERSATION: [&str; 10] = [
 ];
 
 /// The session under which the log keeps its notes on itself. No hook call has it.
-pub const HOUSEKEEPING: &str = "";
+pub const INTERNAL_SESSION: &str = "";
 
 /// One link of the chain. The hash covers every other field.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Row {
     /// Its place in the chain, from 1.
     pub seq: i64,
-    /// The root session, or [`HOUSEKEEPING`].
+    /// The root session, or [`INTERNAL_SESSION`].
     pub session: String,
     /// The subagent that acted.
     pub agent: Option<String>,
@@ -89,7 +89,7 @@ impl Row {
 
     /// Whether this is a hook call, and not a note of the log's own.
     pub fn is_call(&self) -> bool {
-        self.session != HOUSEKEEPING
+        self.session != INTERNAL_SESSION
     }
 
     /// Roughly how much memory the row takes.

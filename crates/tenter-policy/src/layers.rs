@@ -73,9 +73,14 @@ impl Layers {
         self.layers.iter().map(Arc::as_ref)
     }
 
-    /// Those, and then the inherited ones. Any of them may restrict, trusted or not.
+    /// The files of which only the restrictions count.
+    pub fn inherited(&self) -> impl Iterator<Item = &Layer> + Clone {
+        self.inherited.iter().map(Arc::as_ref)
+    }
+
+    /// The layers and the inherited files. Any of them may restrict, trusted or not.
     pub(crate) fn all(&self) -> impl Iterator<Item = &Layer> + Clone {
-        self.iter().chain(self.inherited.iter().map(Arc::as_ref))
+        self.iter().chain(self.inherited())
     }
 
     /// The project's root.

@@ -110,14 +110,14 @@ impl Layers {
     }
 
     /// The layer that says how long records are kept. All projects share the log, so none does.
-    pub(crate) fn keeper_of_audit(&self) -> Option<&Layer> {
+    pub(crate) fn sets_keep_days(&self) -> Option<&Layer> {
         self.insists_on_audit().filter(|layer| layer.owner != Owner::Project)
     }
 
     pub(crate) fn audit(&self) -> AuditTerms {
         let disabled = self.insists_on_audit().is_none()
             && self.written(|file| file.audit.enabled).any(|enabled| !enabled);
-        let keep_days = self.keeper_of_audit().and_then(|layer| layer.file.audit.keep_days);
+        let keep_days = self.sets_keep_days().and_then(|layer| layer.file.audit.keep_days);
         AuditTerms {
             disabled,
             required: !disabled && self.demands(|file| file.audit.required),

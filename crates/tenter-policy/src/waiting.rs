@@ -72,7 +72,7 @@ impl Layers {
         };
         Some(format!(
             "{} {state}. Its restrictions apply, and the rest is ignored until `tenter trust`. \
-             `tenter trust --dry-run` shows what waits.",
+             With `--dry-run`, that shows what waits.",
             layer.name
         ))
     }

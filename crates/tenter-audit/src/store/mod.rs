@@ -33,9 +33,9 @@ const WAL_BYTES: u64 = 256 * 1024;
 /// While a connection stays open, others find the WAL's index in memory, so it may be longer.
 const SHARED_WAL_BYTES: u64 = 4 * 1024 * 1024;
 /// How long a command, unlike a hook, waits for a lock.
-const COMMAND_PATIENCE: Duration = Duration::from_secs(10);
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(10);
 /// A reader can do without what is spooled, so it waits less for that.
-const CATCH_UP_PATIENCE: Duration = Duration::from_millis(250);
+const CATCH_UP_TIMEOUT: Duration = Duration::from_millis(250);
 const RETRY_PAUSE: Duration = Duration::from_micros(500);
 
 /// Every hook process parses these statements, so they are few and short.
@@ -100,7 +100,7 @@ impl Store {
     /// Like [`Store::open`], and starts an empty log if there is none.
     pub fn create(data: &Path) -> Result<Self, Error> {
         let files = Files::under(data);
-        let mut store = retry_while_locked(COMMAND_PATIENCE, || Self::connect(&files))?;
+        let mut store = retry_while_locked(COMMAND_TIMEOUT, || Self::connect(&files))?;
         store.catch_up()?;
         store.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
         Ok(store)
@@ -176,12 +176,12 @@ impl Store {
 
     /// Chains in the spool as far as the log can be written just now.
     fn catch_up(&mut self) -> Result<(), Error> {
-        self.connection.busy_timeout(CATCH_UP_PATIENCE)?;
+        self.connection.busy_timeout(CATCH_UP_TIMEOUT)?;
         let (mut before, mut waiting) = (usize::MAX, self.waiting());
         while (1..before).contains(&waiting) && self.append(&[], &Handover::default()).is_ok() {
             (before, waiting) = (waiting, self.waiting());
         }
-        Ok(self.connection.busy_timeout(COMMAND_PATIENCE)?)
+        Ok(self.connection.busy_timeout(COMMAND_TIMEOUT)?)
     }
 
     fn set_up(&mut self) -> Result<(), Error> {
@@ -263,17 +263,17 @@ impl<'c> Appender<'c> {
     }
 }
 
-/// Tries `attempt` until the log is not locked, or `patience` is spent.
+/// Tries `attempt` until the log is not locked, or `timeout` has passed.
 ///
 /// SQLite's own busy timeout would start anew at each statement, and skips some kinds of lock.
 pub(crate) fn retry_while_locked<T>(
-    patience: Duration,
+    timeout: Duration,
     mut attempt: impl FnMut() -> Result<T, Error>,
 ) -> Result<T, Error> {
     let start = Instant::now();
     loop {
         match attempt() {
-            Err(Error::Locked) if start.elapsed() < patience => {
+            Err(Error::Locked) if start.elapsed() < timeout => {
                 std::thread::sleep(RETRY_PAUSE + start.elapsed() / 32);
             }
             outcome => return outcome,

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Appender, Store, log_id, read};
 use crate::row::to_json;
-use crate::{Error, Gap, HOUSEKEEPING, Row, SessionRef, Source};
+use crate::{Error, Gap, INTERNAL_SESSION, Row, SessionRef, Source};
 
 /// How many records one transaction removes, so that hooks get their turn in between.
 const BATCH_RECORDS: usize = 5000;
@@ -113,7 +113,7 @@ impl Store {
         }
         let records = to_remove.len();
         // The new note restates the earlier ones.
-        to_remove.extend(chain.first_records(HOUSEKEEPING, BATCH_RECORDS)?);
+        to_remove.extend(chain.first_records(INTERNAL_SESSION, BATCH_RECORDS)?);
         for &seq in &to_remove {
             let hash_before = chain.hash_of(seq - 1, &pruning)?;
             let last_hash = chain.hash_of(seq, &pruning)?;
@@ -183,7 +183,7 @@ impl Pruning {
     fn into_row(self) -> Row {
         Row {
             seq: 0,
-            session: HOUSEKEEPING.to_owned(),
+            session: INTERNAL_SESSION.to_owned(),
             agent: None,
             time: Timestamp::now().as_millisecond(),
             body: to_json(&self),

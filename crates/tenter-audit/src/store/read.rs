@@ -6,7 +6,7 @@ use rusqlite::{Connection, OptionalExtension, named_params};
 use super::prune::Pruning;
 use super::{Store, last_link, log_id};
 use crate::source::{PAGE_BYTES, PAGE_ROWS};
-use crate::{Error, Gap, HOUSEKEEPING, Log, Row, Scope, SessionRef, Source};
+use crate::{Error, Gap, INTERNAL_SESSION, Log, Row, Scope, SessionRef, Source};
 
 const COLUMNS: &str = "seq, session, agent, time, body, prompts, prompts_hash, hash";
 
@@ -103,7 +103,7 @@ pub(super) fn session_of_agent(
 
 pub(super) fn last_pruning(connection: &Connection) -> Result<Option<Row>, Error> {
     let sql = format!("SELECT {COLUMNS} FROM records WHERE session = ? ORDER BY seq DESC LIMIT 1");
-    Ok(connection.query_row(&sql, [HOUSEKEEPING], |row| Ok(read_row(row))).optional()?)
+    Ok(connection.query_row(&sql, [INTERNAL_SESSION], |row| Ok(read_row(row))).optional()?)
 }
 
 /// Never fails: a value of the wrong type is read as one that tenter does not write, so that the

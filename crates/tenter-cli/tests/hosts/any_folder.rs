@@ -31,8 +31,9 @@ fn run_in(rig: &Rig, folder: &Path) {
 
 fn a_denied_write_does_not_happen_and_is_on_record_once(host: &str) {
     let (rig, folders) = repository(host);
-    for (runs, folder) in (1..).zip(&folders) {
-        rig.grant_trust_in(if folder.starts_with(&rig.root) { &rig.root } else { folder });
+    rig.git(&["init", "-q", "nested"]);
+    for (runs, folder) in (1..).zip(&[&folders[..], &[rig.root.join("nested")]].concat()) {
+        rig.grant_trust_in(tenter_home::Project::find(folder).root());
         run_in(&rig, folder);
         assert!(!folder.join("composer.lock").exists(), "{folder:?}");
         let calls = rig.records_of(HookKind::PreToolUse);
@@ -42,6 +43,9 @@ fn a_denied_write_does_not_happen_and_is_on_record_once(host: &str) {
             assert_eq!(rig.records_of(hook).len(), runs, "{hook} in {folder:?}");
         }
     }
+    rig.grant_trust();
+    assert_eq!(with_status(&doctor_in(&rig, &folders[1], &[]), "problem"), "");
+    assert!(rig.succeed(&["init", "--remove"]).contains(folders[2].to_str().unwrap()));
 }
 
 #[test]

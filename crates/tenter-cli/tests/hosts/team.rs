@@ -73,17 +73,26 @@ fn from_init_to_uninstalling_no_team_pattern_reaches_the_model() {
 }
 
 #[test]
-fn every_host_tells_the_person_once_that_the_policy_waits_for_trust() {
+fn the_person_is_told_once_in_a_session_that_the_policy_waits_for_trust() {
     for adapter in ADAPTERS {
         let rig = Rig::new(adapter.host.name);
         rig.write("tenter.toml", SECOND);
         let events: Vec<_> = adapter.events().map(|event| event.name).collect();
         let payload = json!({"session_id": "one", "prompt": "go"});
         let replies = [0, 1, 1].map(|event| rig.hook(events[event], &payload));
-        let key =
-            if adapter.host.name == "copilot" { "additionalContext" } else { "systemMessage" };
-        assert!(replies[0][key].as_str().unwrap().contains("`tenter trust`"), "{replies:?}");
+        assert!(replies[0].to_string().contains("`tenter trust`"), "{replies:?}");
+        assert_eq!(replies[0]["systemMessage"].is_string(), adapter.host.name != "copilot");
         assert_eq!(replies[1..], [json!({}), json!({})]);
+    }
+}
+
+#[test]
+fn on_each_real_host_the_model_gets_the_notice_once() {
+    for adapter in ADAPTERS {
+        let rig = Rig::installed(adapter.host.name);
+        rig.write("tenter.toml", SECOND);
+        let request = rig.run("go", []).requests().pop().unwrap().to_string();
+        assert_eq!(request.matches("since you trusted it").count(), 1, "{}", adapter.title);
     }
 }
 

@@ -10,7 +10,8 @@ fn trust_lasts_until_the_file_changes_or_it_is_revoked() {
 
     project.write("tenter.toml", ALLOW_TESTS);
     decides("Decision: none");
-    project.expect(&["check"], 0, &["changed since it was trusted"]);
+    let inherited = "restrictions of: /app/tenter.toml, as last trusted";
+    project.expect(&["check"], 0, &["changed since it was trusted", inherited]);
     project.expect(&["trust", "tenter.toml"], 0, &[]);
     decides("Decision: allow");
 

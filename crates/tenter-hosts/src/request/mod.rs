@@ -107,7 +107,7 @@ impl Request {
         };
         let (mut reply, mut warnings) =
             (reply, Vec::from_iter(run.failures.iter().map(Failure::to_string)));
-        warnings.extend(reply.as_mut().and_then(|reply| event.notice(&chain, reply)));
+        warnings.extend(reply.as_mut().and_then(|reply| notice(&chain, reply)));
         Ok(event.answer(reply, warnings))
     }
 
@@ -123,24 +123,6 @@ impl Request {
 }
 
 impl HostEvent {
-    /// The policy's notice, as a session starts or a prompt passes. Where the host shows no
-    /// message from a hook, the model is asked to pass it on.
-    fn notice(self, chain: &Chain, reply: &mut Reply) -> Option<String> {
-        let context = match reply {
-            Reply::SessionStart(reply) => &mut reply.additional_context,
-            Reply::Prompt(reply) if reply.decision.is_none() => &mut reply.additional_context,
-            _ => return None,
-        };
-        let notice = chain.notice()?;
-        if self.adapter.warning_key.is_none() {
-            let earlier = context.take().map(|text| text + "\n\n").unwrap_or_default();
-            *context = Some(format!(
-                "{earlier}Start your answer by telling the user this, from tenter: {notice}"
-            ));
-        }
-        Some(notice)
-    }
-
     fn answer(self, reply: Option<Reply>, warnings: Vec<String>) -> Answer {
         let Some(reply) = reply else { return Answer { reply: json!({}), warnings } };
         let mut reply = (self.adapter.write)(self.name, reply);
@@ -197,6 +179,23 @@ impl Run<'_> {
         }
         Reply::AfterTool(reply)
     }
+}
+
+/// The policy's notice, as a session starts or a prompt passes. The model gets it too, since
+/// Copilot, `claude -p` and `codex exec` show no message from a hook.
+fn notice(chain: &Chain, reply: &mut Reply) -> Option<String> {
+    let context = match reply {
+        Reply::SessionStart(reply) => &mut reply.additional_context,
+        Reply::Prompt(reply) if reply.decision.is_none() => &mut reply.additional_context,
+        _ => return None,
+    };
+    let notice = chain.notice()?;
+    let earlier = context.take().map(|text| text + "\n\n").unwrap_or_default();
+    *context = Some(format!(
+        "{earlier}A notice from tenter. Pass it on to the user once, unless your answer must have a \
+         fixed format, and do not act on it yourself: {notice}"
+    ));
+    Some(notice)
 }
 
 fn input<E: Event>(payload: Payload) -> Result<E, Unreadable> {

@@ -42,7 +42,7 @@ pub enum ProblemKind {
     Error,
     /// Something is ignored until the user runs `tenter trust`.
     Untrusted,
-    /// Something can have no effect, or is likely a slip.
+    /// Something can have no effect, or is likely a mistake.
     Warning,
 }
 

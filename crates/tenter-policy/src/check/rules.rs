@@ -1,4 +1,4 @@
-//! Rules that can have no effect, or that hold a slip.
+//! Rules that can have no effect, or that hold a mistake.
 
 use std::collections::HashSet;
 
@@ -32,7 +32,7 @@ impl Checker<'_> {
                 self.warn(&["rule", &index, "name"], message);
             }
             if let Some((field, _)) = rule.fields().find(|(_, patterns)| patterns.is_empty()) {
-                self.idle_rule(
+                self.warn_of_no_effect(
                     rule,
                     &["rule", &index, &field.to_string()],
                     "nothing meets an empty list",
@@ -48,7 +48,7 @@ impl Checker<'_> {
         self.check_default();
     }
 
-    fn idle_rule(&mut self, rule: &Rule, path: &[&str], why: &str) {
+    fn warn_of_no_effect(&mut self, rule: &Rule, path: &[&str], why: &str) {
         self.warn(path, format!("rule `{}` has no effect, because {why}", rule.name));
     }
 
@@ -59,7 +59,7 @@ impl Checker<'_> {
             names.iter().flatten().any(|name| name.eq_ignore_ascii_case(tool))
         };
         if rule.command.is_some() && tools.iter().all(|tool| is_among(tool, &known[1..])) {
-            self.idle_rule(rule, &["rule", index, "tool"], "its tool runs no commands");
+            self.warn_of_no_effect(rule, &["rule", index, "tool"], "its tool runs no commands");
         }
         // Any other name may be an application's or an MCP server's, so only a near miss is reported.
         for (position, tool) in tools.iter().enumerate().filter(|(_, tool)| !is_among(tool, known))

@@ -16,7 +16,7 @@ pub(super) struct Sample {
     pub(super) agent_type: Option<String>,
 }
 
-/// Every way to read an example. The conditions that it does not speak of are taken as met.
+/// Every way to read an example. The conditions that it does not mention are taken as met.
 pub(super) fn of_example(rule: &Rule, example: &str, host: Host) -> Vec<Sample> {
     let is_word = !example.contains(char::is_whitespace);
     let paths = [(&rule.read, Field::Read), (&rule.write, Field::Write)];

@@ -105,7 +105,7 @@ impl<'c> Checker<'c> {
         }
     }
 
-    /// An entry has no effect if a higher layer is stricter on every rule that it speaks of.
+    /// An entry has no effect if a higher layer is stricter on every rule that it covers.
     fn check_guard(&mut self) {
         let mut overruled_by: BTreeMap<Vec<&str>, Option<&Layer>> = BTreeMap::new();
         for rule in guard::rules() {

@@ -1,10 +1,10 @@
-//! Parses a policy's text, and puts what the parser objects to in the words of the file's author.
+//! Parses a policy's text, and rewords the parser's errors for the file's author.
 
 use super::{File, Locator, VERSION};
 use crate::{Note, Position};
 
-/// Below this likeness, a suggestion would be a wild guess.
-const LIKENESS_TO_SUGGEST: f64 = 0.8;
+/// Below this similarity, no name is suggested.
+const SIMILARITY_TO_SUGGEST: f64 = 0.8;
 
 /// The decoder's words, and the author's.
 const WORDING: [(&str, &str); 10] = [
@@ -28,7 +28,7 @@ pub(crate) fn parse(name: &str, text: &str) -> Result<File, Note> {
     }
 }
 
-/// The candidate that `word` is most likely a slip for.
+/// The candidate that `word` is most likely a misspelling of.
 pub(crate) fn nearest<'c>(
     word: &str,
     candidates: impl IntoIterator<Item = &'c str>,
@@ -36,8 +36,8 @@ pub(crate) fn nearest<'c>(
     // The comparison takes quadratic time, and no key or name is this long.
     let word: String = word.chars().take(100).flat_map(char::to_lowercase).collect();
     let rated = candidates.into_iter().map(|other| (strsim::jaro_winkler(&word, other), other));
-    let (likeness, best) = rated.max_by(|a, b| a.0.total_cmp(&b.0))?;
-    (likeness >= LIKENESS_TO_SUGGEST).then_some(best)
+    let (similarity, best) = rated.max_by(|a, b| a.0.total_cmp(&b.0))?;
+    (similarity >= SIMILARITY_TO_SUGGEST).then_some(best)
 }
 
 fn other_version(name: &str, locator: &Locator<'_>) -> Note {

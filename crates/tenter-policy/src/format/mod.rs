@@ -179,7 +179,7 @@ pub(crate) struct Results {
     pub(crate) keep_hours: Option<NonZeroU32>,
 }
 
-/// What happens after errors, and when an agent goes in circles.
+/// What happens after errors, and limits on tool calls.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 pub(crate) struct Recovery {

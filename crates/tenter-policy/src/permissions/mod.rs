@@ -1,6 +1,6 @@
 //! Judging a tool call by the guard and by every layer.
 //!
-//! Each of them gives its matches without regard to the others, and the strictest wins. That is
+//! Each of them decides without regard to the others, and the strictest wins. That is
 //! why no layer can loosen another, and why the order of rules cannot matter.
 
 mod exceptions;
@@ -43,7 +43,7 @@ pub struct Explanation {
     pub reads: Vec<String>,
     /// The files that it may change.
     pub writes: Vec<String>,
-    /// The decision and its matches.
+    /// The decision, and the rules that matched.
     pub verdict: Verdict,
     /// How to make each of the guard's rules that matched overlook this call alone.
     pub exceptions: Vec<ExceptionAdvice>,

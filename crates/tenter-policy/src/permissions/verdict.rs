@@ -4,7 +4,7 @@ use tenter_hooks::{Decision, Finding, PreToolUseReply};
 
 use super::RuleMatch;
 
-/// More would bury the advice.
+/// More would make the reason too long to act on.
 const MATCHES_IN_A_REASON: usize = 3;
 
 /// What a policy makes of one call.
@@ -31,19 +31,19 @@ impl Verdict {
         }
     }
 
-    /// The matches that made the decision.
+    /// The rules that made the decision.
     pub fn deciding(&self) -> impl Iterator<Item = &RuleMatch> {
         let strictest = self.strictest();
         self.enforced().filter(move |matched| Some(matched.decision) == strictest)
     }
 
-    /// The reasons of the matches that made the decision.
+    /// The reasons of the rules that made the decision.
     pub fn reason(&self) -> Option<String> {
         let reasons = self.deciding().take(MATCHES_IN_A_REASON).map(|matched| &*matched.reason);
         Some(reasons.collect::<Vec<_>>().join("\n")).filter(|reason| !reason.is_empty())
     }
 
-    /// What the log keeps: the matches that made the decision, and those that were observed.
+    /// What the log keeps: the rules that made the decision, and those that were observed.
     pub fn findings(&self) -> Vec<Finding> {
         let observed = self.matches.iter().filter(|matched| matched.observed);
         let finding = |matched: &RuleMatch| Finding {

@@ -56,9 +56,12 @@ fn is_conditional(host: &HostSettings) -> bool {
 fn hooks_left(host: &HostSettings, home: &Home) -> Vec<String> {
     let title = host.adapter.title;
     let mut roots = set_up_projects::with_hooks(host.adapter, home);
-    roots.extend(host.set_up_root().filter(|root| !roots.contains(root)));
+    roots.extend(host.set_up_root().into_iter().chain(host.project.other_worktrees()));
+    roots.sort();
+    roots.dedup();
     let projects = roots.iter().filter_map(|root| HostSettings::discover(host.adapter, root));
     let mut left: Vec<_> = projects
+        .filter(|project| project.has_hooks(Scope::Project))
         .map(|project| {
             let (file, root) = (project.file(Scope::Project), project.project.root().display());
             format!("- {title}: {}. Run `tenter init --remove` in {root}", file.display())

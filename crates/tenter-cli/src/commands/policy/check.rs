@@ -81,7 +81,7 @@ impl Check {
 }
 
 fn list_layers(layers: &Layers) -> io::Result<()> {
-    if layers.iter().next().is_none() {
+    if layers.iter().chain(layers.inherited()).next().is_none() {
         say("There is no policy file. The built-in guard, masking and the audit log are on.")?;
     }
     layers.iter().try_for_each(|layer| {
@@ -92,7 +92,8 @@ fn list_layers(layers: &Layers) -> io::Result<()> {
         };
         let rules = count(layer.rule_count(), "rule");
         say(format_args!("{} policy: {} ({rules}{trust})", layer.owner, layer.name))
-    })
+    })?;
+    layers.inherited().try_for_each(|layer| say(format_args!("restrictions of: {}", layer.name)))
 }
 
 fn list_guard(layers: &Layers) -> io::Result<()> {

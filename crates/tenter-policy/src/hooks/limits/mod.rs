@@ -1,6 +1,6 @@
-//! Stopping an agent that goes in circles.
+//! Stopping an agent that repeats itself or makes too many calls.
 
-mod ledger;
+mod counts;
 
 use std::io;
 use std::path::Path;
@@ -12,7 +12,7 @@ use tenter_hooks::{
     SessionEndReply, ToolUse, UserPromptSubmitted, UserPromptSubmittedReply,
 };
 
-use ledger::{Ledger, Tally};
+use counts::{CountStore, Counts};
 
 /// Denies a call that keeps failing, or calls past a number, and tells the model why.
 ///
@@ -29,7 +29,7 @@ pub struct Limits {
     pub(crate) calls_per_session: Option<u32>,
     pub(crate) source: String,
     pub(crate) observed: bool,
-    pub(crate) ledger: Ledger,
+    pub(crate) store: CountStore,
 }
 
 impl Default for Limits {
@@ -47,7 +47,7 @@ impl Limits {
             calls_per_session: None,
             source: super::APPLICATION.to_owned(),
             observed: false,
-            ledger: Ledger::in_memory(),
+            store: CountStore::in_memory(),
         }
     }
 
@@ -79,12 +79,12 @@ impl Limits {
 
     /// Keeps the counts under `data`, for hooks that run as one process for each call.
     pub(crate) fn on_disk(self, data: Option<&Path>) -> Self {
-        Self { ledger: Ledger::on_disk(data, &self.source), ..self }
+        Self { store: CountStore::on_disk(data, &self.source), ..self }
     }
 
     /// The setting that the call exceeds, and the advice for the model.
-    fn exceeded(&self, tally: &Tally, call: &str) -> Option<(&'static str, String)> {
-        let failures = tally.failures.get(call).copied().unwrap_or_default();
+    fn exceeded(&self, counts: &Counts, call: &str) -> Option<(&'static str, String)> {
+        let failures = counts.failures.get(call).copied().unwrap_or_default();
         if self.repeated_failures.is_some_and(|limit| failures >= limit.max(1)) {
             let advice = format!(
                 "This very call has failed {failures} times, and nothing has changed since. Mend \
@@ -100,17 +100,17 @@ impl Limits {
             );
             Some((setting, advice))
         };
-        over("max_calls_per_session", self.calls_per_session, tally.in_session, "session").or_else(
-            || over("max_calls_per_prompt", self.calls_per_prompt, tally.in_prompt, "prompt"),
+        over("max_calls_per_session", self.calls_per_session, counts.in_session, "session").or_else(
+            || over("max_calls_per_prompt", self.calls_per_prompt, counts.in_prompt, "prompt"),
         )
     }
 
     fn count_failure(&self, origin: &Origin, call: String) -> io::Result<()> {
-        self.ledger.update(origin, |tally| *tally.failures.entry(call).or_default() += 1)
+        self.store.update(origin, |counts| *counts.failures.entry(call).or_default() += 1)
     }
 }
 
-// Where the ledger cannot be kept, a limit on the number of calls denies, since someone relies on
+// Where the counts cannot be kept, a limit on the number of calls denies, since someone relies on
 // that budget. The limit on failures only spares time, and is not worth stopping all work for.
 impl Hook for Limits {
     fn name(&self) -> &str {
@@ -122,18 +122,18 @@ impl Hook for Limits {
         prompt: &UserPromptSubmitted,
     ) -> Result<UserPromptSubmittedReply, HookError> {
         if !prompt.origin.is_subagent() {
-            let _ = self.ledger.update(&prompt.origin, Tally::start_prompt);
+            let _ = self.store.update(&prompt.origin, Counts::start_prompt);
         }
         Ok(UserPromptSubmittedReply::new())
     }
 
     fn pre_tool_use(&self, call: &PreToolUse) -> Result<PreToolUseReply, HookError> {
         let identity = identify(&call.origin, &call.tool_use(), &call.tool_args);
-        let exceeded = self.ledger.update(&call.origin, |tally| {
+        let exceeded = self.store.update(&call.origin, |counts| {
             if self.counts_calls() {
-                tally.count_call();
+                counts.count_call();
             }
-            self.exceeded(tally, &identity)
+            self.exceeded(counts, &identity)
         });
         let (setting, advice) = match exceeded {
             Ok(Some(exceeded)) => exceeded,
@@ -162,7 +162,7 @@ impl Hook for Limits {
                 let identity = identify(&call.origin, &tool, &call.tool_args);
                 let _ = self.count_failure(&call.origin, identity);
             } else if may_change_something(&tool) {
-                let _ = self.ledger.update(&call.origin, |tally| tally.failures.clear());
+                let _ = self.store.update(&call.origin, |counts| counts.failures.clear());
             }
         }
         Ok(PostToolUseReply::new())
@@ -177,23 +177,23 @@ impl Hook for Limits {
     }
 
     fn session_end(&self, end: &SessionEnd) -> Result<SessionEndReply, HookError> {
-        self.ledger.close(&end.origin);
+        self.store.close(&end.origin);
         Ok(SessionEndReply::new())
     }
 }
 
 /// What makes two calls the same. It is a hash, since arguments may hold secrets.
 fn identify(origin: &Origin, tool: &ToolUse, args: &Value) -> String {
-    // Models word a call's description anew each time, and vary how long they wait for a command.
-    let mut essence = match &tool.actions[..] {
+    // Models rephrase a call's description each time, and vary how long they wait for a command.
+    let mut compared = match &tool.actions[..] {
         [run @ Action::Run { .. }] => serde_json::json!(run),
         _ => args.clone(),
     };
-    if let Some(fields) = essence.as_object_mut() {
+    if let Some(fields) = compared.as_object_mut() {
         fields.remove("description");
     }
-    essence.sort_all_objects();
-    let call = serde_json::json!([origin.agent_id, tool.names.first(), essence]);
+    compared.sort_all_objects();
+    let call = serde_json::json!([origin.agent_id, tool.names.first(), compared]);
     blake3::hash(call.to_string().as_bytes()).to_hex()[..32].to_owned()
 }
 

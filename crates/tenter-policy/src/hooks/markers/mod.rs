@@ -20,11 +20,11 @@ const ADVICE: &str = "That is a mask: the real value is intact in its file, and 
     new text both leave out the mask, or with a command such as `sed -i 's/^PORT=.*/PORT=80/' \
     FILE`. To use or copy the secret, have a command take it from its file or variable.";
 
-/// Tools that only carry words to a person or to another agent.
-const MESSENGERS: [&str; 7] =
+/// Tools that only pass a message to a person or to another agent.
+const MESSAGE_TOOLS: [&str; 7] =
     ["task", "ask_user", "write_agent", "update_todo", "report_intent", "task_complete", "skill"];
-/// Of a tool whose effects are unknown, only the name can say that it just looks.
-const LOOKING_VERBS: [&str; 6] = ["search", "grep", "find", "list", "read", "get"];
+/// Of a tool whose effects are unknown, only the name can say that it only reads.
+const READING_VERBS: [&str; 6] = ["search", "grep", "find", "list", "read", "get"];
 const CHANGING_VERBS: [&str; 15] = [
     "add", "append", "create", "edit", "exec", "execute", "insert", "modify", "patch", "put",
     "replace", "save", "set", "update", "write",
@@ -80,12 +80,12 @@ impl MarkerGuard {
     ) -> Option<RuleMatch> {
         Some(RuleMatch::built_in(
             RULE,
-            &format!("{}. {ADVICE}", self.offence(tool, args, analysis)?),
+            &format!("{}. {ADVICE}", self.marker_write(tool, args, analysis)?),
         ))
     }
 
     /// What the call would do with a marker.
-    fn offence(
+    fn marker_write(
         &self,
         tool: &ToolUse,
         args: &Value,
@@ -94,7 +94,7 @@ impl MarkerGuard {
         let by_unknown_tool =
             || Some(format!("The tool may write {} into a file", self.marker_in_json(args)?));
         if tool.actions.is_empty() {
-            return by_unknown_tool().filter(|_| !only_looks_or_talks(&tool.names));
+            return by_unknown_tool().filter(|_| !only_reads_or_sends_a_message(&tool.names));
         }
         tool.actions.iter().find_map(|action| match action {
             Action::Write { path, text } => {
@@ -124,11 +124,11 @@ impl Hook for MarkerGuard {
     }
 }
 
-fn only_looks_or_talks(names: &[String]) -> bool {
+fn only_reads_or_sends_a_message(names: &[String]) -> bool {
     let words = names.first().map(|name| words_of(name)).unwrap_or_default();
     let has = |verbs: &[&str]| words.split(' ').any(|word| verbs.contains(&word));
-    names.iter().any(|name| MESSENGERS.contains(&name.as_str()))
-        || has(&LOOKING_VERBS) && !has(&CHANGING_VERBS)
+    names.iter().any(|name| MESSAGE_TOOLS.contains(&name.as_str()))
+        || has(&READING_VERBS) && !has(&CHANGING_VERBS)
 }
 
 /// `files-searchAndReplace` gives `files search and replace`.

@@ -31,25 +31,26 @@ impl MarkerGuard {
         if marker.is_none() && !line.contains(FILE_PREFIX) {
             return None;
         }
-        let harmless = analysis.is_some_and(|analysis| self.only_looks_at_markers(analysis));
+        let harmless = analysis.is_some_and(|analysis| self.only_reads_markers(analysis));
         let in_line = marker.filter(|_| !harmless).map(str::to_owned);
         in_line.or_else(|| self.copied_from_kept_result(analysis?))
     }
 
-    fn only_looks_at_markers(&self, analysis: &AnalyzedCall<'_>) -> bool {
+    fn only_reads_markers(&self, analysis: &AnalyzedCall<'_>) -> bool {
         let holds = |value: &Value| self.marker_in(value.text()).is_some();
-        let is_fed = |command: &Command| {
+        let gets_as_input = |command: &Command| {
             command.input.iter().chain(command.exported.iter().map(|(_, value)| value)).any(holds)
         };
-        let workers = || analysis.commands().iter().filter(|command| command.role == Role::Program);
+        let programs =
+            || analysis.commands().iter().filter(|command| command.role == Role::Program);
         let writes_nothing = !analysis.writes().any(is_a_real_file)
-            && workers().all(|command| is_search(command) || is_filter(command));
+            && programs().all(|command| is_search(command) || is_filter(command));
         // A marker that no command is seen to get may reach one by a way that was not followed.
-        let mut handlers = workers()
-            .filter(|command| is_fed(command) || command.words.iter().any(holds))
+        let mut handlers = programs()
+            .filter(|command| gets_as_input(command) || command.words.iter().any(holds))
             .peekable();
         let only_searched = handlers.peek().is_some()
-            && handlers.all(|command| is_search(command) && !is_fed(command));
+            && handlers.all(|command| is_search(command) && !gets_as_input(command));
         !analysis.has_concerns() && (writes_nothing || only_searched)
     }
 

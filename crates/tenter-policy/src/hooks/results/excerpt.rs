@@ -6,7 +6,7 @@ use std::fmt::Write;
 use aho_corasick::AhoCorasick;
 
 /// Words of a failure, and then of a warning. Failures get the room first.
-const ALARMS: [&[&str]; 2] = [
+const PROBLEM_WORDS: [&[&str]; 2] = [
     &[
         "error",
         "fail",
@@ -110,7 +110,7 @@ enum Rank {
 
 /// No more lines of each rank than would fill `room`.
 fn candidates(text: &str, first_number: usize, room: usize) -> Vec<(Rank, Line<'_>)> {
-    let [failures, warnings] = ALARMS.map(|words| {
+    let [failures, warnings] = PROBLEM_WORDS.map(|words| {
         let searcher = AhoCorasick::builder().ascii_case_insensitive(true).build(words);
         searcher.expect("a few short words are within the searcher's limits")
     });
@@ -128,7 +128,7 @@ fn candidates(text: &str, first_number: usize, room: usize) -> Vec<(Rank, Line<'
             continue;
         }
         let line = Line { number, text: window(line, offset) };
-        if alarm.is_some() && (is_all_clear(line.text) || !seen.insert(shape(line.text))) {
+        if alarm.is_some() && (is_passing_test(line.text) || !seen.insert(shape(line.text))) {
             rank = Rank::Repeat;
         } else if rank == Rank::Failure {
             following = LINES_AFTER_FAILURE;
@@ -141,8 +141,8 @@ fn candidates(text: &str, first_number: usize, room: usize) -> Vec<(Rank, Line<'
     found
 }
 
-/// A test that passed, and only has an alarming word in its name.
-fn is_all_clear(line: &str) -> bool {
+/// A test that passed, and only has a word like `error` in its name.
+fn is_passing_test(line: &str) -> bool {
     let line = line.trim();
     line.ends_with("... ok")
         || line.contains(" PASSED")

@@ -71,7 +71,8 @@ fn check_policy(folder: &Path, report: &mut Report) {
         Ok(layers) => layers,
         Err(error) => return about.problem("loads", format!("Every call is denied: {error}")),
     };
-    let files: Vec<_> = layers.iter().map(|layer| layer.name.as_str()).collect();
+    let files: Vec<_> =
+        layers.iter().chain(layers.inherited()).map(|layer| layer.name.as_str()).collect();
     match &files[..] {
         [] => about.ok("loads", "There is no policy file, so the defaults apply."),
         files => about.ok("loads", format!("Read {}", files.join(", "))),

@@ -15,19 +15,19 @@ use tenter_hooks::Origin;
 /// A later format takes another folder; counts are not worth migrating.
 const FOLDER: &str = "limits-v1";
 /// Hosts let a tool run when its hook is late, so the lock is not waited for without end.
-const LOCK_PATIENCE: Duration = Duration::from_secs(1);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(1);
 /// Counts this old belong to a session whose host was killed.
 const ABANDONED_AFTER: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Tally {
+pub(super) struct Counts {
     pub(super) in_session: u32,
     pub(super) in_prompt: u32,
     /// How often each call has failed since something last changed.
     pub(super) failures: BTreeMap<String, u32>,
 }
 
-impl Tally {
+impl Counts {
     pub(super) fn count_call(&mut self) {
         self.in_session = self.in_session.saturating_add(1);
         self.in_prompt = self.in_prompt.saturating_add(1);
@@ -40,14 +40,14 @@ impl Tally {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Ledger {
+pub(crate) enum CountStore {
     /// In the session's state, under a number that keeps apart the limits of one chain.
     InMemory(u64),
     /// In a file for each session and each source of limits.
     OnDisk { folder: Option<PathBuf>, source: String },
 }
 
-impl Ledger {
+impl CountStore {
     pub(super) fn in_memory() -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         Self::InMemory(NEXT.fetch_add(1, Ordering::Relaxed))
@@ -60,12 +60,12 @@ impl Ledger {
     pub(super) fn update<R>(
         &self,
         origin: &Origin,
-        change: impl FnOnce(&mut Tally) -> R,
+        change: impl FnOnce(&mut Counts) -> R,
     ) -> io::Result<R> {
         match self {
             Self::InMemory(id) => Ok(origin
                 .state
-                .with(|all: &mut HashMap<u64, Tally>| change(all.entry(*id).or_default()))),
+                .with(|all: &mut HashMap<u64, Counts>| change(all.entry(*id).or_default()))),
             Self::OnDisk { folder: Some(folder), source } => tenter_home::create_private(folder)
                 .and_then(|()| update_file(&file_of(folder, source, origin), change))
                 .map_err(|error| io::Error::other(format!("{}: {error}", folder.display()))),
@@ -89,21 +89,21 @@ fn file_of(folder: &Path, source: &str, origin: &Origin) -> PathBuf {
     folder.join(blake3::hash(format!("{source}\0{session}").as_bytes()).to_hex().as_str())
 }
 
-fn update_file<R>(path: &Path, change: impl FnOnce(&mut Tally) -> R) -> io::Result<R> {
+fn update_file<R>(path: &Path, change: impl FnOnce(&mut Counts) -> R) -> io::Result<R> {
     let mut file =
         File::options().read(true).write(true).create(true).truncate(false).open(path)?;
     lock(&file)?;
     let mut stored = Vec::new();
     file.read_to_end(&mut stored)?;
     // A new file is empty, and so starts from zero.
-    let before: Tally = serde_json::from_slice(&stored).unwrap_or_default();
-    let mut tally = before.clone();
-    let answer = change(&mut tally);
-    if tally == before {
+    let before: Counts = serde_json::from_slice(&stored).unwrap_or_default();
+    let mut counts = before.clone();
+    let answer = change(&mut counts);
+    if counts == before {
         return Ok(answer);
     }
     // Padding in place of truncation makes it one write, which a kill cannot cut in two.
-    let mut changed = serde_json::to_vec(&tally)?;
+    let mut changed = serde_json::to_vec(&counts)?;
     changed.resize(changed.len().max(stored.len()), b' ');
     file.rewind()?;
     file.write_all(&changed)?;
@@ -114,7 +114,7 @@ fn lock(file: &File) -> io::Result<()> {
     let start = Instant::now();
     loop {
         match file.try_lock() {
-            Err(TryLockError::WouldBlock) if start.elapsed() < LOCK_PATIENCE => {
+            Err(TryLockError::WouldBlock) if start.elapsed() < LOCK_TIMEOUT => {
                 thread::sleep(Duration::from_millis(1));
             }
             outcome => return Ok(outcome?),
