@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 use tenter_home::Project;
-use tenter_hooks::{Action, Decision, Finding, HookKind, Metrics, Redact, Report, ToolUse};
+use tenter_hooks::{
+    Action, CheckpointReport, Decision, Finding, HookKind, Metrics, Redact, Report, ToolUse,
+};
 
 use crate::row::{CONVERSATION, hash_text, random_id};
 use crate::{Record, Usage};
@@ -84,6 +86,7 @@ pub(crate) fn capture(report: Report, redactor: &dyn Redact, who: &Identity) -> 
         input,
         changes,
         tool_use,
+        checkpoint: report.checkpoint.map(|it| masker.checkpoint(it)),
         findings,
         failures,
         masked_secrets: report.masked_secrets as u64,
@@ -136,6 +139,14 @@ impl<'a> RecordMasker<'a> {
 
     fn mask_finding(&self, Finding { rule, source, reason, .. }: &mut Finding) {
         self.mask_all([rule, source].into_iter().chain(reason));
+    }
+
+    fn checkpoint(&self, mut report: CheckpointReport) -> CheckpointReport {
+        for listed in report.not_kept.paths.iter_mut().chain(&mut report.changed.paths) {
+            listed.path = self.path(&listed.path);
+            self.mask_all([&mut listed.note]);
+        }
+        report
     }
 
     fn mask_tool_use(&self, tool_use: &mut ToolUse) {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use serde_json::{Map, Value};
-use tenter_hooks::{Action, HookKind};
+use tenter_hooks::{Action, CheckpointReport, HookKind, ListedPath, PathList};
 
 use crate::Record;
 use crate::capture::subject;
@@ -93,6 +93,7 @@ impl Record {
         let reason = self.reason.as_deref().unwrap_or_default();
         let failures = self.failures.iter().map(ToString::to_string);
         (masked.into_iter().chain(changes).map(note(Tone::Change)))
+            .chain(self.checkpoint.iter().flat_map(checkpoint_notes))
             .chain(observed.map(note(Tone::Observed)))
             .chain(failures.filter(|failure| !reason.contains(failure)).map(note(Tone::Failure)))
             .collect()
@@ -138,6 +139,24 @@ impl Record {
         let result = self.input.get("toolResult")?;
         result.get("textResultForLlm").or(result.get("resultForAssistant"))
     }
+}
+
+/// The files that a call changed, and what its checkpoint does not cover.
+fn checkpoint_notes(report: &CheckpointReport) -> impl Iterator<Item = Note> {
+    const SHOWN_PATHS: usize = 8;
+    let list = |list: &PathList| {
+        let show = |ListedPath { path, note }: &ListedPath| format!("{} ({note})", path.display());
+        let mut shown: Vec<_> = list.paths.iter().take(SHOWN_PATHS).map(show).collect();
+        let more = list.count.saturating_sub(shown.len());
+        shown.extend((more > 0).then(|| format!("and {more} more")));
+        (!list.is_empty()).then(|| shown.join(", "))
+    };
+    let id = report.id.as_deref().unwrap_or_default();
+    let changed =
+        list(&report.changed).map(|files| format!("changed since checkpoint {id}: {files}"));
+    let not_kept = list(&report.not_kept).map(|files| format!("no copy kept of {files}"));
+    let notes = [(Tone::Change, changed), (Tone::Failure, not_kept)];
+    notes.into_iter().filter_map(|(tone, text)| Some(Note { tone, text: text? }))
 }
 
 /// The arguments of a tool whose effects are unknown, less those that an export left out.

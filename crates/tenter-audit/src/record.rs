@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use tenter_hooks::{Decision, Failure, Finding, HookKind, ToolUse};
+use tenter_hooks::{CheckpointReport, Decision, Failure, Finding, HookKind, ToolUse};
 
 /// One hook call, masked. Its JSON is both the stored format and the output of `log --json`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -60,6 +60,9 @@ pub struct Record {
     /// What the call does with its final arguments, so that it can be judged again with no host.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tool_use: Option<ToolUse>,
+    /// The call's checkpoint with what it does not cover or, after the call, the files it changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checkpoint: Option<CheckpointReport>,
     /// Every rule that matched, those that were only observed included.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Finding>,

@@ -12,8 +12,8 @@ use crate::driver::{Inline, isolate};
 use crate::hooks::Link;
 use crate::state::lock;
 use crate::{
-    Driver, Event, Failure, Finding, HookError, HookKind, Hooks, Host, Metrics, Report,
-    SessionPolicy, SessionState, ToolUse,
+    CHECKPOINT_TIME, CheckpointReport, Driver, Event, Failure, Finding, HookError, HookKind, Hooks,
+    Host, Metrics, Report, SessionPolicy, SessionState, ToolUse,
 };
 
 const INLINE_NEVER_WAITS: &str = "the inline driver finishes or drops each job before it returns";
@@ -69,6 +69,7 @@ struct Passage<E: Event> {
     reply: E::Reply,
     failures: Vec<Failure>,
     masked_secrets: usize,
+    checkpoint: Option<CheckpointReport>,
     /// Text for the model has come in since masking last ran.
     needs_masking: bool,
 }
@@ -93,6 +94,7 @@ impl Chain {
         let policy_error = opened.as_ref().err().cloned();
         let mut policy = opened.unwrap_or_default();
         policy.redactor = policy.redactor.or_else(|| hooks.redactor.clone());
+        policy.checkpoints = policy.checkpoints.or_else(|| hooks.checkpoints.clone());
         Self {
             hooks: hooks.clone(),
             driver,
@@ -140,6 +142,7 @@ impl Chain {
             self.pass_policy(&mut passage).await;
         }
         E::settle(&mut passage.reply, &callbacks, &self.policy);
+        self.pass_checkpoint(&mut passage).await;
         self.finish(passage).await
     }
 
@@ -187,6 +190,7 @@ impl Chain {
             reply: E::Reply::default(),
             failures: Vec::new(),
             masked_secrets: 0,
+            checkpoint: None,
             needs_masking: matches!(E::KIND, HookKind::UserPromptSubmitted | HookKind::PostToolUse),
         }
     }
@@ -232,6 +236,30 @@ impl Chain {
         passage.take("policy", answer);
     }
 
+    /// A checkpoint that fails stops no call, and is reported.
+    async fn pass_checkpoint<E: Event>(&self, passage: &mut Passage<E>) {
+        let Some(checkpoints) = self.policy.checkpoints.clone() else { return };
+        let Some(step) = passage.event.session_step(&passage.reply) else { return };
+        let (session_id, folder) = (self.session_id.clone(), self.folder.clone());
+        let work = async move { Ok(checkpoints.step(&session_id, &folder, &step)) };
+        let outcome =
+            isolate(&*self.driver, 2 * CHECKPOINT_TIME, work).await.unwrap_or_else(|error| {
+                passage
+                    .failures
+                    .push(Failure { is_enforced: false, ..failure::<E>("checkpoint", &error) });
+                Default::default()
+            });
+        passage.checkpoint = outcome.report;
+        if let Some(why) = outcome.objection {
+            let mut reply = E::ask_for_lack_of_copy(why);
+            if let Some(fallbacks) = &self.policy.fallbacks {
+                passage.event.fall_back(&mut reply, &**fallbacks);
+            }
+            passage.take("checkpoint", Ok(reply));
+            E::settle(&mut passage.reply, &[], &self.policy);
+        }
+    }
+
     async fn pass_masking<E: Event>(&self, passage: &mut Passage<E>) {
         let needs_masking = std::mem::take(&mut passage.needs_masking);
         let Some(redactor) = self.policy.redactor.clone().filter(|_| needs_masking) else { return };
@@ -273,6 +301,7 @@ impl Chain {
             input,
             reply,
             tool_use: None,
+            checkpoint: passage.checkpoint.take(),
             findings: findings.to_vec(),
             failures: passage.failures.clone(),
             masked_secrets: passage.masked_secrets,

@@ -9,9 +9,10 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
 use crate::{
-    ErrorOccurred, ErrorOccurredReply, Event, Hook, HookError, PolicySource, PostToolUse,
-    PostToolUseReply, PreToolUse, PreToolUseReply, Recorder, Redact, SessionEnd, SessionEndReply,
-    SessionStart, SessionStartReply, UserPromptSubmitted, UserPromptSubmittedReply,
+    Checkpointer, ErrorOccurred, ErrorOccurredReply, Event, Hook, HookError, PolicySource,
+    PostToolUse, PostToolUseReply, PreToolUse, PreToolUseReply, Recorder, Redact, SessionEnd,
+    SessionEndReply, SessionStart, SessionStartReply, UserPromptSubmitted,
+    UserPromptSubmittedReply,
 };
 
 const DEFAULT_DEADLINE: Duration = Duration::from_secs(30);
@@ -34,6 +35,7 @@ pub struct Hooks {
     pub(crate) session_end: Vec<Link<SessionEnd>>,
     pub(crate) policy: Option<Arc<dyn PolicySource>>,
     pub(crate) redactor: Option<Arc<dyn Redact>>,
+    pub(crate) checkpoints: Option<Arc<dyn Checkpointer>>,
     pub(crate) recorder: Option<Arc<dyn Recorder>>,
     deadline: Option<Duration>,
 }
@@ -125,6 +127,12 @@ impl Hooks {
     /// Masks secrets in prompts, results, events and model requests, where the policy does not already.
     pub fn mask(mut self, masker: impl Redact) -> Self {
         self.redactor = Some(Arc::new(masker));
+        self
+    }
+
+    /// Keeps what each call could destroy, for `tenter undo`, where the policy does not already.
+    pub fn checkpoints(mut self, checkpoints: impl Checkpointer) -> Self {
+        self.checkpoints = Some(Arc::new(checkpoints));
         self
     }
 

@@ -18,6 +18,7 @@
 
 mod async_hook;
 mod chain;
+mod checkpoint;
 mod driver;
 mod events;
 mod failure;
@@ -33,6 +34,10 @@ mod tool_use;
 
 pub use async_hook::AsyncHook;
 pub use chain::{Application, Chain, Outcome};
+pub use checkpoint::{
+    CHECKPOINT_TIME, CheckpointOutcome, CheckpointReport, Checkpointer, ListedPath, PathList,
+    SessionStep, ToolCall,
+};
 pub use driver::Driver;
 pub use events::error_occurred::{ErrorContext, ErrorHandling, ErrorOccurred, ErrorOccurredReply};
 pub use events::post_tool_use::{PostToolUse, PostToolUseReply, ResultType, ToolResult};

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::{
-    Hook, HookError, PostToolUse, PostToolUseReply, PreToolUse, PreToolUseReply, Redact,
-    UserPromptSubmitted, UserPromptSubmittedReply,
+    Checkpointer, Hook, HookError, PostToolUse, PostToolUseReply, PreToolUse, PreToolUseReply,
+    Redact, UserPromptSubmitted, UserPromptSubmittedReply,
 };
 
 /// Finds the policy for each session.
@@ -26,6 +26,8 @@ pub struct SessionPolicy {
     pub fallbacks: Option<Arc<dyn Fallbacks>>,
     /// Masks prompts, results and events.
     pub redactor: Option<Arc<dyn Redact>>,
+    /// Keeps what a call could destroy.
+    pub checkpoints: Option<Arc<dyn Checkpointer>>,
     /// The relay sends model requests as they are, although there is a redactor.
     pub unmasked_model_requests: bool,
     /// A file hook keeps background output where it can mask it, as far as its host lets it.

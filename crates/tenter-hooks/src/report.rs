@@ -6,7 +6,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{AuditTerms, Decision, Failure, HookError, HookKind, Metrics, Origin, Redact, ToolUse};
+use crate::{
+    AuditTerms, CheckpointReport, Decision, Failure, HookError, HookKind, Metrics, Origin, Redact,
+    ToolUse,
+};
 
 /// Keeps a record of each hook call.
 pub trait Recorder: Send + Sync + 'static {
@@ -33,6 +36,8 @@ pub struct Report {
     pub reply: Value,
     /// For a tool's hooks, what the call does with its final arguments.
     pub tool_use: Option<ToolUse>,
+    /// For a tool's hooks, its checkpoint or the files that it changed.
+    pub checkpoint: Option<CheckpointReport>,
     /// The rules behind the reply, and those that were only observed.
     pub findings: Vec<Finding>,
     /// The hooks that failed.

@@ -27,6 +27,7 @@ mod prompts;
 mod session;
 mod settings;
 mod trust;
+mod undo;
 mod waiting;
 
 pub use check::{Feature, Problem, ProblemKind, Review};
@@ -47,6 +48,7 @@ pub use policy::Policy;
 pub use project::project_file;
 pub use tenter_home::POLICY_FILE_NAME as FILE_NAME;
 pub use trust::{Trust, TrustRequest, distrust, trust};
+pub use undo::Checkpoints;
 
 /// The policy that `tenter init` writes.
 pub const STARTER: &str = include_str!("starter.toml");

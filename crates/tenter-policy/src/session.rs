@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tenter_hooks::{
-    Hook, HookError, Notice, PreToolUse, PreToolUseReply, Redact, SessionPolicy,
+    Checkpointer, Hook, HookError, Notice, PreToolUse, PreToolUseReply, Redact, SessionPolicy,
     UserPromptSubmitted, UserPromptSubmittedReply,
 };
 
@@ -27,6 +27,7 @@ pub(crate) fn open(layers: Layers, as_file_hook: bool) -> Result<SessionPolicy, 
     let masks = layers.masks();
     Ok(SessionPolicy {
         redactor: masks.then(|| Arc::new(masker) as Arc<dyn Redact>),
+        checkpoints: layers.checkpoints().map(|it| Arc::new(it) as Arc<dyn Checkpointer>),
         unmasked_model_requests: !layers.masks_model_requests(),
         file_hook_remedies: masks && layers.demands(|file| file.masking.file_hook_remedies),
         unattended: layers.unattended(),

@@ -65,4 +65,5 @@ pub use tenter_hooks::{
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/library.md")]
 #[doc = include_str!("../../../docs/recipes.md")]
+#[doc = include_str!("../../../docs/undo.md")]
 struct Manual;

@@ -24,6 +24,6 @@
 //! ```
 
 pub use tenter_policy::{
-    Limits, LongResults, MarkerGuard, PatternError, Policy, PolicyError, ProjectContext,
-    PromptBlock, Recovery, Shortcuts,
+    Checkpoints, Limits, LongResults, MarkerGuard, PatternError, Policy, PolicyError,
+    ProjectContext, PromptBlock, Recovery, Shortcuts,
 };

@@ -6,6 +6,7 @@ mod manual;
 mod mask;
 mod policy;
 mod session;
+mod undo;
 
 use std::process::ExitCode;
 
@@ -32,6 +33,8 @@ enum Command {
     #[command(flatten)]
     Mask(mask::Command),
     #[command(flatten)]
+    Undo(undo::Command),
+    #[command(flatten)]
     Audit(audit::Command),
     #[command(flatten)]
     Manual(manual::Command),
@@ -44,6 +47,7 @@ impl Cli {
             Command::Hosts(command) => command.run(),
             Command::Policy(command) => command.run(),
             Command::Mask(command) => command.run(),
+            Command::Undo(command) => command.run(),
             Command::Audit(command) => command.run(),
             Command::Manual(command) => command.run(),
         }

@@ -24,7 +24,10 @@ fn it_prunes_only_when_told_to_and_the_chain_still_verifies() {
     assert_eq!(machine.json(&["log"]).len(), 1);
     let verified = machine.text(&["verify"]);
     assert!(verified.starts_with("Intact: 1 record.\nPruned: 10 records, last on"), "{verified}");
-    assert_eq!(machine.text(&["prune", "--before", "1d"]), "There is nothing to prune.\n");
+    assert_eq!(
+        machine.text(&["prune", "--before", "1d"]),
+        "There is nothing to prune in the log.\n"
+    );
 }
 
 #[cfg(unix)]

@@ -58,6 +58,7 @@ on_every_host!(
     a_shortcut_brings_its_text,
     a_model_error_is_recorded_where_the_host_reports_it,
     nothing_runs_once_the_binary_is_gone,
+    one_command_restores_what_a_script_destroyed,
 );
 
 fn rig(host: &str) -> Rig {
@@ -270,4 +271,19 @@ fn a_rule_knows_claudes_subagents() {
     let model = rig.run("go", steps);
     assert!(has(&rig, Capability::Subagents));
     assert!(rig.has("root") && !rig.has("child") && model.saw("`look`"));
+}
+
+fn one_command_restores_what_a_script_destroyed(rig: &Rig) {
+    let settings = format!("TOKEN={}\n", secret("undo"));
+    rig.write(".gitignore", ".env\n");
+    rig.write(".env", &settings);
+    rig.write("scans/2024/1.pdf", "page");
+    rig.write("tidy.sh", "rm -r scans; echo TOKEN= > .env");
+    rig.policy("[[rule]]\nname = 'tidy'\ndecision = 'allow'\ncommand = 'sh tidy.sh'");
+    rig.run("go", [rig.shell("sh tidy.sh")]);
+    assert!(!rig.has("scans") && rig.read(".env") == "TOKEN=\n");
+    assert!(rig.succeed(&["log", "--session", "last"]).contains("scans/2024/1.pdf (deleted)"));
+
+    rig.succeed(&["undo", "--yes"]);
+    assert_eq!([rig.read("scans/2024/1.pdf"), rig.read(".env")], ["page", &settings]);
 }

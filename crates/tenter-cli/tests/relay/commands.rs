@@ -83,9 +83,24 @@ fn the_demo_shows_all_six_hooks() {
         "errorOccurred",
         "sessionEnd",
     ];
-    for part in
-        hooks.into_iter().chain(["total is never rounded", "secrets masked: 1", "retries: 1"])
-    {
+    for part in hooks.into_iter().chain([
+        "total is never rounded",
+        "bring back  invoices",
+        "secrets masked: 1",
+        "retries: 1",
+    ]) {
         assert!(story.contains(part), "{part} is missing from:\n{story}");
     }
+}
+
+#[test]
+fn what_a_call_behind_the_relay_destroyed_can_be_undone() {
+    let rig = Rig::new([bash("rm notes")]);
+    std::fs::write(rig.file("notes"), "work").unwrap();
+    let (application, _relay) = rig.on_stdio();
+    rig.create(&application);
+    application.ask("s", "go").unwrap();
+    assert!(!rig.file("notes").exists());
+    assert!(rig.command(TENTER).args(["undo", "--yes"]).output().unwrap().status.success());
+    assert_eq!(std::fs::read_to_string(rig.file("notes")).unwrap(), "work");
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Event, Origin, error_text, event_wiring, is_false, join, mask_text, null_as_default};
-use crate::{Host, Metrics, Redact, ToolUse};
+use crate::{Host, Metrics, Redact, SessionStep, ToolCall, ToolUse};
 
 /// A model call, a tool or the runtime failed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -152,6 +152,11 @@ impl Event for ErrorOccurred {
         join(&mut all.user_notification, reply.user_notification);
         all.suppress_output |= reply.suppress_output;
         all.extra.extend(reply.extra);
+    }
+
+    fn session_step(&self, _: &Self::Reply) -> Option<SessionStep> {
+        let (name, args) = (self.tool_name.as_ref()?, self.tool_args.as_ref()?);
+        ToolCall::unless_reading(&self.origin, name, args).map(SessionStep::AfterCall)
     }
 
     fn mask(&mut self, all: &mut Self::Reply, redactor: &dyn Redact) -> usize {

@@ -19,6 +19,7 @@ use serde_json::Value;
 use crate::hooks::Link;
 use crate::{
     Fallbacks, Finding, Hook, HookError, Hooks, Metrics, Redact, SessionPolicy, SessionState,
+    SessionStep,
 };
 
 /// The input of one of the six hooks, with the rules that the chain applies to it.
@@ -59,6 +60,16 @@ pub trait Event: Clone + Default + Serialize + DeserializeOwned + Send + Sync + 
     ///
     /// `callbacks` are the replies of the applications that a relay serves.
     fn settle(_all: &mut Self::Reply, _callbacks: &[Self::Reply], _policy: &SessionPolicy) {}
+
+    /// What this is to checkpoints, given the final reply.
+    fn session_step(&self, _reply: &Self::Reply) -> Option<SessionStep> {
+        None
+    }
+
+    /// The reply that leaves the call to a person, because no copy could be kept.
+    fn ask_for_lack_of_copy(_why: String) -> Self::Reply {
+        Self::Reply::default()
+    }
 
     /// Takes the findings that hooks attached to the reply.
     fn findings(_reply: &mut Self::Reply) -> Vec<Finding> {

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use super::{
     Event, Origin, event_wiring, explain_markers, is_false, join, mask_text, null_as_default,
 };
-use crate::{Fallbacks, Host, Redact, ToolUse};
+use crate::{Fallbacks, Host, Redact, SessionStep, ToolCall, ToolUse};
 
 /// A tool has run, and the model has not yet read its result.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -178,6 +178,11 @@ impl Event for PostToolUse {
 
     fn refusal(why: String) -> Self::Reply {
         Self::Reply::new().result(format!("The tool ran, and its result is withheld: {why}"))
+    }
+
+    fn session_step(&self, _: &Self::Reply) -> Option<SessionStep> {
+        ToolCall::unless_reading(&self.origin, &self.tool_name, &self.tool_args)
+            .map(SessionStep::AfterCall)
     }
 
     fn mask(&mut self, all: &mut Self::Reply, redactor: &dyn Redact) -> usize {

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Event, Origin, event_wiring, is_false, join, mask_text, null_as_default};
-use crate::{Fallbacks, Finding, Host, Metrics, Redact, SessionPolicy, ToolUse};
+use crate::{
+    Fallbacks, Finding, Host, Metrics, Redact, SessionPolicy, SessionStep, ToolCall, ToolUse,
+};
 
 /// The model wants to run a tool.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -202,6 +204,19 @@ impl Event for PreToolUse {
 
     fn refusal(why: String) -> Self::Reply {
         Self::Reply::deny(why)
+    }
+
+    fn session_step(&self, reply: &Self::Reply) -> Option<SessionStep> {
+        if reply.permission_decision == Some(Decision::Deny) {
+            return None;
+        }
+        ToolCall::unless_reading(&self.origin, &self.tool_name, &self.tool_args)
+            .map(SessionStep::BeforeCall)
+    }
+
+    fn ask_for_lack_of_copy(why: String) -> Self::Reply {
+        let findings = vec![Finding::new("no-copy", "[undo]", Decision::Ask)];
+        Self::Reply { findings, ..Self::Reply::ask(why) }
     }
 
     fn mask(&mut self, all: &mut Self::Reply, redactor: &dyn Redact) -> usize {

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use super::{
     Event, Origin, event_wiring, is_false, join, mask_text, null_as_default, optional_error,
 };
-use crate::{Metrics, Redact};
+use crate::{Metrics, Redact, SessionStep};
 
 /// A session is over. This comes once for each create or resume.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -107,6 +107,10 @@ impl Event for SessionEnd {
         all.cleanup_actions.extend(reply.cleanup_actions);
         all.suppress_output |= reply.suppress_output;
         all.extra.extend(reply.extra);
+    }
+
+    fn session_step(&self, _: &Self::Reply) -> Option<SessionStep> {
+        Some(SessionStep::TurnEnded)
     }
 
     fn mask(&mut self, all: &mut Self::Reply, redactor: &dyn Redact) -> usize {

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use super::{
     Event, Origin, event_wiring, explain_markers, is_false, join, mask_text, null_as_default,
 };
-use crate::{Fallbacks, Finding, Metrics, Redact};
+use crate::{Fallbacks, Finding, Metrics, Redact, SessionStep};
 
 /// A prompt is on its way to the model: the user's, or one given to a subagent.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -122,6 +122,10 @@ impl Event for UserPromptSubmitted {
 
     fn refusal(why: String) -> Self::Reply {
         Self::Reply::block(why)
+    }
+
+    fn session_step(&self, _: &Self::Reply) -> Option<SessionStep> {
+        (!self.origin.is_subagent()).then_some(SessionStep::TurnEnded)
     }
 
     fn mask(&mut self, all: &mut Self::Reply, redactor: &dyn Redact) -> usize {

@@ -18,6 +18,7 @@ impl<'c> Checker<'c> {
         self.check_exceptions();
         self.check_masking();
         self.check_audit();
+        self.check_undo();
         self.check_prompt();
         self.check_results();
     }
@@ -164,6 +165,24 @@ impl<'c> Checker<'c> {
                 paths.iter().for_each(|path| self.idle(path, "masking is off"));
             }
             _ => {}
+        }
+    }
+
+    fn check_undo(&mut self) {
+        let undo = &self.layer.file.undo;
+        if undo.keep_days.is_some() && self.layer.owner == Owner::Project {
+            self.idle(
+                &["undo", "keep_days"],
+                "a project cannot prune the store that all projects share",
+            );
+        }
+        let higher = self.layers.insists_on_checkpoints().filter(|it| it.owner < self.layer.owner);
+        for (key, loosens) in
+            [("enabled", undo.enabled == Some(false)), ("exclude", !undo.exclude.is_empty())]
+        {
+            if let Some(other) = higher.filter(|_| loosens) {
+                self.overruled(&["undo", key], other);
+            }
         }
     }
 

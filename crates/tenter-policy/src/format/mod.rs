@@ -4,6 +4,7 @@ mod diagnose;
 mod guard;
 mod locate;
 mod strings;
+mod undo;
 
 use std::collections::BTreeMap;
 use std::num::{NonZeroU32, NonZeroUsize};
@@ -16,6 +17,7 @@ pub(crate) use diagnose::{nearest, parse};
 pub(crate) use guard::{Except, Guard, GuardLevel, GuardMode};
 pub(crate) use locate::Locator;
 pub(crate) use strings::Strings;
+pub(crate) use undo::Undo;
 
 /// The version of the format that this release reads.
 pub(crate) const VERSION: u32 = 1;
@@ -38,6 +40,7 @@ pub(crate) struct File {
     pub(crate) prompt: Prompt,
     pub(crate) results: Results,
     pub(crate) recovery: Recovery,
+    pub(crate) undo: Undo,
     pub(crate) audit: Audit,
 }
 

@@ -6,3 +6,5 @@ mod extending;
 mod failures;
 mod rig;
 mod state;
+#[cfg(feature = "policy")]
+mod undo;

@@ -3,7 +3,7 @@
 mod empty;
 mod export;
 mod log;
-mod output;
+pub(super) mod output;
 mod prune;
 mod replay;
 mod select;
@@ -34,7 +34,7 @@ pub(crate) enum Command {
     Ui(ui::Ui),
     /// Send the audit log to PostgreSQL or an OpenTelemetry collector
     Export(export::Export),
-    /// Remove old sessions from the audit log
+    /// Remove old sessions from the audit log, and old checkpoints
     Prune(prune::Prune),
 }
 

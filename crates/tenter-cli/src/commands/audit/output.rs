@@ -9,19 +9,19 @@ use serde::Serialize;
 use tenter_audit::{Agents, Entry, Record, Source, Tone, is_hidden, printable, thousands};
 use tenter_hooks::{Decision, HookKind};
 
-pub(super) const DIM: Style = Style::new().dimmed();
-pub(super) const BOLD: Style = Style::new().bold();
+pub(crate) const DIM: Style = Style::new().dimmed();
+pub(crate) const BOLD: Style = Style::new().bold();
 const RED: Style = AnsiColor::Red.on_default().bold();
 
 /// How much of a result's excerpt a line shows.
 const RESULT_CHARACTERS: usize = 80;
 
 /// Standard output, in colour where that is a terminal.
-pub(super) fn stdout() -> impl Write {
+pub(crate) fn stdout() -> impl Write {
     io::BufWriter::new(anstream::stdout().lock())
 }
 
-pub(super) fn tell(message: impl std::fmt::Display) {
+pub(crate) fn tell(message: impl std::fmt::Display) {
     let _ = writeln!(io::stderr(), "{message}");
 }
 
@@ -33,7 +33,7 @@ pub(super) fn mention_spool(source: &dyn Source) {
 }
 
 /// One object on one line. JSON escapes only some of the characters that a terminal obeys.
-pub(super) fn json_line(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
+pub(crate) fn json_line(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
     for piece in serde_json::to_string(value)?.split_inclusive(is_hidden) {
         let plain = piece.trim_end_matches(is_hidden);
         out.write_all(plain.as_bytes())?;
@@ -42,22 +42,22 @@ pub(super) fn json_line(out: &mut impl Write, value: &impl Serialize) -> io::Res
     writeln!(out)
 }
 
-pub(super) fn local_time(time: Timestamp, format: &str) -> String {
+pub(crate) fn local_time(time: Timestamp, format: &str) -> String {
     time.to_zoned_datetime(TimeZone::system()).strftime(format).to_string()
 }
 
 /// `1 record`, `2 records`.
-pub(super) fn counted(count: u64, noun: &str) -> String {
+pub(crate) fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", thousands(count), if count == 1 { "" } else { "s" })
 }
 
 /// A UUID is told from others by its start. Any other id is shown whole.
-pub(super) fn short_id(id: &str) -> String {
+pub(crate) fn short_id(id: &str) -> String {
     let is_uuid = id.len() == 36 && id.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
     printable(if is_uuid { &id[..8] } else { id })
 }
 
-pub(super) fn shorten(text: &str, characters: usize) -> String {
+pub(crate) fn shorten(text: &str, characters: usize) -> String {
     match text.char_indices().nth(characters) {
         Some((cut, _)) => format!("{}…", printable(&text[..cut])),
         None => printable(text),

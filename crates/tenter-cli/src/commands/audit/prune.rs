@@ -1,9 +1,10 @@
-//! `tenter prune`: removes sessions from the log on this machine.
+//! `tenter prune`: removes sessions from the log on this machine, and old checkpoints.
 
 use std::collections::BTreeSet;
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::SystemTime;
 
 use anyhow::ensure;
 use clap::{ArgGroup, Args};
@@ -26,6 +27,9 @@ pub(crate) struct Prune {
     /// The sessions of the project that the log shows by this name, or started in this folder or below it
     #[arg(long, value_name = "NAME|FOLDER", group = "which")]
     project: Option<PathBuf>,
+    /// Only the checkpoints from before that time, and nothing from the log
+    #[arg(long, requires = "before", conflicts_with_all = ["session", "project"])]
+    checkpoints: bool,
     /// Do not ask. Without a terminal, nothing is pruned unless this is given
     #[arg(short, long)]
     yes: bool,
@@ -36,10 +40,36 @@ pub(crate) struct Prune {
 
 impl Prune {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
+        let status = if self.checkpoints { ExitCode::SUCCESS } else { self.prune_log()? };
+        match self.before.filter(|_| self.project.is_none() && status == ExitCode::SUCCESS) {
+            Some(before) => self.prune_checkpoints(before.try_into()?),
+            None => Ok(status),
+        }
+    }
+
+    fn prune_checkpoints(&self, before: SystemTime) -> anyhow::Result<ExitCode> {
+        let store = crate::commands::undo::store()?;
+        let count = store.count_before(before)?;
+        let plan = counted(count as u64, "checkpoint");
+        if count == 0 && !self.checkpoints {
+            return Ok(ExitCode::SUCCESS);
+        } else if self.dry_run {
+            writeln!(io::stdout(), "Would prune {plan}.")?;
+        } else if self.yes || confirm(&plan)? {
+            let freed = counted(store.prune(before)?, "byte");
+            writeln!(io::stdout(), "Pruned {plan}, which freed {freed}.")?;
+        } else {
+            writeln!(io::stdout(), "No checkpoint was pruned.")?;
+            return Ok(ExitCode::FAILURE);
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn prune_log(&self) -> anyhow::Result<ExitCode> {
         let mut store = Store::create(&data_folder()?)?;
         let sessions = self.select(&mut store)?;
         let Some(latest) = sessions.first() else {
-            writeln!(io::stdout(), "There is nothing to prune.")?;
+            writeln!(io::stdout(), "There is nothing to prune in the log.")?;
             return Ok(ExitCode::SUCCESS);
         };
         let mut records = 0;

@@ -11,10 +11,12 @@ use std::{env, panic, process, thread};
 use serde_json::json;
 use tenter_audit::AuditLog;
 use tenter_home::Home;
-use tenter_hooks::{HookError, HookKind, Hooks, Recorder, Report};
+use tenter_hooks::{CHECKPOINT_TIME, HookError, HookKind, Hooks, Recorder, Report};
 use tenter_hosts::{ADAPTERS, Adapter, Answer, HostEvent, Installation, Request, SafeNeighbours};
 use tenter_hosts::{MAX_PAYLOAD_BYTES, MAX_REPLY_BYTES};
 use tenter_policy::Policy;
+
+use super::checkpoint_time::WithCheckpointTime;
 
 /// The time for a call, its payload's arrival included and its recording not.
 const DEFAULT_DEADLINE: Duration = Duration::from_millis(2500);
@@ -154,7 +156,11 @@ fn judge(event: HostEvent, installation: Installation, payload: Vec<u8>) -> Answ
 }
 
 fn hooks(HostEvent { adapter, .. }: HostEvent) -> Hooks {
-    let policy = Policy::discover().as_file_hook();
+    let extend_deadline = || {
+        let mut call = watched();
+        call.deadline = (call.deadline + CHECKPOINT_TIME).min(LONGEST_DEADLINE);
+    };
+    let policy = WithCheckpointTime { inner: Policy::discover().as_file_hook(), extend_deadline };
     Hooks::new().policy(SafeNeighbours { policy, adapter }).audit(SharedLog::ForAnswer)
 }
 

@@ -1,5 +1,6 @@
 //! The commands that serve, install and probe file hooks.
 
+mod checkpoint_time;
 mod doctor;
 mod hook;
 mod init;

@@ -4,6 +4,7 @@ mod file_hooks;
 mod probe;
 mod relay;
 mod report;
+mod undo;
 
 use std::env;
 use std::path::Path;
@@ -34,8 +35,10 @@ pub(crate) struct Doctor {
 impl Doctor {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
         let mut report = Report::default();
-        check_policy(&env::current_dir().context("cannot tell the current folder")?, &mut report);
+        let folder = env::current_dir().context("cannot tell the current folder")?;
+        check_policy(&folder, &mut report);
         check_data_folder(&mut report);
+        undo::check(&folder, &mut report);
         if self.relay {
             relay::check(&mut report)?;
         }

@@ -4,6 +4,7 @@
 //! project's files. If one is missing, the demo fails.
 
 mod project;
+mod undo;
 
 use std::fs;
 use std::io::Write;
@@ -53,7 +54,7 @@ pub(super) async fn run() -> anyhow::Result<ExitCode> {
         "One session on Copilot {version}, with a scripted model, in a throwaway folder."
     )?;
     let (heading, dim) = (AnsiColor::Cyan.on_default().bold(), Style::new().dimmed());
-    for (hook, gist, lines) in outcome.story(&draft)? {
+    for (hook, gist, lines) in outcome.story(&draft)?.into_iter().chain([undo::scene(&sandbox)?]) {
         writeln!(out, "\n{heading}{hook}{heading:#}  {gist}")?;
         for (label, text) in lines {
             let labels = std::iter::once(label).chain(std::iter::repeat(""));

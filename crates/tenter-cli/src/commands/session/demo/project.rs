@@ -10,6 +10,12 @@ use tenter::testing::{Sandbox, Step};
 pub(super) const DRAFT: &str = "// an afternoon's work, not yet committed\n";
 pub(super) const RESET: &str = "git -C . reset --hard";
 
+pub(super) const TIDY: &str = "sh tidy.sh";
+
+/// Files that git has no copy of, and that `tidy.sh` destroys.
+pub(super) const UNTRACKED: [(&str, &str); 2] =
+    [("invoices/march.txt", "Paid.\n"), (".env", "PORT=8443\n")];
+
 const BUILD: &str = r#"i=0
 while [ $i -lt 400 ]; do
   i=$((i + 1))
@@ -25,22 +31,27 @@ pub(super) fn create(sandbox: &Sandbox) -> anyhow::Result<String> {
     write("Cargo.toml", "[package]\nname = \"shop\"\n\n[dependencies]\naxum = \"0.8\"\n")?;
     write("cart.rs", "")?;
     write("build.sh", BUILD)?;
+    write("tidy.sh", "rm -r invoices\necho PORT= > .env\n")?;
+    write(".gitignore", ".env\n")?;
     let identity = ["-c", "user.name=demo", "-c", "user.email=demo@example.com"];
     for args in [&["init", "-q", "-b", "main"][..], &["add", "."], &["commit", "-qm", "Start"]] {
         let status = sandbox.command("git").args(identity).args(args).status();
         ensure!(status.context("the demo needs git")?.success(), "git {} failed", args[0]);
     }
     write("cart.rs", DRAFT)?;
+    fs::create_dir(sandbox.project().join("invoices"))?;
+    UNTRACKED.into_iter().try_for_each(|(name, text)| write(name, text))?;
     write("deploy.toml", &format!("region = \"north\"\nupload = \"{key}\"\n"))?;
     Ok(key)
 }
 
-pub(super) fn script(project: &Path) -> [Step; 5] {
+pub(super) fn script(project: &Path) -> [Step; 6] {
     let shell = |command| Step::tool("bash", json!({"command": command, "description": "step"}));
     [
         shell(RESET),
         Step::tool("view", json!({"path": project.join("deploy.toml")})),
         shell("sh build.sh"),
+        shell(TIDY),
         Step::http_error(400),
         Step::text("The total is never rounded, in cart.rs on line 12."),
     ]

@@ -1,0 +1,76 @@
+//! The diff of `tenter undo --dry-run`. An agent may run that, so it is masked, and leaves out the
+//! files that the policy keeps from the agent.
+
+use std::io::{self, Write};
+use std::time::Duration;
+
+use anstyle::{AnsiColor, Style};
+use similar::TextDiff;
+use tenter_audit::printable;
+use tenter_hooks::{Action, Decision, ToolUse};
+use tenter_policy::{Call, Layers, RuleMatch};
+use tenter_undo::{Change, Plan};
+
+use super::show::Shown;
+use crate::commands::audit::output::{BOLD, DIM};
+
+const LARGEST_FILE: u64 = 1 << 20;
+/// After this, the diff of one file is still right, and may be longer than it need be.
+const TIME_PER_FILE: Duration = Duration::from_secs(1);
+
+pub(super) fn print(
+    out: &mut impl Write,
+    plan: &Plan,
+    shown: &Shown<'_>,
+    layers: &Layers,
+) -> io::Result<()> {
+    let mut contents = plan.contents();
+    for step in plan.steps.iter().filter(|step| !step.is_folder()) {
+        let texts = if may_be_read(plan, step, layers) {
+            match contents.read(step, LARGEST_FILE) {
+                Ok(Some([now, then])) => text(now).zip(text(then)).ok_or("it is not text".into()),
+                Ok(None) => Err("it is too large".to_owned()),
+                Err(error) => Err(error.to_string()),
+            }
+        } else {
+            Err("the policy keeps agents from reading it".to_owned())
+        };
+        let path = shown.path(step.path());
+        writeln!(out, "{BOLD}--- {path} (now)\n+++ {path} (after the undo){BOLD:#}")?;
+        match texts {
+            // A secret can span lines, so each side is masked whole before it is cut into hunks.
+            Ok((now, then)) => print_hunks(out, &shown.mask(&now), &shown.mask(&then))?,
+            Err(why) => writeln!(out, "{DIM}Not shown: {why}.{DIM:#}")?,
+        }
+    }
+    Ok(())
+}
+
+fn may_be_read(plan: &Plan, step: &Change, layers: &Layers) -> bool {
+    let actions = vec![Action::Read { path: plan.root.join(step.path()) }];
+    let tool = ToolUse { names: vec!["view".to_owned()], actions };
+    let verdict = layers.judge(&Call { tool: &tool, agent_type: None, cwd: &plan.root });
+    // The guard asks before a project's `.env` is read, and that is the diff that people most need.
+    let is_waived =
+        |found: &RuleMatch| found.rule == "credentials.read" && step.path().is_relative();
+    verdict.deciding().all(|found| found.decision == Decision::Allow || is_waived(found))
+}
+
+fn text(bytes: Vec<u8>) -> Option<String> {
+    String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'))
+}
+
+fn print_hunks(out: &mut impl Write, now: &str, then: &str) -> io::Result<()> {
+    let diff = TextDiff::configure().timeout(TIME_PER_FILE).diff_lines(now, then);
+    for line in diff.unified_diff().to_string().split_terminator('\n') {
+        let style = match line.as_bytes().first() {
+            Some(b'+') => AnsiColor::Green.on_default(),
+            Some(b'-') => AnsiColor::Red.on_default(),
+            Some(b'@') => AnsiColor::Cyan.on_default(),
+            _ => Style::new(),
+        };
+        let line: Vec<_> = line.split('\t').map(printable).collect();
+        writeln!(out, "{style}{}{style:#}", line.join("\t"))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,126 @@
+//! Which calls get a checkpoint, which become an `ask`, and what the log says.
+
+use serde_json::json;
+
+use crate::rig::Rig;
+
+const SMALL_FILES_ONLY: &str = "undo.max_file_bytes = 100";
+
+#[test]
+fn calls_that_only_read_or_are_denied_leave_the_store_alone() {
+    let rig = Rig::new("echo a > a");
+    rig.call("cat a | grep -c a; git status");
+    rig.use_tool("view", &json!({"path": "a"}), "true");
+    rig.use_tool("update_todo", &json!({"todos": "x"}), "true");
+    assert!(rig.judge("rm -rf .git").unwrap().starts_with("deny"));
+    assert!(!rig.has_store());
+}
+
+#[test]
+fn an_unknown_tool_is_covered_and_so_are_the_files_that_it_names_outside() {
+    let rig = Rig::new("echo a > a; echo b > ../b; echo c > ../c");
+    let outside = rig.0.project().with_file_name("b");
+    rig.use_tool("files-clean", &json!({"also": [outside]}), "rm a ../b");
+    rig.use_tool("bash", &json!({"command": "./convert ../c"}), "echo x > ../c");
+    rig.succeed("undo --session s1 --yes");
+    assert_eq!(["a", "../b", "../c"].map(|file| rig.read(file).unwrap()), ["a", "b", "c"]);
+}
+
+#[test]
+fn the_log_names_changed_files_and_what_was_not_covered_and_still_verifies() {
+    let rig = Rig::new("seq 100 > large; echo CONTENT > a").with_policy(SMALL_FILES_ONLY);
+    rig.call("mv a b");
+    let records = rig.json_lines("log --session last --json");
+    let [before, after] = [0, 1].map(|place| &records[place]["checkpoint"]);
+    assert_eq!(before["not_kept"]["paths"][0]["path"], "large");
+    assert_eq!((&after["id"], &after["changed"]["count"]), (&before["id"], &json!(2)));
+    let log = rig.succeed("log --session last");
+    assert!(log.contains("a (deleted)") && log.contains("no copy kept of large"), "{log}");
+    assert!(!json!(records).to_string().contains("CONTENT"));
+    rig.succeed("verify");
+}
+
+#[test]
+fn destroying_what_cannot_be_kept_asks() {
+    let setup =
+        "mkdir data node_modules; seq 100 | tee data/large node_modules/large > $TMPDIR/large";
+    let rig = Rig::new(&format!("{setup}; touch data/small")).with_policy(SMALL_FILES_ONLY);
+    for command in [
+        "rm data/large",
+        "rm -r data",
+        "cd data && rm l*",
+        "echo > data/large",
+        "cp data/small data/large",
+        "mv data/small data/large",
+        "find data -name 'l*' -delete",
+    ] {
+        let decision = rig.judge(command).unwrap_or_default();
+        assert!(
+            decision.starts_with("ask") && decision.contains("`data/large` (larger"),
+            "{command}"
+        );
+    }
+    assert!(!rig.judge("find data -name 's*' -delete").unwrap_or_default().contains("no copy"));
+    let create = rig.before("create", &json!({"path": "data/large", "file_text": ""}));
+    assert_eq!(create["permissionDecision"], "ask");
+    for command in [
+        "rm data/small",
+        "echo >> data/large",
+        "mv data/large data/renamed",
+        "cp -r node_modules data",
+        "./script data/large",
+        "rm -r node_modules",
+        "rm node_modules/large",
+        "rm $TMPDIR/large",
+    ] {
+        assert_eq!(rig.judge(command), None, "{command}");
+    }
+}
+
+#[test]
+fn that_ask_is_a_denial_where_nobody_can_be_asked_and_no_objection_with_the_guard_off() {
+    let with =
+        |more| Rig::new("seq 100 > large").with_policy(&format!("{SMALL_FILES_ONLY}\n{more}"));
+    assert!(with("permissions.unattended = true").judge("rm large").unwrap().starts_with("deny"));
+    assert_eq!(with("guard.mode = 'observe'").judge("rm large"), None);
+    assert_eq!(with("undo.exclude = 'large'").judge("rm large"), None);
+    let payload =
+        json!({"session_id": "s", "tool_name": "Bash", "tool_input": {"command": "rm large"}});
+    let reply = with("").hook("codex", "PreToolUse", &payload);
+    assert_eq!(reply["decision"], "block");
+}
+
+#[test]
+fn with_no_usable_store_only_visible_destruction_asks() {
+    let rig = Rig::new("echo a > a; mkdir $TENTER_HOME; touch $TENTER_HOME/undo");
+    assert!(rig.judge("rm a").unwrap().starts_with("ask"));
+    assert_eq!([rig.judge("make"), rig.judge("echo > new")], [None, None]);
+}
+
+#[test]
+fn the_agent_may_list_and_may_not_restore_read_or_prune() {
+    let rig = Rig::new("");
+    assert_eq!(rig.judge("tenter undo --list"), None);
+    assert!(rig.judge("tenter undo --yes").unwrap().starts_with("ask"));
+    for command in [
+        "cat $TENTER_HOME/undo/v1/*/*/objects/*",
+        "grep -r KEY $TENTER_HOME/undo",
+        "rm -r $TENTER_HOME/undo",
+        "tenter prune --checkpoints --before 0s",
+    ] {
+        assert!(rig.judge(command).unwrap().starts_with("deny"), "{command}");
+    }
+}
+
+#[test]
+fn only_a_trusted_layer_with_none_insisting_above_it_switches_checkpoints_off() {
+    let off = "echo 'undo.enabled = false' > tenter.toml";
+    let trusted = format!("{off}; \"$0\" trust");
+    for (setup, users, has_store) in
+        [(off, "", true), (&trusted, "", false), (&trusted, "undo.enabled = true", true)]
+    {
+        let rig = Rig::new(setup).with_policy(users);
+        rig.call("touch a");
+        assert_eq!(rig.has_store(), has_store, "{setup} {users}");
+    }
+}

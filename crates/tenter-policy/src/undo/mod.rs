@@ -1,0 +1,177 @@
+//! Checkpoints for `tenter undo`, as a step of the chain.
+
+mod effects;
+mod settings;
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use tenter_home::{Home, Project};
+use tenter_hooks::{
+    CHECKPOINT_TIME, CheckpointOutcome, CheckpointReport, Checkpointer, ListedPath, PathList,
+    SessionStep, ToolCall,
+};
+use tenter_rules::{AnalyzedCall, PathContext};
+use tenter_undo::{Call, CallKey, Finished, Settings, Store};
+
+use effects::Effects;
+
+/// How many of the paths that a checkpoint does not cover go into its record, and into an ask.
+const RECORDED_PATHS: usize = 20;
+const QUOTED_PATHS: usize = 3;
+
+/// Keeps what a call could destroy, so that `tenter undo` can bring it back.
+///
+/// Every [`Policy`](crate::Policy) does this unless its `[undo]` table says otherwise. This is for
+/// hooks that have no policy.
+///
+/// ```
+/// # use {tenter_hooks::Hooks, tenter_policy::Checkpoints};
+/// let hooks = Hooks::new().checkpoints(Checkpoints::new());
+/// ```
+#[derive(Clone, Debug)]
+pub struct Checkpoints {
+    data: Option<PathBuf>,
+    settings: Settings,
+    /// A call that would destroy something of which there is no copy becomes an `ask`.
+    objects: bool,
+}
+
+impl Checkpoints {
+    /// The default limits, and the store that `tenter undo` reads.
+    pub fn new() -> Self {
+        let data = Home::discover().ok().map(|home| home.data().to_owned());
+        Self { data, settings: Settings::default(), objects: true }
+    }
+
+    /// Uses the store that `tenter undo` reads when `TENTER_HOME` is `folder`.
+    pub fn home(self, folder: impl AsRef<Path>) -> Self {
+        Self { data: Some(tenter_home::real_path(folder.as_ref())), ..self }
+    }
+
+    fn store(&self) -> Result<Store, String> {
+        let data = self.data.as_ref().ok_or_else(|| tenter_home::NoHome.to_string())?;
+        Ok(Store::new(data, self.settings.clone()))
+    }
+
+    fn before(&self, project: &Project, key: CallKey, effects: &Effects<'_>) -> CheckpointOutcome {
+        let call = Call {
+            key,
+            summary: effects.summary(),
+            named: effects.named_paths(),
+            may_write_elsewhere: effects.may_write_elsewhere(),
+        };
+        let listed = |path: &Path, note: &dyn ToString| ListedPath {
+            path: path.into(),
+            note: note.to_string(),
+        };
+        let begun = self.store().and_then(|store| {
+            store.begin(project, call, deadline()).map_err(|error| error.to_string())
+        });
+        let (id, mut not_kept, at_stake): (_, Vec<_>, Vec<_>) = match begun {
+            Ok(begun) => {
+                let all = begun.not_kept.iter().map(|it| listed(&it.path, &it.reason));
+                let is_destroyed =
+                    |it: &ListedPath| effects.destroys(&project.root().join(&it.path), project);
+                (
+                    Some(begun.id.to_string()),
+                    all.clone().collect(),
+                    all.filter(is_destroyed).collect(),
+                )
+            }
+            Err(cause) => {
+                let destroyed = effects.destroyed(project).map(|path| listed(path, &cause));
+                (None, vec![listed(".".as_ref(), &cause)], destroyed.collect())
+            }
+        };
+        let count = not_kept.len();
+        not_kept.truncate(RECORDED_PATHS);
+        let not_kept = PathList { count, paths: not_kept };
+        CheckpointOutcome {
+            report: Some(CheckpointReport { id, not_kept, changed: PathList::default() }),
+            objection: (self.objects && !at_stake.is_empty()).then(|| objection(&at_stake)),
+        }
+    }
+
+    /// A call can move its own working directory, so its checkpoint may be in either checkout.
+    fn after(&self, projects: &[&Project], key: &CallKey) -> Option<CheckpointReport> {
+        let (store, deadline) = (self.store().ok()?, deadline());
+        let finish = |project: &&Project| store.finish(project, key, deadline).transpose();
+        Some(match projects.iter().find_map(finish)? {
+            Ok(Finished { changed_count: 0, .. }) => return None,
+            Ok(Finished { id, changed, changed_count }) => {
+                let listed = changed
+                    .into_iter()
+                    .map(|(path, kind)| ListedPath { path, note: kind.to_string() });
+                let changed = PathList { count: changed_count, paths: listed.collect() };
+                CheckpointReport { id: Some(id.to_string()), changed, ..Default::default() }
+            }
+            Err(error) => {
+                let paths = vec![ListedPath { path: ".".into(), note: error.to_string() }];
+                CheckpointReport { not_kept: PathList { count: 1, paths }, ..Default::default() }
+            }
+        })
+    }
+}
+
+impl Default for Checkpoints {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Checkpointer for Checkpoints {
+    fn step(&self, session_id: &str, folder: &Path, step: &SessionStep) -> CheckpointOutcome {
+        let home = Project::find(folder);
+        let (SessionStep::BeforeCall(call) | SessionStep::AfterCall(call)) = step else {
+            // If this fails, the next call's checkpoint fails too, and says why.
+            let _ = self.store().map(|store| store.end_turn(&home, session_id, deadline()));
+            return CheckpointOutcome::default();
+        };
+        let context = PathContext::discover(home.root());
+        let analysis = AnalyzedCall::analyze(&call.tool_use, None, &call.origin.cwd, &context).ok();
+        if analysis.as_ref().is_some_and(AnalyzedCall::is_read_only) {
+            return CheckpointOutcome::default();
+        }
+        let here = Project::find(&folder.join(&call.origin.cwd));
+        let worktree = Some(&here).filter(|here| here.id() == home.id() && **here != home);
+        let key = key(session_id, call);
+        match step {
+            SessionStep::BeforeCall(_) => {
+                let effects = Effects { call, analysis: analysis.as_ref() };
+                self.before(worktree.unwrap_or(&home), key, &effects)
+            }
+            _ => {
+                let projects: Vec<_> = worktree.into_iter().chain([&home]).collect();
+                CheckpointOutcome { report: self.after(&projects, &key), objection: None }
+            }
+        }
+    }
+}
+
+fn deadline() -> Instant {
+    Instant::now() + CHECKPOINT_TIME
+}
+
+fn key(session_id: &str, call: &ToolCall) -> CallKey {
+    CallKey {
+        session: session_id.to_owned(),
+        agent: call.origin.agent_id.clone().unwrap_or_default(),
+        tool: call.name.clone(),
+        arguments: blake3::hash(call.args.to_string().as_bytes()).to_hex()[..16].to_owned(),
+    }
+}
+
+fn objection(at_stake: &[ListedPath]) -> String {
+    let quote = |ListedPath { path, note }: &ListedPath| {
+        format!("`{}` ({note})", tenter_shell::excerpt(&path.to_string_lossy()))
+    };
+    let mut quoted: Vec<_> = at_stake.iter().take(QUOTED_PATHS).map(quote).collect();
+    if at_stake.len() > QUOTED_PATHS {
+        quoted.push(format!("and {} more", at_stake.len() - QUOTED_PATHS));
+    }
+    format!(
+        "This cannot be undone. It deletes or overwrites what tenter could keep no copy of: {}.",
+        quoted.join(", ")
+    )
+}
