@@ -27,6 +27,8 @@ mod event;
 mod relay;
 mod runtime;
 mod screen;
+#[cfg(unix)]
+mod shell_masking;
 mod threads;
 mod turn;
 mod wire;

@@ -100,9 +100,9 @@ impl Chain {
             driver,
             session_id: session_id.to_owned(),
             folder: folder.to_owned(),
+            state: SessionState::new(host, policy.redactor.clone()),
             policy,
             policy_error,
-            state: SessionState::on(host),
             tally: Mutex::default(),
         }
     }

@@ -30,8 +30,6 @@ pub struct SessionPolicy {
     pub checkpoints: Option<Arc<dyn Checkpointer>>,
     /// The relay sends model requests as they are, although there is a redactor.
     pub unmasked_model_requests: bool,
-    /// A file hook keeps background output where it can mask it, as far as its host lets it.
-    pub file_hook_remedies: bool,
     /// Every `ask` becomes a denial.
     pub unattended: bool,
     /// A person answers an `ask`. Without this, one that a rule gives becomes a denial.

@@ -20,6 +20,11 @@ pub trait Redact: Send + Sync + 'static {
     /// What the model is told about markers.
     fn notice(&self) -> &str;
 
+    /// How many of this masker's markers `text` holds. A command's output arrives masked already.
+    fn count_markers(&self, _text: &str) -> usize {
+        0
+    }
+
     /// The masker for the output of a shell command, if the command's text makes a difference.
     fn for_output_of(&self, _command: &str) -> Option<Box<dyn Redact>> {
         None

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::Host;
+use crate::{Host, Redact};
 
 type Slots = HashMap<TypeId, Arc<dyn Any + Send + Sync>>;
 
@@ -16,6 +16,7 @@ type Slots = HashMap<TypeId, Arc<dyn Any + Send + Sync>>;
 pub struct SessionState {
     slots: Arc<Mutex<Slots>>,
     host: Option<Host>,
+    redactor: Option<Arc<dyn Redact>>,
 }
 
 impl SessionState {
@@ -31,8 +32,14 @@ impl SessionState {
         visit(&mut lock(slot.expect("a slot is keyed by its type")))
     }
 
-    pub(crate) fn on(host: Host) -> Self {
-        Self { host: Some(host), ..Self::default() }
+    /// What masks this session's secrets, if anything does.
+    #[doc(hidden)]
+    pub fn redactor(&self) -> Option<&Arc<dyn Redact>> {
+        self.redactor.as_ref()
+    }
+
+    pub(crate) fn new(host: Host, redactor: Option<Arc<dyn Redact>>) -> Self {
+        Self { slots: Arc::default(), host: Some(host), redactor }
     }
 
     pub(crate) fn host(&self) -> Host {

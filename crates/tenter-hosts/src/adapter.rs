@@ -2,13 +2,14 @@
 
 use serde_json::{Map, Value};
 use tenter_hooks::{
-    HookKind, Host, PostToolUseReply, PreToolUse, PreToolUseReply, SessionStartReply,
+    HookKind, Host, PostToolUseReply, PreToolUseReply, Redact, SessionStartReply,
     UserPromptSubmittedReply,
 };
 
 use crate::setup::Setup;
+use crate::shell_masking::ShellRoute;
 use crate::tools::Toolbox;
-use crate::{ADAPTERS, Capability, Support};
+use crate::{ADAPTERS, Capability, SavedOutput, Support};
 
 /// A hook's input as JSON.
 pub(crate) type Payload = Map<String, Value>;
@@ -34,10 +35,35 @@ pub struct Adapter {
     pub(crate) write: fn(&str, Reply) -> Value,
     /// The key of a reply whose text the host shows to the user.
     pub(crate) warning_key: Option<&'static str>,
-    /// Arguments under which a call's output cannot get past masking.
-    pub(crate) maskable_args: fn(&PreToolUse) -> Option<Value>,
+    pub(crate) shell_route: ShellRoute,
     pub(crate) support: fn(Capability) -> Support,
     pub(crate) setup: Setup,
+    pub(crate) quirks: Quirks,
+}
+
+/// What few hosts need. Start from [`Quirks::NONE`].
+pub(crate) struct Quirks {
+    /// The host's own event, if it is this host that runs a hook from another host's settings.
+    pub(crate) borrowed_event: fn(HostEvent, &Payload) -> Option<HostEvent>,
+    /// The key of a tool's arguments by which a payload is taken for this host's, when a hook's
+    /// command line names no host.
+    pub(crate) guessed_by: Option<&'static str>,
+    /// Whether blocking this prompt would hang the host. Its text is withheld instead.
+    pub(crate) must_not_block: fn(&str) -> bool,
+    /// The file that holds a long result, if the result is only a notice of that file.
+    pub(crate) saved_output: fn(&str) -> Option<SavedOutput<'_>>,
+    /// The reply to [`Role::SubagentAnswer`].
+    pub(crate) mask_subagent_answer: fn(Payload, &dyn Redact) -> Option<Value>,
+}
+
+impl Quirks {
+    pub(crate) const NONE: Self = Self {
+        borrowed_event: |_, _| None,
+        guessed_by: None,
+        must_not_block: |_| false,
+        saved_output: |_| None,
+        mask_subagent_answer: |_, _| None,
+    };
 }
 
 /// What an event stands for.

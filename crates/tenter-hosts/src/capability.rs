@@ -21,12 +21,12 @@ pub enum Capability {
     MaskPrompts,
     /// Secrets in tool results are masked.
     MaskResults,
+    /// A command's output is masked before the host reads it.
+    MaskShellOutput,
     /// Secrets in the text of a failed tool are masked.
     MaskFailures,
     /// The model requests themselves are masked.
     StrictMasking,
-    /// Background output is kept where it can be masked.
-    MaskingRemedies,
     /// Long results are shortened.
     ShortenResults,
     /// Failed tools are recorded and counted.
@@ -46,14 +46,15 @@ pub enum Support {
     Full,
     /// With the gaps named.
     Partial(&'static str),
-    /// Not at all, so tenter takes the safe neighbour named.
+    /// Not at all, so tenter takes the safe step named.
     Instead(&'static str),
     /// It has no effect, for the reason given.
     Missing(&'static str),
 }
 
 pub(crate) const ONLY_IN_THE_RELAY: Support = Support::Missing("it needs the relay or the library");
-pub(crate) const ONLY_ON_COPILOT: Support = Support::Missing("they are Copilot's");
+pub(crate) const NO_HOOK_REPLACES_FAILURES: Support =
+    Support::Missing("no hook can replace the text of a failed tool other than the shell");
 pub(crate) const SECRETS_BLOCK_PROMPTS: Support =
     Support::Instead("a prompt that holds a secret is blocked");
 pub(crate) const SHORTCUTS_ARE_CONTEXT: Support =
@@ -71,9 +72,9 @@ impl Capability {
         Self::SessionContext,
         Self::MaskPrompts,
         Self::MaskResults,
+        Self::MaskShellOutput,
         Self::MaskFailures,
         Self::StrictMasking,
-        Self::MaskingRemedies,
         Self::ShortenResults,
         Self::ToolErrors,
         Self::ModelErrors,
@@ -95,7 +96,7 @@ impl Capability {
             Self::MaskResults => "masking results",
             Self::MaskFailures => "masking failed tools",
             Self::StrictMasking => "strict masking",
-            Self::MaskingRemedies => "masking remedies",
+            Self::MaskShellOutput => "masking shell output at its source",
             Self::ShortenResults => "shortening results",
             Self::ToolErrors => "recording failed tools",
             Self::ModelErrors => "recording model errors",

@@ -19,25 +19,27 @@
 mod adapter;
 mod capability;
 mod dialect;
+mod fallbacks;
 mod hosts;
 mod json;
-mod neighbours;
 mod request;
 mod saved_output;
 mod setup;
+mod shell_masking;
 mod tools;
 
 pub use adapter::{Adapter, HostEvent};
 pub use capability::{Capability, Support};
+pub use fallbacks::HostFallbacks;
 pub use hosts::ADAPTERS;
 pub use hosts::claude::HOST as CLAUDE;
 pub use hosts::codex::HOST as CODEX;
 pub use hosts::copilot::HOST as COPILOT;
 pub use hosts::gemini::HOST as GEMINI;
 pub use json::{MAX_PAYLOAD_BYTES, MAX_PAYLOAD_PARTS, Unreadable};
-pub use neighbours::SafeNeighbours;
 pub use request::{Answer, MAX_REPLY_BYTES, Request};
 pub use saved_output::SavedOutput;
 pub use setup::{
     Change, HOST_TIMEOUT, HostSettings, Installation, Installed, IsolatedHost, Scope, SettingsError,
 };
+pub use shell_masking::{ShellMasking, agents_command};

@@ -228,6 +228,10 @@ impl Redact for Masker {
         Some(Box::new(self.output_of(command)))
     }
 
+    fn count_markers(&self, text: &str) -> usize {
+        self.issued_markers(text).count()
+    }
+
     fn notice(&self) -> &str {
         NOTICE
     }

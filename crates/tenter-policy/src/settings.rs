@@ -55,7 +55,8 @@ impl Layers {
         self.enforced().any(|layer| layer.file.permissions.require_decision == Some(true))
     }
 
-    pub(crate) fn masks(&self) -> bool {
+    /// Whether masking is on.
+    pub fn masks(&self) -> bool {
         self.insists_on_masking().is_some()
             || self.written(|file| file.masking.enabled).all(|enabled| enabled)
     }

@@ -4,6 +4,8 @@ mod audit;
 mod hosts;
 mod manual;
 mod mask;
+#[cfg(unix)]
+mod mask_output;
 mod policy;
 mod session;
 mod undo;
@@ -32,6 +34,10 @@ enum Command {
     Policy(policy::Command),
     #[command(flatten)]
     Mask(mask::Command),
+    /// Mask a shell's output for a host
+    #[cfg(unix)]
+    #[command(hide = true)]
+    MaskOutput(mask_output::MaskOutput),
     #[command(flatten)]
     Undo(undo::Command),
     #[command(flatten)]
@@ -47,6 +53,8 @@ impl Cli {
             Command::Hosts(command) => command.run(),
             Command::Policy(command) => command.run(),
             Command::Mask(command) => command.run(),
+            #[cfg(unix)]
+            Command::MaskOutput(command) => command.run(),
             Command::Undo(command) => command.run(),
             Command::Audit(command) => command.run(),
             Command::Manual(command) => command.run(),

@@ -1,4 +1,4 @@
-//! What only Copilot has: a relay beside its hooks, Claude Code's settings, and the remedies.
+//! What only Copilot has: a relay beside its hooks, Claude Code's settings, and saved output.
 
 use std::time::Duration;
 
@@ -141,24 +141,8 @@ async fn behind_a_relay_the_file_hook_stands_down() {
 }
 
 #[test]
-fn the_remedies_close_the_routes_of_background_output() {
-    let leaks = |policy: &str| {
-        let rig = Rig::installed("copilot");
-        rig.policy(policy);
-        rig.write("key.txt", format!("first-line {}\n", secret("A")));
-        let call = json!({"command": "sleep 3; cat key.txt", "description": "d", "mode": "async"});
-        let model = rig.run("go", [Step::tool("bash", call)]);
-        assert!(model.saw("first-line"));
-        model.saw(&secret("A"))
-    };
-    assert!(leaks(""), "the gap has closed, and the capability table should say so");
-    assert!(!leaks("masking.file_hook_remedies = true"));
-}
-
-#[test]
-fn the_remedies_mask_a_subagents_answer_and_the_saved_output() {
+fn a_subagents_answer_and_the_saved_output_are_masked() {
     let rig = Rig::installed("copilot");
-    rig.policy("masking.file_hook_remedies = true");
     rig.write("key.txt", format!("{}\n", secret("A")));
     // The parent and the subagent ask in either order.
     let either = Step::from_request(|request| {

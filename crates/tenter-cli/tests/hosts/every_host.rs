@@ -1,7 +1,5 @@
 //! One policy on each real host. What is expected of a host comes from its capability table.
 
-use std::process::Command;
-
 use serde_json::json;
 use tenter_hooks::{Decision, HookKind};
 use tenter_hosts::{Capability, Scope, Support};
@@ -142,14 +140,12 @@ fn results_are_masked_and_shortened(rig: &Rig) {
     );
 
     assert!(["first-line", "second-line", "third-line"].iter().all(|line| model.saw(line)));
-    assert!(!model.saw(&printed) && !model.saw(&read));
-    // Only Claude Code counts a command that exits non-zero as a failed tool.
-    let passes = rig.adapter.host.name == "claude" && !has(rig, Capability::MaskFailures);
-    assert_eq!(model.saw(&failed), passes);
+    assert!(!model.saw(&printed) && !model.saw(&read) && !model.saw(&failed));
     assert!(model.saw("row-1500") && !model.saw("row-750"));
     assert_eq!(rig.read("read.txt"), format!("second-line {read}\n"));
     let masked: u64 = rig.records().iter().map(|record| record.masked_secrets).sum();
-    assert_eq!(masked, 3 - u64::from(passes));
+    // Only Claude Code counts a command that exits non-zero as a failed tool, which has no result.
+    assert_eq!(masked, if rig.adapter.host.name == "claude" { 2 } else { 3 });
     let log = serde_json::to_string(&rig.records()).unwrap();
     assert!([printed, read, failed].iter().all(|secret| !log.contains(secret)));
 }
@@ -225,10 +221,7 @@ fn only_a_rules_allow_skips_the_hosts_own_approval() {
         assert!(has(&rig, Capability::Allow));
         let model = ScriptedModel::start([rig.shell("touch allowed"), rig.shell("touch other")]);
         let model = model.unwrap();
-        let approving = rig.host_command(&model, "go");
-        let mut asking = Command::new(approving.get_program());
-        let variables = approving.get_envs().filter_map(|(name, value)| Some((name, value?)));
-        asking.env_clear().envs(variables).current_dir(&rig.root).args(["-p", "go"]);
+        let mut asking = rig.asking_host(&model);
         asking.args((host == "claude").then_some("--permission-mode=manual")).output().unwrap();
         assert!(rig.has("allowed") && !rig.has("other"), "{host}");
     }

@@ -10,4 +10,7 @@ mod limits;
 mod mcp;
 mod replies;
 mod rig;
+mod shell_output;
 mod team;
+#[path = "../common/zsh.rs"]
+mod zsh;

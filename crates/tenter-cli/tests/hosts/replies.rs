@@ -140,7 +140,6 @@ fn a_wake_up_is_withheld_and_not_blocked() {
 #[test]
 fn a_command_cannot_have_another_file_masked_by_naming_it() {
     let rig = Rig::new("copilot");
-    rig.policy("masking.file_hook_remedies = true");
     rig.write("copilot-tool-output.env", secret("A"));
     let file = rig.root.join("copilot-tool-output.env");
     let notice = format!("Output too large to read at once (1 KB). Saved to: {}", file.display());

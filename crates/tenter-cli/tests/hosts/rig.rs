@@ -143,13 +143,31 @@ impl Rig {
     }
 
     pub(crate) fn shell(&self, command: &str) -> Step {
-        let (tool, args) = self.stage().shell_call(command);
+        let (tool, args) = self.shell_call(command);
         Step::tool(tool, args)
+    }
+
+    pub(crate) fn shell_call(&self, command: &str) -> (&'static str, Value) {
+        self.stage().shell_call(command)
+    }
+
+    /// The host with none of the flags that approve its tools.
+    pub(crate) fn asking_host(&self, model: &ScriptedModel) -> Command {
+        let approving = self.host_command(model, "go");
+        let variables = approving.get_envs().filter_map(|(name, value)| Some((name, value?)));
+        let mut asking = Command::new(approving.get_program());
+        asking.env_clear().envs(variables).current_dir(&self.root).args(["-p", "go"]);
+        asking.stdin(Stdio::null());
+        asking
+    }
+
+    pub(crate) fn prepare(&self, host: &mut Command, model: &ScriptedModel, prompt: &str) {
+        self.stage().prepare(host, &model.url(), prompt).unwrap();
     }
 
     pub(crate) fn host_command(&self, model: &ScriptedModel, prompt: &str) -> Command {
         let mut host = self.command(self.host_program());
-        self.stage().prepare(&mut host, &model.url(), prompt).unwrap();
+        self.prepare(&mut host, model, prompt);
         if self.adapter.host.name == "codex" {
             host.args(["-s", "workspace-write"]);
         }
@@ -190,7 +208,10 @@ impl Rig {
                 let project = format!("[projects.'{root}']\ntrust_level = 'trusted'\n");
                 let files = Scope::ALL.map(|scope| site.file(scope));
                 let hooks = files.iter().filter(|file| file.exists());
-                ("config.toml", hooks.fold(project, |all, file| all + &codex_hook_trust(file)))
+                // Trust comes last in the file, and replaces what was granted before.
+                let old = fs::read_to_string(site.user_folder().join("config.toml"));
+                let kept = old.unwrap_or_default().split("[projects.").next().unwrap().to_owned();
+                ("config.toml", hooks.fold(kept + &project, |all, it| all + &codex_hook_trust(it)))
             }
             _ => return,
         };

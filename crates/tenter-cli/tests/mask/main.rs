@@ -1,5 +1,11 @@
 //! `tenter mask`, as the real binary in a throwaway home.
 
+#[cfg(unix)]
+mod shells;
+#[cfg(unix)]
+#[path = "../common/zsh.rs"]
+mod zsh;
+
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Output, Stdio};
 use std::{fs, io, thread};

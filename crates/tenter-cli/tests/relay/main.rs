@@ -9,5 +9,6 @@ mod model_requests;
 mod node_sdk;
 mod rig;
 mod sdks;
+mod shell_output;
 mod tcp;
 mod wire;

@@ -50,6 +50,7 @@ fn live_output_that_splits_a_secret_is_masked_and_otherwise_whole() {
     let rig = rig_with_token([bash(
         "head -c 25 notes.txt; sleep 0.5; tail -c +26 notes.txt; printf end",
     )]);
+    rig.model.extend([Step::tool("view", json!({"path": rig.file("notes.txt")}))]);
     let (application, _relay) = rig.on_stdio();
     rig.create(&application);
     application.ask("s", "go").unwrap();
@@ -58,10 +59,10 @@ fn live_output_that_splits_a_secret_is_masked_and_otherwise_whole() {
         live.starts_with("before ") && live.ends_with(" after\nend") && live.contains("GITHUB"),
         "{live}"
     );
-    assert!(
-        holds_piece_of_token(&application.seen("s").inputs("postToolUse")[0].to_string()),
-        "callbacks see it unmasked"
-    );
+    let seen = application.seen("s");
+    let holds_it =
+        |call: usize| holds_piece_of_token(&seen.inputs("postToolUse")[call].to_string());
+    assert!(!holds_it(0) && holds_it(1), "a callback sees only a command's output masked");
     assert!(!model_saw_it(&rig));
     assert_application_never_sees_it(&rig, &application);
 }

@@ -49,6 +49,8 @@ pub(crate) struct InProcess {
 
 pub(crate) fn in_process(runtime: Runtime, hooks: Hooks) -> Result<InProcess, Error> {
     let runtime = runtime.args(["--headless", "--stdio", "--no-auto-update"]);
+    #[cfg(unix)]
+    let (runtime, hooks) = crate::shell_masking::add_shell_masking(runtime, hooks);
     let (near, far) = tokio::io::duplex(IN_PROCESS_BUFFER_BYTES);
     let ((reader, writer), far) = (tokio::io::split(near), tokio::io::split(far));
     let relay = Relay::new(hooks, &runtime, None);
@@ -63,6 +65,8 @@ pub async fn serve(
     hooks: Hooks,
     stop: impl Future<Output = ()>,
 ) -> Result<(), Error> {
+    #[cfg(unix)]
+    let (runtime, hooks) = crate::shell_masking::add_shell_masking(runtime, hooks);
     if args.iter().any(|arg| arg == "--stdio") {
         let relay = Relay::new(hooks, &runtime, None);
         return on_streams(relay, &runtime.args(args), super::stdio::streams(), stop)?.await;

@@ -190,10 +190,13 @@ fn mask_text(text: &mut Option<String>, redactor: &dyn Redact) -> usize {
 
 /// Tells the model what the markers in its input are, once.
 fn explain_markers(context: &mut Option<String>, redactor: &dyn Redact) {
-    let notice = redactor.notice();
-    if !context.as_ref().is_some_and(|text| text.contains(notice)) {
-        join(context, Some(notice.to_owned()));
+    if !has_notice(context, redactor) {
+        join(context, Some(redactor.notice().to_owned()));
     }
+}
+
+fn has_notice(context: &Option<String>, redactor: &dyn Redact) -> bool {
+    context.as_ref().is_some_and(|text| text.contains(redactor.notice()))
 }
 
 /// The items of [`Event`] that differ between the six only by name.

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{
-    Event, Origin, event_wiring, explain_markers, is_false, join, mask_text, null_as_default,
+    Event, Origin, event_wiring, explain_markers, has_notice, is_false, join, mask_text,
+    null_as_default,
 };
 use crate::{Fallbacks, Host, Redact, SessionStep, ToolCall, ToolUse};
 
@@ -188,11 +189,17 @@ impl Event for PostToolUse {
     fn mask(&mut self, all: &mut Self::Reply, redactor: &dyn Redact) -> usize {
         let command = self.tool_args["command"].as_str();
         let for_output = command.and_then(|command| redactor.for_output_of(command));
+        // Masking may run twice on one result. Markers that are explained have been counted.
+        let is_explained = has_notice(&all.additional_context, redactor);
+        let at_source =
+            if is_explained { 0 } else { redactor.count_markers(self.tool_result.text()) };
         let secrets = self.tool_result.mask(for_output.as_deref().unwrap_or(redactor));
         if secrets > 0 {
             all.modified_result = Some(self.tool_result.clone());
+        }
+        if at_source + secrets > 0 {
             explain_markers(&mut all.additional_context, redactor);
         }
-        secrets + mask_text(&mut all.additional_context, redactor)
+        at_source + secrets + mask_text(&mut all.additional_context, redactor)
     }
 }

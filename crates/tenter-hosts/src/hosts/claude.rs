@@ -5,13 +5,14 @@ use std::path::Path;
 use serde_json::{Value, json};
 use tenter_hooks::{Action, Host, PostToolUseReply, Shell};
 
-use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, ERROR, PROMPT, Payload, Reply, Role};
+use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, ERROR, PROMPT, Payload, Quirks, Reply, Role};
 use crate::adapter::{SESSION_END, SESSION_START};
-use crate::capability::{ONLY_IN_THE_RELAY, ONLY_ON_COPILOT};
+use crate::capability::{NO_HOOK_REPLACES_FAILURES, ONLY_IN_THE_RELAY};
 use crate::capability::{SECRETS_BLOCK_PROMPTS, SHORTCUTS_ARE_CONTEXT};
 use crate::setup::{
     HookCommand, IGNORE_SIGTERM, Launch, OffSwitch, Setup, fail_closed_group, is_second,
 };
+use crate::shell_masking::ShellRoute;
 use crate::tools::{Actions, Args, Job, McpNaming, Tool, Toolbox, no_effects};
 use crate::{
     Adapter, Capability, HOST_TIMEOUT, HostSettings, IsolatedHost, SettingsError, Support,
@@ -49,8 +50,9 @@ pub(crate) static ADAPTER: Adapter = Adapter {
     read,
     write,
     warning_key: Some("systemMessage"),
-    maskable_args: |_| None,
+    shell_route: ShellRoute::EnvFile("CLAUDE_ENV_FILE"),
     support,
+    quirks: Quirks::NONE,
     setup: Setup {
         home_variable: ("CLAUDE_CONFIG_DIR", ""),
         home_folder: ".claude",
@@ -116,11 +118,8 @@ fn support(capability: Capability) -> Support {
         Capability::Shortcuts => SHORTCUTS_ARE_CONTEXT,
         Capability::MaskPrompts => SECRETS_BLOCK_PROMPTS,
         Capability::MaskResults => Support::Partial("a file mentioned with `@` passes"),
-        Capability::MaskFailures => Support::Missing(
-            "no hook can replace their text, and a command that exits non-zero counts as failed",
-        ),
+        Capability::MaskFailures => NO_HOOK_REPLACES_FAILURES,
         Capability::StrictMasking | Capability::Recovery => ONLY_IN_THE_RELAY,
-        Capability::MaskingRemedies => ONLY_ON_COPILOT,
         Capability::FailClosed => Support::Partial("a result passes if the hook is killed"),
         _ => Support::Full,
     }

@@ -1,15 +1,16 @@
 //! Gemini CLI.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use tenter_hooks::{Action, Decision, Host};
+use tenter_hooks::{Action, Decision, Host, PostToolUse};
 
-use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, PROMPT, Payload, Reply, Role};
+use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, PROMPT, Payload, Quirks, Reply, Role};
 use crate::adapter::{SESSION_END, SESSION_START};
-use crate::capability::{ONLY_IN_THE_RELAY, ONLY_ON_COPILOT};
+use crate::capability::ONLY_IN_THE_RELAY;
 use crate::capability::{SECRETS_BLOCK_PROMPTS, SHORTCUTS_ARE_CONTEXT};
 use crate::setup::{HookCommand, Launch, OffSwitch, Setup, is_second, read_settings, write_file};
+use crate::shell_masking::ShellRoute;
 use crate::tools::{Actions, Args, Job, McpNaming, NATIVE_SHELL, Tool, Toolbox, no_effects};
 use crate::{Adapter, Capability, HOST_TIMEOUT, HostSettings, Scope, SettingsError};
 use crate::{IsolatedHost, Support, dialect};
@@ -35,8 +36,9 @@ pub(crate) static ADAPTER: Adapter = Adapter {
     read,
     write,
     warning_key: Some("systemMessage"),
-    maskable_args: |_| None,
+    shell_route: ShellRoute::BackgroundLog(background_log),
     support,
+    quirks: Quirks::NONE,
     setup: Setup {
         home_variable: ("GEMINI_CLI_HOME", ".gemini"),
         home_folder: ".gemini",
@@ -92,6 +94,17 @@ fn web_fetch(args: Args) -> Actions {
     Ok(urls.map(|url| Action::Fetch { url: url.to_owned() }).collect())
 }
 
+/// The result of a command that goes on in the background names its process, and so does its log.
+fn background_log(host: &HostSettings, call: &PostToolUse) -> Option<(PathBuf, i32)> {
+    let notices = ["Command moved to background (PID: ", "Command is running in background. PID: "];
+    let text = Some(call.tool_result.text()).filter(|_| call.tool_name == "run_shell_command")?;
+    let line = |notice| text.lines().take(2).find_map(|line| line.strip_prefix(notice));
+    let process: i32 =
+        notices.into_iter().find_map(line)?.split([')', '.']).next()?.parse().ok()?;
+    let log = format!("tmp/background-processes/background-{process}.log");
+    Some((host.user_folder().join(log), process))
+}
+
 fn support(capability: Capability) -> Support {
     match capability {
         Capability::Ask => Support::Instead(
@@ -101,9 +114,12 @@ fn support(capability: Capability) -> Support {
         Capability::Subagents => Support::Missing("a hook is not told which agent acts"),
         Capability::Shortcuts => SHORTCUTS_ARE_CONTEXT,
         Capability::MaskPrompts => SECRETS_BLOCK_PROMPTS,
+        Capability::MaskShellOutput => Support::Instead(
+            "each result is masked, and so is the log of a background command once its call has \
+             returned",
+        ),
         Capability::ModelErrors => Support::Missing("there is no event"),
         Capability::StrictMasking | Capability::Recovery => ONLY_IN_THE_RELAY,
-        Capability::MaskingRemedies => ONLY_ON_COPILOT,
         Capability::FailClosed => Support::Partial("all passes if the hook times out"),
         _ => Support::Full,
     }

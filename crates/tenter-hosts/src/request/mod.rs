@@ -9,14 +9,15 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use serde_json::{Value, json};
 use tenter_hooks::{
     Chain, ErrorOccurred, Event, Failure, HookKind, Hooks, PostToolUse, PreToolUse, SessionEnd,
-    SessionStart, UserPromptSubmitted,
+    SessionStart, UserPromptSubmitted, UserPromptSubmittedReply,
 };
 
 use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, ERROR, PROMPT, Payload, Reply, Role};
 use crate::adapter::{SESSION_END, SESSION_START};
-use crate::hosts::copilot;
 use crate::setup::HookRun;
-use crate::{Adapter, HostEvent, HostSettings, Installation, SavedOutput, Unreadable, json};
+use crate::{
+    ADAPTERS, Adapter, HostEvent, HostSettings, Installation, SavedOutput, Unreadable, json,
+};
 
 /// The longest reply. Copilot cuts one at 10 MiB, and then goes on as if there had been none.
 pub const MAX_REPLY_BYTES: usize = 10_000_000;
@@ -27,7 +28,7 @@ const UNKNOWN_SESSION: &str = "unknown";
 /// A host's payload, translated.
 pub struct Request {
     event: HostEvent,
-    /// Copilot runs this hook from Claude Code's settings.
+    /// The host runs this hook from another host's settings.
     borrowed: bool,
     payload: Payload,
     folder: PathBuf,
@@ -49,7 +50,7 @@ impl Request {
     }
 
     fn new(called: HostEvent, mut payload: Payload) -> Self {
-        let borrower = copilot::borrowed_event(called, &payload);
+        let borrower = ADAPTERS.iter().find_map(|it| (it.quirks.borrowed_event)(called, &payload));
         let event = borrower.unwrap_or(called);
         (event.adapter.read)(event.role, &mut payload);
         let folder = starting_folder(event.adapter, &payload);
@@ -57,9 +58,14 @@ impl Request {
         Self { event, borrowed: borrower.is_some(), payload, folder }
     }
 
-    /// The event, which is Copilot's where Copilot runs Claude Code's hooks.
+    /// The event of the host that really calls, which may not be the one on the command line.
     pub fn event(&self) -> HostEvent {
         self.event
+    }
+
+    /// The folder that chooses the policy.
+    pub fn folder(&self) -> &Path {
+        &self.folder
     }
 
     /// Whether a relay, or another installation of these hooks, already judges and records this
@@ -87,21 +93,23 @@ impl Request {
     pub fn answer(self, hooks: &Hooks) -> Result<Answer, Unreadable> {
         let (event, chain) = (self.event, self.chain(hooks));
         let mut run = Run { chain: &chain, failures: Vec::new() };
-        let mut payload = self.payload;
+        let (payload, quirks) = (self.payload, &event.adapter.quirks);
         let reply = match event.role {
             SESSION_START => Some(Reply::SessionStart(run.hook(input::<SessionStart>(payload)?))),
             PROMPT => {
                 let prompt: UserPromptSubmitted = input(payload)?;
-                let is_wake_up = copilot::is_wake_up(event, &prompt);
+                let must_go_on = (quirks.must_not_block)(&prompt.prompt);
                 let reply = run.hook(prompt);
-                Some(Reply::Prompt(if is_wake_up { copilot::never_blocked(reply) } else { reply }))
+                Some(Reply::Prompt(if must_go_on { withheld_if_blocked(reply) } else { reply }))
             }
             BEFORE_TOOL => Some(Reply::BeforeTool(run.hook(input::<PreToolUse>(payload)?))),
             AFTER_TOOL => Some(run.after_tool(event, input(payload)?)),
-            ERROR => run.unheeded(input::<ErrorOccurred>(payload)?),
-            SESSION_END => run.unheeded(input::<SessionEnd>(payload)?),
+            ERROR => run.without_reply(input::<ErrorOccurred>(payload)?),
+            SESSION_END => run.without_reply(input::<SessionEnd>(payload)?),
             Role::SubagentAnswer => {
-                let reply = copilot::masked_answer(&mut payload, chain.policy());
+                let redactor = chain.policy().redactor.as_deref();
+                let reply = redactor.and_then(|it| (quirks.mask_subagent_answer)(payload, it));
+                let reply = reply.unwrap_or(json!({}));
                 return Ok(Answer { reply, warnings: Vec::new() });
             }
         };
@@ -146,7 +154,7 @@ impl Run<'_> {
         outcome.reply
     }
 
-    fn unheeded(&mut self, event: impl Event) -> Option<Reply> {
+    fn without_reply(&mut self, event: impl Event) -> Option<Reply> {
         self.hook(event);
         None
     }
@@ -162,22 +170,30 @@ impl Run<'_> {
             failure.tool_args = Some(call.tool_args.clone());
             self.hook(failure);
         }
-        let notice =
-            copilot::mask_saved_output(event, &call, self.chain.policy()).unwrap_or_else(|error| {
-                let (hook, cause) = ("masking the saved output".to_owned(), error.to_string());
-                self.failures.push(Failure {
-                    kind: HookKind::PostToolUse,
-                    hook,
-                    cause,
-                    is_enforced: false,
-                });
-                None
-            });
+        let notice = self.mask_saved_output(event, &call);
         let mut reply = self.hook(call);
         if let Some(notice) = notice {
             SavedOutput::replace_notice(&mut reply, notice);
         }
         Reply::AfterTool(reply)
+    }
+
+    /// Returns the notice with a masked preview, if the file held a secret.
+    fn mask_saved_output(&mut self, event: HostEvent, call: &PostToolUse) -> Option<String> {
+        let saved = (event.adapter.quirks.saved_output)(call.tool_result.text())?;
+        saved.mask(self.chain.policy().redactor.as_deref()?).unwrap_or_else(|error| {
+            let (hook, cause) = ("masking the saved output".to_owned(), error.to_string());
+            let kind = HookKind::PostToolUse;
+            self.failures.push(Failure { kind, hook, cause, is_enforced: false });
+            None
+        })
+    }
+}
+
+fn withheld_if_blocked(reply: UserPromptSubmittedReply) -> UserPromptSubmittedReply {
+    match reply.decision.and(reply.reason.as_ref()) {
+        Some(why) => UserPromptSubmittedReply::new().prompt(format!("A notice is withheld: {why}")),
+        None => reply,
     }
 }
 

@@ -8,7 +8,7 @@ use tenter_hooks::{
 
 use super::{Answer, Request};
 use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, PROMPT, Payload, Reply, Role};
-use crate::{Adapter, HostEvent, json};
+use crate::{ADAPTERS, Adapter, HostEvent, json};
 
 impl Request {
     /// Stands in for a payload that cannot be read, so that the refusal can be recorded.
@@ -49,8 +49,7 @@ impl HostEvent {
             return None;
         }
         let is_after = has(&["toolResult", "tool_result", "tool_response"]);
-        // Every host but Copilot honours the replies that Codex does.
-        let likely = || Adapter::named(if has(&["toolArgs"]) { "copilot" } else { "codex" });
+        let likely = || ADAPTERS.into_iter().find(|it| has(it.quirks.guessed_by.as_slice()));
         adapter.or_else(likely)?.event_for(if is_after { AFTER_TOOL } else { BEFORE_TOOL })
     }
 

@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::{Change, Setup};
 
 /// JSON, and nothing beyond it but comments.
-const WITH_COMMENTS: ParseOptions = ParseOptions {
+pub(super) const WITH_COMMENTS: ParseOptions = ParseOptions {
     allow_comments: true,
     allow_loose_object_property_names: false,
     allow_trailing_commas: false,
@@ -155,7 +155,7 @@ pub(crate) fn write_file(path: &Path, text: &str) -> Result<(), SettingsError> {
     replace().map_err(|error| SettingsError::new(path, error))
 }
 
-fn read_text(path: &Path) -> Result<String, SettingsError> {
+pub(super) fn read_text(path: &Path) -> Result<String, SettingsError> {
     let text = match fs::metadata(path) {
         Ok(file) if file.is_file() => fs::read_to_string(path),
         Ok(_) => Err(io::Error::other("it is not a regular file")),
@@ -165,6 +165,6 @@ fn read_text(path: &Path) -> Result<String, SettingsError> {
     text.map_err(|error| SettingsError::new(path, error))
 }
 
-fn without_bom(text: &str) -> &str {
+pub(super) fn without_bom(text: &str) -> &str {
     text.strip_prefix('\u{feff}').unwrap_or(text)
 }

@@ -4,6 +4,7 @@ mod command;
 mod entries;
 mod files;
 mod isolated;
+mod keys;
 mod once;
 
 use std::path::{Path, PathBuf};
@@ -22,6 +23,7 @@ use files::SettingsFile;
 pub(crate) use files::{read_settings, write_file};
 pub use isolated::IsolatedHost;
 pub(crate) use isolated::{Launch, copy_keys};
+pub(crate) use keys::{set_json, set_toml};
 pub(crate) use once::{HookRun, is_second};
 
 /// How long a host is told to wait for a hook. tenter's own deadline is shorter.

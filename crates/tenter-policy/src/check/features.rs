@@ -24,8 +24,6 @@ pub enum Feature {
     PromptBlock,
     /// `[masking] strict`
     StrictMasking,
-    /// `[masking] file_hook_remedies`
-    FileHookRemedies,
     /// Shortening results.
     LongResults,
     /// `[recovery] retries`
@@ -81,7 +79,6 @@ impl Checker<'_> {
         let settings = [
             (Feature::RequireDecision, "permissions", "require_decision", on(file.permissions.require_decision)),
             (Feature::StrictMasking, "masking", "strict", on(file.masking.strict)),
-            (Feature::FileHookRemedies, "masking", "file_hook_remedies", on(file.masking.file_hook_remedies)),
             (Feature::Context, "prompt", "project_context", on(prompt.project_context)),
             (Feature::Context, "prompt", "context", prompt.context.is_some()),
             (Feature::Context, "prompt", "context_files", !prompt.context_files.is_empty()),

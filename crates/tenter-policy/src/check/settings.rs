@@ -39,10 +39,9 @@ impl<'c> Checker<'c> {
     /// A switch that any layer turns on stays on.
     fn check_switches(&mut self) {
         type Switch = fn(&File) -> Option<bool>;
-        let switches: [([&str; 2], Switch); 6] = [
+        let switches: [([&str; 2], Switch); 5] = [
             (["permissions", "unattended"], |file| file.permissions.unattended),
             (["permissions", "require_decision"], |file| file.permissions.require_decision),
-            (["masking", "file_hook_remedies"], |file| file.masking.file_hook_remedies),
             (["results", "shorten_reads"], |file| file.results.shorten_reads),
             (["recovery", "notify"], |file| file.recovery.notify),
             (["audit", "required"], |file| file.audit.required),
@@ -137,15 +136,15 @@ impl<'c> Checker<'c> {
 
     fn check_masking(&mut self) {
         let masking = &self.layer.file.masking;
+        if masking.file_hook_remedies.is_some() {
+            self.idle(&["masking", "file_hook_remedies"], "background output is always masked");
+        }
         let loosening = [
             ("except_values", !masking.except_values.is_empty()),
             ("except_patterns", !masking.except_patterns.is_empty()),
         ];
-        let tightening = [
-            ("strict", masking.strict == Some(true)),
-            ("file_hook_remedies", masking.file_hook_remedies == Some(true)),
-            ("patterns", !masking.patterns.is_empty()),
-        ];
+        let tightening =
+            [("strict", masking.strict == Some(true)), ("patterns", !masking.patterns.is_empty())];
         let written = |keys: &[(&'static str, bool)]| {
             keys.iter().filter(|(_, set)| *set).map(|(key, _)| ["masking", key]).collect::<Vec<_>>()
         };

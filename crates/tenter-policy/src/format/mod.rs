@@ -123,7 +123,7 @@ pub(crate) struct Masking {
     pub(crate) enabled: Option<bool>,
     /// The relay and the library mask each request to the model, unless this is `false`.
     pub(crate) strict: Option<bool>,
-    /// As a file hook, keeps background output where the hook can mask it.
+    /// Has no effect. Policies of version 1 may hold it.
     pub(crate) file_hook_remedies: Option<bool>,
     /// Your own secrets: a name for the marker, and a regular expression.
     pub(crate) patterns: BTreeMap<String, String>,

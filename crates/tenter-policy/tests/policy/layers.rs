@@ -37,7 +37,7 @@ fn with_no_file_the_guard_masking_and_the_log_are_on_and_nothing_else() {
     let settings = world.settings();
     assert_eq!(settings.audit, AuditTerms::default());
     assert!(settings.model_request_redactor().is_some());
-    assert!(!settings.file_hook_remedies && !settings.unattended && !settings.asks_a_person);
+    assert!(!settings.unattended && !settings.asks_a_person);
 }
 
 #[test]
@@ -153,7 +153,7 @@ fn a_switch_that_a_higher_layer_turns_on_stays_on() {
     for world in each_pair(&all(true), &all(false)) {
         let settings = world.settings();
         assert!(settings.unattended && !settings.asks_a_person && settings.require_decision);
-        assert!(!settings.unmasked_model_requests && settings.file_hook_remedies);
+        assert!(!settings.unmasked_model_requests);
         assert!(settings.audit.required && !settings.audit.disabled);
     }
 }

@@ -90,3 +90,17 @@ async fn an_attachment_and_an_instruction_file_reach_no_model_request() {
     assert!(ended.model.saw("selected MASKED_") && ended.model.saw("instructed MASKED_"));
     assert!(!ended.model.saw(&fake_token()));
 }
+
+#[tokio::test]
+async fn a_commands_output_is_masked_before_the_runtime_stores_it() {
+    let policy = "masking.patterns.badge = 'BADGE-\\d{6}'";
+    let commands = ["cat badge", "cat badge >&2; exit 3"];
+    let run = Run::start(policy, commands.map(bash)).await;
+    run.model.extend(Step::in_background("sed 's/^/late /' badge", run.sandbox.project()));
+    run.write("badge", "BADGE-204817\n");
+    let stored = format!(".copilot/session-state/{}/events.jsonl", run.session.id());
+    let ended = run.go().await;
+    let stored = std::fs::read_to_string(ended.sandbox.home().join(stored)).unwrap();
+    assert!(stored.contains("late MASKED_BADGE_") && !stored.contains("BADGE-204817"));
+    assert!(ended.model.saw("late MASKED_BADGE_") && !ended.model.saw("BADGE-204817"));
+}

@@ -4,6 +4,7 @@
 //! those becomes a refusal here.
 
 use std::io::{self, Read, Write};
+use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 use std::{env, panic, process, thread};
@@ -12,7 +13,9 @@ use serde_json::json;
 use tenter_audit::AuditLog;
 use tenter_home::Home;
 use tenter_hooks::{CHECKPOINT_TIME, HookError, HookKind, Hooks, Recorder, Report};
-use tenter_hosts::{ADAPTERS, Adapter, Answer, HostEvent, Installation, Request, SafeNeighbours};
+use tenter_hosts::{
+    ADAPTERS, Adapter, Answer, HostEvent, HostFallbacks, Installation, Request, ShellMasking,
+};
 use tenter_hosts::{MAX_PAYLOAD_BYTES, MAX_REPLY_BYTES};
 use tenter_policy::Policy;
 
@@ -152,7 +155,9 @@ fn judge(event: HostEvent, installation: Installation, payload: Vec<u8>) -> Answ
     drop(payload);
 
     let (outline, hooks) = (request.outline(), hooks(request.event()));
-    request.answer(&hooks).unwrap_or_else(|cause| outline.refuse(hooks, &cause.to_string()))
+    let (adapter, project) = (request.event().adapter, request.folder().to_owned());
+    let with_shells = hooks.clone().with(ShellMasking { adapter, project, program });
+    request.answer(&with_shells).unwrap_or_else(|cause| outline.refuse(hooks, &cause.to_string()))
 }
 
 fn hooks(HostEvent { adapter, .. }: HostEvent) -> Hooks {
@@ -161,7 +166,13 @@ fn hooks(HostEvent { adapter, .. }: HostEvent) -> Hooks {
         call.deadline = (call.deadline + CHECKPOINT_TIME).min(LONGEST_DEADLINE);
     };
     let policy = WithCheckpointTime { inner: Policy::discover().as_file_hook(), extend_deadline };
-    Hooks::new().policy(SafeNeighbours { policy, adapter }).audit(SharedLog::ForAnswer)
+    Hooks::new().policy(HostFallbacks { policy, adapter }).audit(SharedLog::ForAnswer)
+}
+
+/// The path by which the host found this program. A package manager's link outlives an upgrade.
+fn program() -> io::Result<PathBuf> {
+    let found = env::args_os().next().and_then(|name| which::which(name).ok());
+    found.map_or_else(env::current_exe, std::path::absolute)
 }
 
 fn mistake(host: &str, adapter: Option<&'static Adapter>, event: &str) -> String {

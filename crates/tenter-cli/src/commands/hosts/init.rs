@@ -71,6 +71,7 @@ fn install(
             Change::None => format!("The hooks for {title} are already in {}", file.display()),
             _ => format!("Installed the hooks for {title} in {}", file.display()),
         });
+        lines.extend(install_shell_masking(host, scope));
         if scope == Scope::Project {
             lines.extend(install_conditional(host, home).unwrap_or_else(|error| {
                 Some(format!(
@@ -98,6 +99,22 @@ fn install(
         "- Restart the agent, and run `tenter doctor` to prove that the hooks run.".to_owned(),
     );
     Ok(())
+}
+
+/// The hooks hold without this, so a failure is a warning.
+fn install_shell_masking(host: &HostSettings, scope: Scope) -> Option<String> {
+    let title = host.adapter.title;
+    match host.install_shell_masking(scope) {
+        Ok(files) if files.is_empty() => None,
+        Ok(files) => {
+            let files: Vec<_> = files.iter().map(|file| file.display().to_string()).collect();
+            let done = format!("Set up the masking of commands' output in {}", files.join(" and "));
+            Some(host.missing_shell_masking().map_or(done, |lack| format!("Warning: {lack}.")))
+        }
+        Err(error) => {
+            Some(format!("Warning: {title} will read commands' output unmasked: {error}"))
+        }
+    }
 }
 
 /// Guards the project wherever in it the host starts, unless the user's hooks guard every project.

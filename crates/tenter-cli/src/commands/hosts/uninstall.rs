@@ -40,6 +40,9 @@ fn remove_host(
 
 fn remove_from(host: &HostSettings, scope: Scope, lines: &mut Vec<String>) -> anyhow::Result<()> {
     let (title, file) = (host.adapter.title, host.file(scope));
+    if host.has_hooks(scope) {
+        host.remove_shell_masking(scope)?;
+    }
     lines.extend(match host.remove(scope).context("nothing was changed in the file")? {
         Change::None => None,
         Change::Written => Some(format!("Took the hooks for {title} out of {}", file.display())),

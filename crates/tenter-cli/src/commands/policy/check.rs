@@ -138,7 +138,6 @@ fn capability(feature: Feature) -> Option<Capability> {
         Feature::Shortcuts => Capability::Shortcuts,
         Feature::PromptBlock => Capability::BlockPrompts,
         Feature::StrictMasking => Capability::StrictMasking,
-        Feature::FileHookRemedies => Capability::MaskingRemedies,
         Feature::LongResults => Capability::ShortenResults,
         Feature::Retries | Feature::Notices => Capability::Recovery,
         Feature::RepeatedFailures => Capability::ToolErrors,

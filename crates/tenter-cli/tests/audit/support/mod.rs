@@ -1,6 +1,7 @@
 //! A machine with its own log, and the servers that the log goes to.
 
 pub(crate) mod browser;
+#[path = "../../common/install.rs"]
 mod install;
 pub(crate) mod postgres;
 pub(crate) mod sample;

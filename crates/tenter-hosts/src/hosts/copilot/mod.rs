@@ -1,32 +1,31 @@
 //! GitHub Copilot. Its file hooks speak the contract's own JSON, and it alone has a relay beside
-//! them, runs another host's hooks, and offers remedies for its gaps in masking.
+//! them and runs another host's hooks.
 
 mod once;
-mod remedies;
+mod shell;
 mod tools;
 
 use std::borrow::Cow;
 use std::path::Path;
 
 use serde_json::{Value, json};
-use tenter_hooks::{Host, ResultType, UserPromptSubmitted, UserPromptSubmittedReply};
+use tenter_hooks::{Host, Redact, ResultType};
 
-use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, ERROR, PROMPT, Payload, Reply, Role};
+use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, ERROR, PROMPT, Payload, Quirks, Reply, Role};
 use crate::adapter::{SESSION_END, SESSION_START};
-use crate::capability::ONLY_IN_THE_RELAY;
+use crate::capability::{NO_HOOK_REPLACES_FAILURES, ONLY_IN_THE_RELAY};
 use crate::setup::{HookCommand, Launch, OffSwitch, Setup, copy_keys};
+use crate::shell_masking::ShellRoute;
 use crate::tools::decoded;
-use crate::{Adapter, Capability, HOST_TIMEOUT, HostEvent, HostSettings, Scope, SettingsError};
+use crate::{Adapter, Capability, HOST_TIMEOUT, HostSettings, SavedOutput, Scope, SettingsError};
 use crate::{IsolatedHost, Support, dialect};
-pub(crate) use once::borrowed_event;
-pub(crate) use remedies::{mask_saved_output, masked_answer};
 use tools::TOOLS;
 
 /// GitHub Copilot: its command line, and the runtime behind its SDKs.
 pub const HOST: Host = Host {
     name: "copilot",
     describe: |tool, args| TOOLS.describe(tool, args),
-    saved_output: |result| crate::SavedOutput::announced_in(result)?.whole().ok(),
+    saved_output: |result| SavedOutput::announced_in(result)?.whole().ok(),
 };
 
 pub(crate) static ADAPTER: Adapter = Adapter {
@@ -49,8 +48,16 @@ pub(crate) static ADAPTER: Adapter = Adapter {
     read,
     write,
     warning_key: None,
-    maskable_args: remedies::in_the_foreground,
+    shell_route: ShellRoute::StartupScript(&shell::STARTUP_SCRIPT),
     support,
+    quirks: Quirks {
+        borrowed_event: once::borrowed_event,
+        guessed_by: Some("toolArgs"),
+        // Its own notice that background work has ended.
+        must_not_block: |prompt| prompt.starts_with("<system_notification>"),
+        saved_output: |result| SavedOutput::announced_in(result),
+        mask_subagent_answer,
+    },
     setup: Setup {
         home_variable: ("COPILOT_HOME", ""),
         home_folder: ".copilot",
@@ -78,10 +85,7 @@ pub(crate) static ADAPTER: Adapter = Adapter {
 
 fn support(capability: Capability) -> Support {
     match capability {
-        Capability::MaskResults => Support::Partial(
-            "the output of background commands and subagents passes, unless the remedies are on",
-        ),
-        Capability::MaskFailures => Support::Missing("no hook can replace their text"),
+        Capability::MaskFailures => NO_HOOK_REPLACES_FAILURES,
         Capability::StrictMasking | Capability::Recovery => ONLY_IN_THE_RELAY,
         Capability::FailClosed => Support::Partial(
             "a call runs if the hook times out, and a prompt or result passes if the hook is killed",
@@ -125,17 +129,11 @@ fn write(_: &str, reply: Reply) -> Value {
     }
 }
 
-/// Whether the prompt is Copilot's own notice that background work has ended.
-pub(crate) fn is_wake_up(event: HostEvent, prompt: &UserPromptSubmitted) -> bool {
-    event.adapter.host.name == HOST.name && prompt.prompt.starts_with("<system_notification>")
-}
-
-/// Blocking a wake-up hangs `copilot -p`, so its text is withheld and the turn goes on.
-pub(crate) fn never_blocked(reply: UserPromptSubmittedReply) -> UserPromptSubmittedReply {
-    match reply.decision.and(reply.reason.as_ref()) {
-        Some(why) => UserPromptSubmittedReply::new().prompt(format!("A notice is withheld: {why}")),
-        None => reply,
-    }
+/// `subagentStop` is the only hook to see a background subagent's answer.
+fn mask_subagent_answer(mut payload: Payload, redactor: &dyn Redact) -> Option<Value> {
+    let Value::String(mut answer) = payload.remove("response")? else { return None };
+    let has_secrets = redactor.redact_in_place(&mut answer) > 0;
+    has_secrets.then(|| json!({"modifiedResponse": format!("{answer}\n\n{}", redactor.notice())}))
 }
 
 /// `exec` spares a shell for each call, and needs no quoting on any system.

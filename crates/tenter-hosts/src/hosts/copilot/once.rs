@@ -23,7 +23,7 @@ const MARKS_ARE_KEPT: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 /// Copilot's own event, if it is Copilot that runs this hook of Claude Code's.
 ///
 /// Each may inherit the other's variables, so the payload tells them apart.
-pub(crate) fn borrowed_event(called: HostEvent, payload: &Payload) -> Option<HostEvent> {
+pub(super) fn borrowed_event(called: HostEvent, payload: &Payload) -> Option<HostEvent> {
     let is_copilots = payload.contains_key("timestamp") && !payload.contains_key("transcript_path");
     let is_borrowed = is_copilots && called.adapter.host.name == claude::HOST.name;
     ADAPTER.event_for(called.role).filter(|_| is_borrowed)

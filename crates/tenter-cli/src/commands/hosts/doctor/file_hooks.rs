@@ -79,6 +79,9 @@ fn check_settings(settings: &HostSettings, about: &mut About) -> Option<Scope> {
         );
         about.add(Status::Warning, "installed", warning);
     }
+    if let Some(warning) = settings.missing_shell_masking().filter(|_| is_guarded) {
+        about.add(Status::Warning, "masking", warning);
+    }
     if let Some(warning) = settings.doubled() {
         about.add(Status::Warning, "installed", warning);
     }

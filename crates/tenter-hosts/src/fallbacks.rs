@@ -12,21 +12,20 @@ use tenter_hooks::{
 use crate::{Adapter, Capability};
 
 /// A policy fitted to one host. This happens inside the chain, so the log shows what was done.
-pub struct SafeNeighbours<P> {
+pub struct HostFallbacks<P> {
     /// The policy, which knows no host.
     pub policy: P,
     /// The host.
     pub adapter: &'static Adapter,
 }
 
-impl<P: PolicySource> PolicySource for SafeNeighbours<P> {
+impl<P: PolicySource> PolicySource for HostFallbacks<P> {
     fn open(&self, folder: &Path) -> Result<SessionPolicy, HookError> {
         let mut policy = self.policy.open(folder)?;
         policy.fallbacks = Some(Arc::new(Fitted {
             adapter: self.adapter,
             redactor: policy.redactor.clone(),
             exceptions_file: policy.masking_exceptions_file.clone(),
-            remedies: policy.file_hook_remedies,
         }));
         Ok(policy)
     }
@@ -36,7 +35,6 @@ struct Fitted {
     adapter: &'static Adapter,
     redactor: Option<Arc<dyn Redact>>,
     exceptions_file: Option<String>,
-    remedies: bool,
 }
 
 impl Fitted {
@@ -85,7 +83,7 @@ impl Fallbacks for Fitted {
         }
     }
 
-    fn pre_tool_use(&self, call: &PreToolUse, reply: &mut PreToolUseReply) {
+    fn pre_tool_use(&self, _: &PreToolUse, reply: &mut PreToolUseReply) {
         if reply.permission_decision == Some(Decision::Ask) && self.adapter.lacks(Capability::Ask) {
             let reason = reply.permission_decision_reason.take().unwrap_or_default();
             reply.permission_decision = Some(Decision::Deny);
@@ -97,10 +95,6 @@ impl Fallbacks for Fitted {
                  for, so it is denied. Ask the user to do it.",
                 self.adapter.title
             ));
-        }
-        if self.remedies && reply.permission_decision != Some(Decision::Deny) {
-            reply.modified_args =
-                reply.modified_args.take().or_else(|| (self.adapter.maskable_args)(call));
         }
     }
 

@@ -4,12 +4,12 @@ use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::Command;
 
-pub(super) fn is_root() -> bool {
+pub(crate) fn is_root() -> bool {
     rustix::process::geteuid().is_root()
 }
 
 /// What `find` finds, if need be after `install`. Only one process installs at a time.
-pub(super) fn ensure(
+pub(crate) fn ensure(
     find: impl Fn() -> Option<PathBuf>,
     install: impl FnOnce(),
 ) -> Option<PathBuf> {
@@ -25,7 +25,7 @@ pub(super) fn ensure(
 }
 
 /// Whether Debian's package could be installed.
-pub(super) fn with_apt(package: &str) -> bool {
+pub(crate) fn with_apt(package: &str) -> bool {
     let apt = |args: &[&str]| {
         let mut apt = Command::new("apt-get");
         apt.args(["-qq", "-o", "DPkg::Lock::Timeout=600"]).args(args);
@@ -38,6 +38,6 @@ pub(super) fn with_apt(package: &str) -> bool {
     }
 }
 
-pub(super) fn succeeds(command: &mut Command) -> bool {
+pub(crate) fn succeeds(command: &mut Command) -> bool {
     command.status().is_ok_and(|status| status.success())
 }

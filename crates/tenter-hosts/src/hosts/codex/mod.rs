@@ -1,17 +1,20 @@
 //! Codex CLI.
 
+mod shell;
+
 use std::path::Path;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 use tenter_hooks::{Decision, Host, PreToolUseReply};
 
-use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, PROMPT, Payload, Reply, Role};
+use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, PROMPT, Payload, Quirks, Reply, Role};
 use crate::adapter::{SESSION_END, SESSION_START};
-use crate::capability::{ONLY_IN_THE_RELAY, ONLY_ON_COPILOT};
+use crate::capability::ONLY_IN_THE_RELAY;
 use crate::capability::{SECRETS_BLOCK_PROMPTS, SHORTCUTS_ARE_CONTEXT};
 use crate::setup::{HookCommand, fail_closed_group, is_second, read_settings, write_file};
 use crate::setup::{Launch, OffSwitch, Setup};
+use crate::shell_masking::ShellRoute;
 use crate::tools::{Job, McpNaming, NATIVE_SHELL, Tool, Toolbox, no_effects};
 use crate::{Adapter, Capability, HOST_TIMEOUT, HostSettings, Scope, SettingsError};
 use crate::{IsolatedHost, Support, dialect};
@@ -40,8 +43,10 @@ pub(crate) static ADAPTER: Adapter = Adapter {
     read,
     write,
     warning_key: Some("systemMessage"),
-    maskable_args: |_| None,
+    shell_route: ShellRoute::StartupScript(&shell::STARTUP_SCRIPT),
     support,
+    // The other hosts that send this key honour the replies that Codex does.
+    quirks: Quirks { guessed_by: Some("tool_input"), ..Quirks::NONE },
     setup: Setup {
         home_variable: ("CODEX_HOME", ""),
         home_folder: ".codex",
@@ -85,17 +90,16 @@ fn support(capability: Capability) -> Support {
         Capability::Allow => Support::Missing("Codex's own approval applies"),
         Capability::Shortcuts => SHORTCUTS_ARE_CONTEXT,
         Capability::MaskPrompts => SECRETS_BLOCK_PROMPTS,
-        Capability::MaskResults => Support::Partial(
-            "the output of a command that is still running passes, and in code mode so does the \
-             middle of a long one",
+        Capability::MaskShellOutput => Support::Partial(
+            "only bash and zsh read a startup file. In another shell only the result of a finished \
+             command is masked",
         ),
         Capability::MaskFailures => Support::Partial("MCP errors and failed patches pass"),
         Capability::ShortenResults => {
-            Support::Partial("in code mode a shortened or masked result ends the script")
+            Support::Partial("in code mode a result that a hook replaces ends the script")
         }
         Capability::ToolErrors | Capability::ModelErrors => Support::Missing("there is no event"),
         Capability::StrictMasking | Capability::Recovery => ONLY_IN_THE_RELAY,
-        Capability::MaskingRemedies => ONLY_ON_COPILOT,
         _ => Support::Full,
     }
 }
