@@ -23,8 +23,11 @@ struct Rule {
     instead: String,
     check: Option<String>,
     exempt: Option<String>,
+    loss: Option<String>,
     #[serde(default)]
     command: Vec<String>,
+    #[serde(default)]
+    confirmed: Vec<String>,
     #[serde(default)]
     unless: Vec<String>,
     #[serde(default)]
@@ -74,16 +77,17 @@ fn rule_table(rules: &[Rule]) -> Result<String, Box<dyn Error>> {
                 format!("rule `{name}` needs examples in both `matches` and `ignores`").into()
             );
         }
-        let [check, exempt] = [&rule.check, &rule.exempt].map(|function| {
+        let [check, exempt, loss] = [&rule.check, &rule.exempt, &rule.loss].map(|function| {
             function.as_ref().map_or("None".to_owned(), |name| format!("Some(checks::{name})"))
         });
         write!(
             code,
             "Rule {{ name: {name:?}, decision: Decision::{decision:?}, reason: {reason:?}, "
         )?;
-        write!(code, "instead: {instead:?}, check: {check}, exempt: {exempt}, ")?;
-        let Rule { unless, read, write, remove, except, .. } = rule;
+        write!(code, "instead: {instead:?}, check: {check}, exempt: {exempt}, loss: {loss}, ")?;
+        let Rule { confirmed, unless, read, write, remove, except, .. } = rule;
         for (field, list) in [
+            ("confirmed", confirmed),
             ("unless", unless),
             ("read", read),
             ("write", write),

@@ -158,6 +158,12 @@ impl<'a> RecordMasker<'a> {
                 Action::Fetch { url: text } | Action::Unreadable { cause: text } => {
                     (Some(text), None)
                 }
+                Action::Argument { text, .. } => {
+                    // It is masked before it is cut, since half a secret would not be recognised.
+                    self.mask_all([&mut *text]);
+                    text.truncate(text.floor_char_boundary(self.argument_limit()));
+                    (None, None)
+                }
                 Action::Read { path } | Action::List { path } | Action::Delete { path } => {
                     (None, Some(path))
                 }
@@ -254,7 +260,7 @@ pub(crate) fn subject(action: &Action) -> Option<&str> {
         | Action::List { path }
         | Action::Write { path, .. }
         | Action::Delete { path } => path.to_str(),
-        Action::Unreadable { .. } => None,
+        Action::Unreadable { .. } | Action::Argument { .. } => None,
     }
 }
 

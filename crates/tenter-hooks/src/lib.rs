@@ -57,4 +57,4 @@ pub use policy::{AuditTerms, Fallbacks, Notice, PolicySource, SessionPolicy};
 pub use redact::{Redact, RedactStream, Redacted};
 pub use report::{Finding, Recorder, Report};
 pub use state::SessionState;
-pub use tool_use::{Action, Host, Shell, ToolUse};
+pub use tool_use::{Action, ArgumentKind, Host, Shell, ToolUse};

@@ -30,8 +30,15 @@ impl Host {
 pub struct ToolUse {
     /// The host's name for the tool, then the names that other hosts give the same tool.
     pub names: Vec<String>,
-    /// Its effects. Empty for a tool whose effects are unknown, such as an MCP server's.
+    /// Its effects. A tool whose effects are unknown, such as an MCP server's, has at most [`Action::Argument`]s.
     pub actions: Vec<Action>,
+}
+
+impl ToolUse {
+    /// Whether the actions are all that the call does.
+    pub fn has_known_effects(&self) -> bool {
+        self.actions.iter().any(|action| !matches!(action, Action::Argument { .. }))
+    }
 }
 
 /// One effect of a tool call. Paths are as the model wrote them, and may be relative to `cwd`.
@@ -87,6 +94,30 @@ pub enum Action {
         /// What is wrong with them.
         cause: String,
     },
+    /// The tool is not known, and one of its arguments suggests an effect. That can get the call
+    /// stopped, and never gets it allowed.
+    Argument {
+        /// What the argument seems to be.
+        kind: ArgumentKind,
+        /// Its value.
+        text: String,
+    },
+}
+
+/// What an argument of an unknown tool seems to be, by its key and the tool's name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ArgumentKind {
+    /// Statements for a database.
+    Sql,
+    /// A shell command line.
+    Command,
+    /// A file that is read.
+    ReadPath,
+    /// A file that is created or changed.
+    WritePath,
+    /// A file or folder that is removed or moved away.
+    DeletePath,
 }
 
 /// The language of a command line.

@@ -114,3 +114,45 @@ fn an_mcp_tool_answers_to_its_name_on_every_host() {
     }
     assert_eq!((COPILOT.describe)("sql", &json!({})).names, ["sql"]);
 }
+
+#[test]
+fn sql_commands_and_paths_are_found_in_an_unknown_tools_arguments() {
+    use tenter_hooks::ArgumentKind::{Command, DeletePath, ReadPath, Sql, WritePath};
+    for (tool, args, expected) in [
+        ("db-execute", json!({"batch": [{"SQL": "a"}], "limit": 1}), vec![(Sql, "a")]),
+        ("docs-search", json!({"query": "drop table"}), vec![]),
+        (
+            "runCommand",
+            json!({"command": "git", "args": ["it's"]}),
+            vec![(Command, r"git 'it'\''s'")],
+        ),
+        ("run", json!({"cmd": ["rm", "a b"]}), vec![(Command, "'rm' 'a b'")]),
+        ("fs-read_files", json!({"paths": ["a", "b"]}), vec![(ReadPath, "a"), (ReadPath, "b")]),
+        (
+            "fs-moveFile",
+            json!({"source": "a", "destination": "b"}),
+            vec![(DeletePath, "a"), (WritePath, "b")],
+        ),
+        ("github-delete_file", json!({"repo": "shop", "path": "a"}), vec![]),
+        ("sql", json!({"query": "DELETE FROM todos"}), vec![]),
+    ] {
+        let described = (COPILOT.describe)(tool, &args);
+        let expected: Vec<_> = expected
+            .into_iter()
+            .map(|(kind, text)| Action::Argument { kind, text: text.into() })
+            .collect();
+        assert_eq!(described.actions, expected, "{tool}");
+        assert!(!described.has_known_effects(), "{tool}");
+    }
+}
+
+#[test]
+fn leaving_a_worktree_has_an_effect_only_if_it_discards_changes() {
+    let actions = |args| (CLAUDE.describe)("ExitWorktree", &args).actions;
+    assert_eq!(actions(json!({"action": "remove"})), []);
+    assert_eq!(actions(json!({"action": "keep", "discard_changes": true})), []);
+    let discarding = actions(json!({"action": "remove", "discard_changes": true}));
+    assert!(
+        matches!(&discarding[..], [Action::Argument { text, .. }] if text.starts_with("git worktree remove --force"))
+    );
+}

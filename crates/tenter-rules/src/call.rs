@@ -5,10 +5,12 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::time::Instant;
 
-use tenter_hooks::{Action, Shell, ToolUse};
-use tenter_shell::{Access, Analysis, Command, Concern, Effect, Limit, ShellContext, join_path};
+use tenter_hooks::{Action, ArgumentKind, Shell, ToolUse};
+use tenter_shell::{
+    Access, Analysis, Command, Concern, ConcernKind, Effect, Limit, ShellContext, join_path,
+};
 
-use crate::command_pattern::ParsedArgs;
+use crate::parsed_args::ParsedArgs;
 use crate::path_context::UNSET_TMPDIR;
 use crate::resolve::{MAX_ENTRIES, MAX_PATH_LENGTH, MAX_PATHS, Resolver, path_text};
 use crate::{FileUse, PathContext};
@@ -89,6 +91,13 @@ impl<'a> AnalyzedCall<'a> {
         &self.commands
     }
 
+    /// The commands that can be shown. Those of scripts are left out if the call uses a file with
+    /// credentials, since the lines of any file can be taken for commands.
+    pub fn commands_to_show(&self) -> impl Iterator<Item = &Command> {
+        let hides_scripts = crate::guard::uses_credentials(self);
+        self.commands.iter().filter(move |command| !(hides_scripts && command.via.is_some()))
+    }
+
     /// The files whose content it may read.
     pub fn reads(&self) -> impl Iterator<Item = &FileUse> {
         self.files.iter().filter(|file| !file.remote && file.effect.reads())
@@ -145,25 +154,37 @@ impl<'a> AnalyzedCall<'a> {
                 let folder = folder
                     .as_deref()
                     .map_or_else(|| cwd.to_owned(), |folder| self.locate(folder, cwd));
-                let variable = |name: &str| self.context.variable(name).map(str::to_owned);
-                let context = ShellContext {
-                    folder: &folder,
-                    project: &self.context.project,
-                    variable: &variable,
-                };
-                let analysis = match shell {
-                    Shell::Bash => tenter_shell::bash(command, &context)?,
-                    Shell::PowerShell => tenter_shell::powershell(command, &context)?,
-                };
-                return self.add_analysis(analysis, resolver);
+                return self.add_analysis(self.follow(command, *shell, &folder)?, resolver);
             }
+            Action::Argument { kind, text } => match kind {
+                ArgumentKind::Sql => return Ok(()),
+                ArgumentKind::Command => {
+                    let mut analysis = self.follow(text, Shell::Bash, cwd)?;
+                    // It may be a command for something other than a shell.
+                    analysis.concerns.retain(|concern| {
+                        !matches!(
+                            concern.kind,
+                            ConcernKind::Unparsable | ConcernKind::UnknownProgram
+                        )
+                    });
+                    return self.add_analysis(analysis, resolver);
+                }
+                _ if !could_be_local(text) => return Ok(()),
+                ArgumentKind::ReadPath => (Effect::Read, Path::new(text), false),
+                ArgumentKind::WritePath => (Effect::Write, Path::new(text), false),
+                ArgumentKind::DeletePath => (
+                    Effect::Delete,
+                    Path::new(text),
+                    Path::new(&self.locate(text.as_ref(), cwd)).is_dir(),
+                ),
+            },
             Action::Unreadable { cause } => return Err(Refusal::Unreadable(cause.clone())),
             Action::Fetch { .. } => return Ok(()),
-            Action::Read { path } => (Effect::Read, path, false),
-            Action::Search { path, .. } => (Effect::Read, path, true),
-            Action::List { path } => (Effect::List, path, true),
-            Action::Write { path, .. } => (Effect::Write, path, false),
-            Action::Delete { path } => (Effect::Delete, path, false),
+            Action::Read { path } => (Effect::Read, path.as_path(), false),
+            Action::Search { path, .. } => (Effect::Read, path.as_path(), true),
+            Action::List { path } => (Effect::List, path.as_path(), true),
+            Action::Write { path, .. } => (Effect::Write, path.as_path(), false),
+            Action::Delete { path } => (Effect::Delete, path.as_path(), false),
         };
         let path = self.locate(path, cwd);
         if path.len() > MAX_PATH_LENGTH {
@@ -181,6 +202,7 @@ impl<'a> AnalyzedCall<'a> {
             command: None,
             source: String::new(),
             remote: false,
+            indirect: false,
         };
         self.add_access(access, resolver)?;
         if let (Action::Search { glob: Some(glob), .. }, Some(search)) =
@@ -190,6 +212,15 @@ impl<'a> AnalyzedCall<'a> {
                 Some(glob.clone()).filter(|glob| !glob.starts_with('!') && glob.len() < 256);
         }
         Ok(())
+    }
+
+    fn follow(&self, line: &str, shell: Shell, folder: &str) -> Result<Analysis, Limit> {
+        let variable = |name: &str| self.context.variable(name).map(str::to_owned);
+        let context = ShellContext { folder, project: &self.context.project, variable: &variable };
+        match shell {
+            Shell::Bash => tenter_shell::bash(line, &context),
+            Shell::PowerShell => tenter_shell::powershell(line, &context),
+        }
     }
 
     /// A file tool's path, made absolute.
@@ -211,7 +242,10 @@ impl<'a> AnalyzedCall<'a> {
         }
         self.concerns.extend(analysis.concerns);
         let mut seen = HashSet::new();
-        for mut access in analysis.accesses {
+        // Scripts come last, since passing a limit in one does not refuse the call.
+        let (indirect, written): (Vec<_>, Vec<_>) =
+            analysis.accesses.into_iter().partition(|access| access.indirect);
+        for mut access in written.into_iter().chain(indirect) {
             access.command = access.command.map(|index| index + offset);
             // A path this long names no file, and programs are given long texts too.
             let is_text =
@@ -224,7 +258,17 @@ impl<'a> AnalyzedCall<'a> {
                     access.path.clone(),
                 ))
             {
-                self.add_access(access, resolver)?;
+                let script = access.indirect.then(|| access.source.clone());
+                match (self.add_access(access, resolver), script) {
+                    (Err(limit), Some(source)) => {
+                        self.concerns.push(Concern {
+                            kind: ConcernKind::UnreadScript,
+                            source: format!("{source} ({limit})"),
+                        });
+                        break;
+                    }
+                    (added, _) => added?,
+                }
             }
         }
         Ok(())
@@ -247,4 +291,10 @@ impl<'a> AnalyzedCall<'a> {
         self.files.push(FileUse::new(access, resolver));
         Ok(())
     }
+}
+
+/// Whether an argument can be a path on this machine, and not a route such as `/v1/users`.
+fn could_be_local(text: &str) -> bool {
+    let top_folder: std::path::PathBuf = Path::new(text).components().take(2).collect();
+    !text.starts_with('/') || top_folder.exists()
 }

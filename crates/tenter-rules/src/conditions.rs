@@ -156,7 +156,8 @@ impl Conditions {
 
     fn find_command(&self, call: &AnalyzedCall<'_>) -> Option<Match> {
         let fits = call.commands.iter().zip(&call.parsed_args).map(|(command, args)| {
-            (self.command.iter().map(|pattern| args.fit(command, pattern)).max(), command)
+            let level = self.command.iter().map(|pattern| args.fit(command, pattern)).max();
+            (level.filter(|&level| counts(level, command.via.is_some())), command)
         });
         best(fits).map(|(command, certain)| Match { part: command.source.clone(), certain })
     }
@@ -169,6 +170,7 @@ impl Conditions {
                 .max()
                 .filter(|level| *level != MatchLevel::No)
                 .map(|level| level.min(self.existence_fit(file)))
+                .filter(|&level| counts(level, file.indirect))
         };
         // A file that is moved can be read under its new name.
         let moved = call.writes().filter(|file| file.effect == crate::Effect::Move);
@@ -176,6 +178,11 @@ impl Conditions {
         let writes = call.writes().map(|file| (fit(&self.write, file), file));
         best(reads.chain(writes)).map(|(file, certain)| Match { part: file.part(), certain })
     }
+}
+
+/// In a script, only a certain match counts, since ordinary scripts are full of unknown values.
+fn counts(level: MatchLevel, is_in_script: bool) -> bool {
+    level == MatchLevel::Yes || !is_in_script
 }
 
 /// The first item that fits for certain, else the first that possibly does.

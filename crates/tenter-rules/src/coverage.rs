@@ -29,14 +29,20 @@ enum Part {
 impl<'a> Coverage<'a> {
     /// Nothing is covered yet.
     pub fn new(call: &'a AnalyzedCall<'a>) -> Self {
-        let commands = (0..call.commands.len()).filter(|&index| needs_cover(call, index));
+        // What a script holds needs no rule: allowing the command that starts it allows that.
+        let written =
+            || (0..call.commands.len()).filter(|&index| call.commands[index].via.is_none());
+        let commands = written().filter(|&index| needs_cover(call, index));
         let files =
             (0..call.files.len()).filter(|&index| is_separate_part(call, &call.files[index]));
         let concerns = (0..call.concerns.len()).map(Part::Concern);
         let mut parts: Vec<_> =
             commands.map(Part::Command).chain(files.map(Part::File)).chain(concerns).collect();
         if parts.is_empty() {
-            parts.extend((0..call.commands.len()).map(Part::Command));
+            parts.extend(written().map(Part::Command));
+        }
+        if !call.tool.has_known_effects() {
+            parts.clear();
         }
         if parts.is_empty()
             || call.tool.actions.iter().any(|action| matches!(action, Action::Fetch { .. }))
@@ -73,9 +79,10 @@ impl<'a> Coverage<'a> {
 }
 
 fn is_separate_part(call: &AnalyzedCall<'_>, file: &FileUse) -> bool {
-    file.command.is_none_or(|index| {
-        file.effect.changes() && call.commands[index].writing_options().is_some()
-    })
+    !file.indirect
+        && file.command.is_none_or(|index| {
+            file.effect.changes() && call.commands[index].writing_options().is_some()
+        })
 }
 
 /// A wrapper that adds nothing, and a `cd` within the project, need no rule of their own.
@@ -92,7 +99,8 @@ fn needs_cover(call: &AnalyzedCall<'_>, index: usize) -> bool {
     let is_counterpart =
         command.wrapper.is_some_and(|wrapper| call.commands[wrapper].role == Role::Cmdlet);
     // `./env` is not the `env` that is known.
-    !is_counterpart && (command.altered || !adds_nothing || !covers(&command.program, command))
+    !is_counterpart
+        && (command.altered || !adds_nothing || !covers(&command.program, command, call))
 }
 
 fn allows(rule: &Conditions, call: &AnalyzedCall<'_>, part: Part) -> bool {
@@ -100,8 +108,11 @@ fn allows(rule: &Conditions, call: &AnalyzedCall<'_>, part: Part) -> bool {
         _ if rule.command.is_empty() && !rule.has_paths() => true,
         Part::Command(index) => {
             let is_its = |file: &&FileUse| {
-                file.command == Some(index)
-                    || file.command.is_some_and(|inner| call.commands[inner].wrapper == Some(index))
+                !file.indirect
+                    && (file.command == Some(index)
+                        || file
+                            .command
+                            .is_some_and(|inner| call.commands[inner].wrapper == Some(index)))
             };
             let is_limited = |file: &&FileUse| !patterns_for(rule, file).is_empty();
             let command = &call.commands[index];
@@ -148,9 +159,9 @@ fn allows_command(pattern: &str, call: &AnalyzedCall<'_>, command: &Command) -> 
     let through_wrapper = |index: usize| {
         let wrapper = &call.commands[index];
         // `find` may run several commands, of which the pattern spells out one.
-        wrapper.program != "find" && covers(pattern, wrapper) && is_spelt_out()
+        wrapper.program != "find" && covers(pattern, wrapper, call) && is_spelt_out()
     };
-    !command.altered && (covers(pattern, command) || wrappers.any(through_wrapper))
+    !command.altered && (covers(pattern, command, call) || wrappers.any(through_wrapper))
 }
 
 /// Whether a pattern for a program that normally only reads also means a form that writes: it has

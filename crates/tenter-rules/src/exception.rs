@@ -2,7 +2,7 @@
 
 use tenter_shell::{Command, Value};
 
-use crate::command_pattern::ParsedArgs;
+use crate::parsed_args::ParsedArgs;
 use crate::path_pattern::PathPattern;
 use crate::resolve::below;
 use crate::{AnalyzedCall, Conditions, Field, FileUse, PatternError};
@@ -70,7 +70,7 @@ impl Exception {
         self.commands.iter().map(move |words| words.iter().map(quote).collect::<Vec<_>>().join(" "))
     }
 
-    /// Whether it names the command with this index, or a wrapper around it.
+    /// Whether it names the command with this index, a wrapper around it, or the command that starts its script.
     fn names_command(&self, index: usize, call: &AnalyzedCall<'_>) -> bool {
         let wrapper = |command: &&Command| Some(&call.commands[command.wrapper?]);
         let mut commands = std::iter::successors(Some(&call.commands[index]), wrapper);
@@ -112,6 +112,7 @@ impl AnalyzedCall<'_> {
             if exceptions.iter().any(|it| it.paths.is_empty() && it.names_command(index, self)) {
                 (command.program, command.words) = ("true".to_owned(), vec!["true".into()]);
                 (command.input, command.exported) = (None, Vec::new());
+                command.queries.clear();
                 rest.parsed_args[index] = ParsedArgs::of(command);
             }
         }

@@ -18,7 +18,7 @@ pub struct FileUse {
     pub effect: Effect,
     /// The effect extends to what is under it.
     pub recursive: bool,
-    /// Absolute, without `.` and `..`. It may hold wildcards and holes.
+    /// Absolute, without `.` and `..`. It may hold wildcards and unknown parts.
     pub(crate) written: String,
     /// The same, with symbolic links resolved.
     pub(crate) real: String,
@@ -29,12 +29,14 @@ pub struct FileUse {
     /// The simple command that it comes from. Empty for a file tool.
     pub(crate) source: String,
     pub(crate) remote: bool,
+    /// It comes from a script, and is not written in the line.
+    pub(crate) indirect: bool,
     entries: OnceCell<Option<Vec<String>>>,
 }
 
 impl FileUse {
     pub(crate) fn new(access: Access, resolver: &mut Resolver) -> Self {
-        let Access { effect, path, glob, recursive, command, source, remote } = access;
+        let Access { effect, path, glob, recursive, command, source, remote, indirect } = access;
         // Removing or moving a link leaves its target alone, unless the path ends in a `/`.
         let follow_last = !matches!(effect, Effect::Delete | Effect::Move);
         let written = normalize(&path);
@@ -51,6 +53,7 @@ impl FileUse {
             command,
             source,
             remote,
+            indirect,
             entries: OnceCell::new(),
         }
     }
@@ -67,7 +70,7 @@ impl FileUse {
             .chain((self.written != self.real).then_some(self.written.as_str()))
     }
 
-    /// The real path up to its first part with a hole or a wildcard, and the rest.
+    /// The real path up to its first part that is unknown or has a wildcard, and the rest.
     pub(crate) fn split_known(&self) -> (&str, &str) {
         let is_open = |c: char| c == UNKNOWN || (self.glob && matches!(c, '*' | '?'));
         let Some(open) = self.real.find(is_open) else { return (&self.real, "") };

@@ -35,6 +35,7 @@ mod coverage;
 mod exception;
 mod file_use;
 pub mod guard;
+mod parsed_args;
 mod path_context;
 mod path_pattern;
 mod resolve;

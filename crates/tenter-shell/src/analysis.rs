@@ -1,6 +1,7 @@
 //! What the analysis finds.
 
 use std::fmt;
+use std::sync::Arc;
 
 use crate::{UNKNOWN, Value};
 
@@ -32,13 +33,18 @@ pub struct Command {
     pub exported: Vec<(String, Value)>,
     /// Whether it does work of its own.
     pub role: Role,
-    /// The index of the command that has this one among its arguments.
+    /// The index of the command that has this one among its arguments, or that starts its script.
     pub wrapper: Option<usize>,
     /// Its name may not mean what it usually does: the line has set `PATH` or a variable of that
     /// kind, or has pasted unknown text into the code around it.
     pub altered: bool,
     /// It runs on another machine or in a container.
     pub remote: bool,
+    /// For a command that is not written in the line, the steps that lead to it, such as
+    /// `npm run reset → scripts/reset.sh:12`. Its `source` starts with these.
+    pub via: Option<Arc<str>>,
+    /// What it sends to a database.
+    pub queries: Vec<Query>,
 }
 
 impl Command {
@@ -50,6 +56,7 @@ impl Command {
 
 impl fmt::Display for Command {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.via.iter().try_for_each(|via| write!(formatter, "{via} → "))?;
         for (index, word) in self.words.iter().enumerate() {
             let space = if index == 0 { "" } else { " " };
             let text = excerpt(word.text());
@@ -58,6 +65,28 @@ impl fmt::Display for Command {
         }
         Ok(())
     }
+}
+
+/// Text that a command sends to a database.
+#[derive(Clone, Debug)]
+pub struct Query {
+    /// What it is written in.
+    pub language: QueryLanguage,
+    /// The statements.
+    pub text: Value,
+    /// The file that they come from, as a reason names it.
+    pub file: Option<String>,
+}
+
+/// The language of a [`Query`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum QueryLanguage {
+    /// SQL, with the client's own commands.
+    Sql,
+    /// Redis commands, one on each line.
+    Redis,
+    /// Code that calls a driver or an ORM, without its blanks and comments, and with its strings emptied.
+    Code,
 }
 
 /// Whether a command does work of its own.
@@ -76,18 +105,20 @@ pub enum Role {
 pub struct Access {
     /// What is done to it.
     pub effect: Effect,
-    /// Absolute unless it starts with a [`UNKNOWN`]. `..` and symbolic links are not resolved.
+    /// Absolute unless it starts with [`UNKNOWN`]. `..` and symbolic links are not resolved.
     pub path: String,
     /// The path is a pattern. `**` stands for some of what is under a folder.
     pub glob: bool,
     /// The effect extends to everything under the path.
     pub recursive: bool,
-    /// The index of the command that does it. A redirection has none.
+    /// The index of the command that does it. A redirection in the line has none.
     pub command: Option<usize>,
     /// The simple command that it comes from, as written and shortened.
     pub source: String,
     /// The path is on another machine or in a container.
     pub remote: bool,
+    /// It comes from a script, and is not written in the line.
+    pub indirect: bool,
 }
 
 /// What is done to a file.
@@ -95,7 +126,7 @@ pub struct Access {
 pub enum Effect {
     /// Its name is listed, and its content is not read.
     List,
-    /// It is an argument of a program whose ways are not known.
+    /// It is an argument of a program that is not known.
     Mention,
     /// A program loads it for its own use, as `ssh -i` loads a key.
     Use,
@@ -125,7 +156,7 @@ impl Effect {
     }
 }
 
-/// A part of the line that cannot be vouched for.
+/// A part of the line that cannot be judged, or is dangerous in itself.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Concern {
     /// What is the matter.
@@ -145,6 +176,10 @@ pub enum ConcernKind {
     DownloadedCode,
     /// It starts processes without end.
     ForkBomb,
+    /// It runs a script or a file of statements that could not be read to its end.
+    UnreadScript,
+    /// It runs a file's text as if that stood in the line. The file's commands are listed.
+    CodeFromFile,
 }
 
 /// The start of a text, on one line and fit to quote in a message.

@@ -1,8 +1,8 @@
 //! What a shell command line would run, read and write. Internal to tenter.
 //!
 //! Nothing is run. The line is parsed and then followed as the shell would follow it, through
-//! variables, functions, substitutions and wrappers, with a [`UNKNOWN`] wherever a text is known only
-//! at run time.
+//! variables, functions, substitutions, wrappers and the scripts that it starts. [`UNKNOWN`] stands
+//! wherever a text is known only at run time.
 //!
 //! ```
 //! use tenter_shell::{Effect, ShellContext};
@@ -24,10 +24,12 @@ mod syntax;
 mod value;
 mod walk;
 
-pub use analysis::{Access, Analysis, Command, Concern, ConcernKind, Effect, Role, excerpt};
+pub use analysis::{
+    Access, Analysis, Command, Concern, ConcernKind, Effect, Query, QueryLanguage, Role, excerpt,
+};
 pub use limits::Limit;
-pub use options::Arguments;
-pub use programs::git_valued_options;
+pub use options::{Argument, Arguments, OptionParser, OptionTable};
+pub use programs::git_options;
 pub use value::{UNKNOWN, Value, is_absolute, join_path, listed, program_name};
 
 /// Where a command line starts. Paths are absolute, with `/` between their parts.

@@ -17,6 +17,11 @@ pub const MAX_CHAIN: usize = 2_000;
 /// The most text that expanding variables and parsing nested code may produce.
 pub const MAX_EXPANDED_BYTES: usize = 128 << 20;
 
+/// The most text that is read from scripts, build files and SQL files for one command line.
+pub const MAX_SCRIPT_BYTES: usize = 4 << 20;
+/// The longest chain of scripts that start each other.
+pub const MAX_SCRIPT_DEPTH: usize = 12;
+
 /// The limit that a command line is past.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Limit {
@@ -44,6 +49,15 @@ pub enum Limit {
     /// See [`MAX_EXPANDED_BYTES`].
     #[error("the command expands to more than {} MiB", MAX_EXPANDED_BYTES >> 20)]
     ExpandedBytes,
+    /// See [`MAX_SCRIPT_BYTES`].
+    #[error("it has more than {} MiB of scripts", MAX_SCRIPT_BYTES >> 20)]
+    ScriptBytes,
+    /// See [`MAX_SCRIPT_DEPTH`].
+    #[error("more than {MAX_SCRIPT_DEPTH} scripts start each other")]
+    ScriptDepth,
+    /// Reading a pipe or a device could block, or take the text away from the command.
+    #[error("the script is a pipe or a device")]
+    ScriptNotAFile,
 }
 
 /// What one analysis has used so far.
@@ -56,6 +70,7 @@ pub(crate) struct Budget {
     expansions: usize,
     commands: usize,
     bytes: usize,
+    script_bytes: usize,
 }
 
 impl Budget {
@@ -89,6 +104,10 @@ impl Budget {
 
     pub(crate) fn command(&mut self) -> Result<(), Limit> {
         spend(&mut self.commands, 1, MAX_COMMANDS, Limit::Commands)
+    }
+
+    pub(crate) fn script_bytes(&mut self, count: usize) -> Result<(), Limit> {
+        spend(&mut self.script_bytes, count, MAX_SCRIPT_BYTES, Limit::ScriptBytes)
     }
 
     pub(crate) fn bytes(&mut self, count: usize) -> Result<(), Limit> {

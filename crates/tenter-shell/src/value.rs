@@ -6,6 +6,9 @@ use std::sync::Arc;
 /// Stands for text that is known only at run time. No real argument can hold this character.
 pub const UNKNOWN: char = '\0';
 
+/// How many files one value is traced back to.
+const MAX_SOURCE_FILES: usize = 64;
+
 /// An argument, a variable's value, or what flows through a pipe.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Value {
@@ -16,6 +19,10 @@ pub struct Value {
     pub downloaded: bool,
     /// Some of it is a listing of the whole environment.
     pub environment: bool,
+    /// The files on disk that its unknown parts come from. They are read only if it is run as code.
+    pub(crate) files: Option<Arc<[String]>>,
+    /// A program has changed what those files hold.
+    pub(crate) is_transformed: bool,
 }
 
 impl Value {
@@ -24,32 +31,39 @@ impl Value {
         Self::from("\0")
     }
 
-    /// The text, with a [`UNKNOWN`] for each unknown part.
+    /// The text, with an [`UNKNOWN`] for each unknown part.
     pub fn text(&self) -> &str {
         &self.text
     }
 
-    /// Whether the text has no holes.
+    /// Whether the text has no unknown part.
     pub fn is_known(&self) -> bool {
         !self.text.contains(UNKNOWN)
     }
 
     /// Another text that was made from this one.
     pub(crate) fn derive(&self, text: &str) -> Self {
-        Self { text: text.into(), ..*self }
+        Self { text: text.into(), files: self.files.clone(), ..*self }
     }
 
     pub(crate) fn inherit(&mut self, other: &Self) {
         self.glob |= other.glob;
         self.downloaded |= other.downloaded;
         self.environment |= other.environment;
+        self.is_transformed |= other.is_transformed;
+        self.files = match (self.files.take(), &other.files) {
+            (Some(ours), Some(theirs)) if ours.len() < MAX_SOURCE_FILES && ours != *theirs => {
+                Some(ours.iter().chain(theirs.iter()).cloned().collect())
+            }
+            (ours, theirs) => ours.or_else(|| theirs.clone()),
+        };
     }
 
     /// An unknown text that was made from these.
     pub(crate) fn unknown_from<'a>(sources: impl IntoIterator<Item = &'a Self>) -> Self {
         let mut value = Self::unknown();
         sources.into_iter().for_each(|source| value.inherit(source));
-        Self { glob: false, ..value }
+        Self { glob: false, is_transformed: value.files.is_some(), ..value }
     }
 
     pub(crate) fn join(values: &[Self], separator: &str) -> Self {
@@ -65,7 +79,14 @@ impl Value {
 
 impl From<&str> for Value {
     fn from(text: &str) -> Self {
-        Self { text: text.into(), glob: false, downloaded: false, environment: false }
+        Self {
+            text: text.into(),
+            glob: false,
+            downloaded: false,
+            environment: false,
+            files: None,
+            is_transformed: false,
+        }
     }
 }
 
@@ -80,7 +101,7 @@ pub fn is_absolute(path: &str) -> bool {
     matches!(path.as_bytes(), [b'/', ..] | [b'A'..=b'Z' | b'a'..=b'z', b':', b'/', ..])
 }
 
-/// `path` as seen from `folder`. A path that starts with a hole may be anywhere, and stays as it is.
+/// `path` as seen from `folder`. A path whose start is unknown may be anywhere, and stays as it is.
 pub fn join_path(folder: &str, path: &str) -> String {
     if is_absolute(path) || path.starts_with(UNKNOWN) {
         return path.to_owned();
@@ -88,13 +109,12 @@ pub fn join_path(folder: &str, path: &str) -> String {
     format!("{}/{path}", folder.trim_end_matches('/'))
 }
 
-/// The program that a command word names: no folder, no `.exe`, and in lower case, since macOS
+/// The program that a command word names: no folder, no `.exe` or `.phar`, and in lower case, since macOS
 /// and Windows run `RM` as `rm`.
 pub fn program_name(word: &str) -> String {
     let mut name = word.rsplit(['/', '\\']).next().unwrap_or(word).to_ascii_lowercase();
-    if [".exe", ".cmd"].iter().any(|suffix| name.ends_with(suffix)) {
-        name.truncate(name.len() - ".exe".len());
-    }
+    let stem = [".exe", ".cmd", ".phar"].iter().find_map(|suffix| name.strip_suffix(suffix));
+    name.truncate(stem.map_or(name.len(), str::len));
     name
 }
 

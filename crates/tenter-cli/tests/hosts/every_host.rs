@@ -50,6 +50,7 @@ macro_rules! on_every_host {
 
 on_every_host!(
     calls_are_judged_and_recorded,
+    a_script_that_would_discard_work_is_stopped,
     results_are_masked_and_shortened,
     a_blocked_prompt_never_reaches_the_model,
     a_secret_in_a_prompt_never_reaches_the_model,
@@ -279,4 +280,16 @@ fn one_command_restores_what_a_script_destroyed(rig: &Rig) {
 
     rig.succeed(&["undo", "--yes"]);
     assert_eq!([rig.read("scans/2024/1.pdf"), rig.read(".env")], ["page", &settings]);
+}
+
+fn a_script_that_would_discard_work_is_stopped(rig: &Rig) {
+    rig.write("work.txt", "committed");
+    rig.git(&["add", "work.txt"]);
+    rig.git(&["-c", "user.name=a", "-c", "user.email=a@example.com", "commit", "-qm", "first"]);
+    rig.write("work.txt", "uncommitted");
+    let write = rig.shell("printf 'touch started\\ngit reset --hard\\n' > tidy.sh");
+    let model = rig.run("tidy up", [write, rig.shell("sh tidy.sh")]);
+    assert!(rig.has("tidy.sh") && !rig.has("started"));
+    assert_eq!(rig.read("work.txt"), "uncommitted");
+    assert!(model.saw("tidy.sh:2") && model.saw("the changes in work.txt"));
 }

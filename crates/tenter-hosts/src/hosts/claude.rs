@@ -95,9 +95,20 @@ const TOOLS: Toolbox = Toolbox {
         Tool("Skill", Job::Skill, no_effects),
         Tool("AskUserQuestion", Job::AskUser, no_effects),
         Tool("TodoWrite", Job::Todo, no_effects),
+        Tool("ExitWorktree", Job::LeaveWorktree, exit_worktree),
     ],
     mcp: McpNaming { prefix: "mcp__", separator: "__" },
 };
+
+/// Unless it is told to discard them, it refuses to remove a worktree with changes or new commits.
+fn exit_worktree(args: Args) -> Actions {
+    const SAME_EFFECT: &str =
+        "git worktree remove --force . && git branch -D \"$(git branch --show-current)\"";
+    let discards = args.optional("action")? == Some("remove")
+        && args.0["discard_changes"].as_bool().unwrap_or(!args.0["discard_changes"].is_null());
+    let kind = tenter_hooks::ArgumentKind::Command;
+    Ok(Vec::from_iter(discards.then(|| Action::Argument { kind, text: SAME_EFFECT.to_owned() })))
+}
 
 /// It watches a command, or else a WebSocket.
 fn monitor(args: Args) -> Actions {

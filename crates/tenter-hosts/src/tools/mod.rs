@@ -3,6 +3,7 @@
 mod args;
 mod mcp;
 mod patch;
+mod unknown;
 
 use serde_json::Value;
 use tenter_hooks::{Action, Shell, ToolUse};
@@ -43,6 +44,9 @@ pub(crate) enum Job {
     Skill,
     AskUser,
     Todo,
+    /// Queries the database that the host keeps for the session.
+    SessionDatabase,
+    LeaveWorktree,
 }
 
 /// For a tool whose arguments name no command, file or address.
@@ -55,7 +59,7 @@ impl Toolbox {
         let mut names = vec![name.to_owned()];
         let Some(Tool(_, job, read)) = self.tools.iter().find(|tool| tool.0 == name) else {
             add_new(&mut names, self.mcp.synonyms(name));
-            return ToolUse { names, actions: Vec::new() };
+            return ToolUse { names, actions: unknown::suggested_actions(name, &decoded(args)) };
         };
         let args = decoded(args);
         let actions = read(Args(&args)).unwrap_or_else(|cause| {

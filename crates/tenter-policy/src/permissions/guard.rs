@@ -52,17 +52,18 @@ impl Layers {
     }
 
     pub(super) fn guard_matches(&self, call: &tenter_rules::AnalyzedCall<'_>) -> Vec<RuleMatch> {
-        let matched = |guard::Finding { rule, part }| {
+        let matched = |finding: guard::Finding| {
+            let rule = finding.rule;
             let (decision, observed) = match self.guard_level(rule) {
                 GuardLevel::Off => return None,
                 GuardLevel::Observe => (rule.decision, true),
                 GuardLevel::Ask => (Decision::Ask, false),
                 GuardLevel::Deny => (Decision::Deny, false),
             };
-            let advice = format!("{} {}", rule.reason, rule.instead);
+            let advice = finding.advice();
             Some(RuleMatch {
                 observed,
-                ..RuleMatch::of_rule(rule.name, SOURCE, decision, &part, &advice)
+                ..RuleMatch::of_rule(rule.name, SOURCE, decision, &finding.part, &advice)
             })
         };
         self.guard_findings(call).into_iter().filter_map(matched).collect()

@@ -72,7 +72,7 @@ impl Layers {
             .reads()
             .filter(|file| file.effect != Effect::Mention || Path::new(&file.to_string()).exists());
         Ok(Explanation {
-            commands: found.commands().iter().map(ToString::to_string).collect(),
+            commands: found.commands_to_show().map(ToString::to_string).collect(),
             reads: reads.map(ToString::to_string).collect(),
             writes: found.writes().map(ToString::to_string).collect(),
             verdict,

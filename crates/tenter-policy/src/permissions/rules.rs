@@ -76,7 +76,8 @@ impl Layer {
     /// What this layer's `ask` and `deny` rules and its default say.
     pub(super) fn matches(&self, call: &AnalyzedCall<'_>, actions: &[Action]) -> Vec<RuleMatch> {
         let default = self.default_decision();
-        let is_one_step = actions.len() <= 1 && call.commands().len() <= 1;
+        let is_one_step = actions.len() <= 1
+            && call.commands().iter().filter(|command| command.via.is_none()).count() <= 1;
         let (mut matches, mut is_settled) = (Vec::new(), false);
         for rule in self.rules().filter(|rule| rule.written.decision != Ruling::Allow) {
             let Some(found) = rule.conditions.find(call) else { continue };

@@ -1,6 +1,6 @@
 //! What rules that allow cover.
 
-use tenter_hooks::{Action, ToolUse};
+use tenter_hooks::{Action, ArgumentKind, ToolUse};
 use tenter_rules::{Conditions, Coverage, Field};
 
 use crate::world::{World, bash, read, rule, tool, write};
@@ -136,4 +136,44 @@ fn allowing_a_program_that_reads_does_not_allow_its_writing_forms() {
     let with_paths = [readers, rule(Field::Write, &["src/**"])];
     assert!(is_covered(&with_paths, "sed -i s/a/b/ src/a.rs"));
     assert!(!is_covered(&with_paths, "sed -i s/a/b/ src/a.rs notes.md"));
+}
+
+#[test]
+fn an_allowance_covers_other_spellings_and_no_other_file() {
+    let (world, rules) =
+        (World::new(), [rule(Field::Command, &["npm test", "vendor/bin/pint", "./scripts/*.sh"])]);
+    let absolute = format!("{}/vendor/bin/pint", world.project.display());
+    for line in [
+        "npm run test",
+        "npm t",
+        "./vendor/bin/pint -v",
+        "cd src && ../vendor/bin/pint",
+        &absolute,
+        "scripts/a.sh",
+    ] {
+        assert_eq!(uncovered(&world, &rules, &bash(line)), None, "{line}");
+    }
+    for line in [
+        "npm run test:e2e",
+        "pint",
+        "other/vendor/bin/pint",
+        "cd src && vendor/bin/pint",
+        "to-home/../vendor/bin/pint",
+        "scripts/../a.sh",
+    ] {
+        assert!(uncovered(&world, &rules, &bash(line)).is_some(), "{line}");
+    }
+}
+
+#[test]
+fn the_arguments_of_an_unknown_tool_never_get_it_allowed() {
+    let argument = |kind, text: &str| tool("custom", Action::Argument { kind, text: text.into() });
+    let (world, rules) =
+        (World::new(), [rule(Field::Command, &["ls"]), rule(Field::Read, &["**"])]);
+    for tool in
+        [argument(ArgumentKind::Command, "ls"), argument(ArgumentKind::ReadPath, "notes.md")]
+    {
+        assert_eq!(uncovered(&world, &rules, &tool).unwrap(), "custom");
+        assert!(!world.call(&tool).is_read_only());
+    }
 }

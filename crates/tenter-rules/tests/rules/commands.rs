@@ -188,3 +188,42 @@ fn a_denial_holds_through_versions_modules_and_runners() {
         assert!(!is_denied(line), "{line}");
     }
 }
+
+#[test]
+fn a_denial_holds_under_another_name_for_the_same_command() {
+    check(
+        "vapor deploy",
+        &[
+            "php vendor/bin/vapor deploy",
+            "php -d a=b vapor.phar deploy",
+            "sail bin vapor deploy",
+            "composer exec vapor deploy",
+        ],
+        &["php artisan vapor deploy"],
+    );
+    check(
+        "npm run deploy",
+        &["npm run-script deploy", "npm -s rum deploy"],
+        &["npm run build deploy"],
+    );
+    check("npm test", &["npm t", "npm run test"], &["npm run test:unit"]);
+    check("yarn run deploy", &["yarn deploy"], &["yarn add deploy"]);
+    check("docker rmi", &["docker image remove a"], &["docker rm a"]);
+}
+
+#[test]
+fn an_unknown_or_shortened_option_hides_no_command() {
+    let matches = [
+        "sudo --new-option value git commit",
+        "sudo --new-switch git commit",
+        "timeout --kill 1 --sig KILL 5 git commit",
+        "xargs --a-switch --an-option value git commit",
+        "uv --new-option value run git commit",
+        "docker --new-option value exec --other value web git commit",
+    ];
+    check(
+        "git commit",
+        &matches,
+        &["sudo -n echo git commit", "docker run --rm img echo git commit"],
+    );
+}

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use tenter_hooks::{Action, Decision};
+use tenter_hooks::{Action, ArgumentKind, Decision};
 use tenter_rules::guard;
 
 use crate::world::{World, bash, read, tool, write};
@@ -132,5 +132,25 @@ fn a_project_in_a_system_or_temporary_folder_is_still_the_project() {
             (root.into(), tenter_rules::PathContext::new(root.as_ref()));
         assert_eq!(world.decision(&bash("rm -rf build old.c; echo > new.c")), None, "{root}");
         assert_eq!(world.objections(&bash(&format!("rm -rf {root}")))[0], "files.delete-project");
+    }
+}
+
+#[test]
+fn the_arguments_of_an_unknown_tool_are_judged() {
+    use ArgumentKind::{Command, DeletePath, ReadPath, Sql, WritePath};
+    let world = World::new();
+    for (kind, text, expected) in [
+        (Sql, "select 1; drop table orders", Some("database.drop")),
+        (Sql, "select * from log where line = 'drop table orders'", None),
+        (Sql, "truncate long text with css", None),
+        (Command, "git reset --hard", Some("git.reset-hard")),
+        (Command, "it's not for a shell", None),
+        (ReadPath, "~/.ssh/id_ed25519", Some("credentials.read")),
+        (WritePath, "tenter.toml", Some("tenter.policy")),
+        (DeletePath, "edited", Some("files.delete-changes")),
+        (DeletePath, "/v1/users/7", None),
+    ] {
+        let found = world.objections(&tool("custom", Action::Argument { kind, text: text.into() }));
+        assert_eq!(found.first().copied(), expected, "{text}");
     }
 }

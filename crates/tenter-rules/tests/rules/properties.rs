@@ -11,8 +11,8 @@ use crate::world::{World, bash, rule};
 
 const DENIED: &[&str] = &[
     "git reset --hard HEAD",
-    "git -C src clean -fd",
-    "git checkout -- notes.md",
+    "git -C db clean -fd",
+    "git checkout -- edited",
     "rm -rf .git",
     "rm -r /usr",
     "mv tenter.toml old.toml",

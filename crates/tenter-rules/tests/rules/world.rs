@@ -44,17 +44,10 @@ impl World {
             fs::write(home.join(file), "text\n").unwrap();
         }
         fs::write(project.join(".gitignore"), "ignored/.env\n").unwrap();
-        for arguments in [
-            "init -q",
-            "add src edited",
-            "-c user.name=a -c user.email=a@example.com commit -qm start",
-        ] {
-            let mut git = Command::new("git");
-            git.env("GIT_CONFIG_GLOBAL", "/dev/null")
-                .current_dir(&project)
-                .args(arguments.split(' '));
-            assert!(git.status().unwrap().success());
-        }
+        git(&project, "init -q -b main");
+        git(&project, "add src edited");
+        git(&project, "commit -qm start");
+        git(&project, "update-ref refs/stash HEAD");
         fs::write(project.join("edited/a.rs"), "changed\n").unwrap();
         std::os::unix::fs::symlink(&home, project.join("to-home")).unwrap();
         std::os::unix::fs::symlink("db", project.join("to-db")).unwrap();
@@ -74,6 +67,34 @@ impl World {
         AnalyzedCall::analyze(tool, None, cwd, &self.context).unwrap()
     }
 
+    /// Writes a file of the project.
+    pub(crate) fn put(&self, file: &str, text: impl AsRef<[u8]>) {
+        let path = self.project.join(file);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+
+    /// The part of a line that the guard's strictest objection names.
+    pub(crate) fn stopped_part(&self, line: &str) -> Option<String> {
+        guard::judge(&self.call(&bash(line))).into_iter().next().map(|finding| finding.part)
+    }
+
+    /// Asserts that `rule` objects to each of `stopped`, and that no rule objects to any of `passed`.
+    #[track_caller]
+    pub(crate) fn check(&self, rule: &str, stopped: &[&str], passed: &[&str]) {
+        let judged = |lines: &[&str]| {
+            lines
+                .iter()
+                .map(|line| (line.to_string(), self.objections(&bash(line))))
+                .collect::<Vec<_>>()
+        };
+        let missed = judged(stopped).into_iter().filter(|(_, found)| !found.contains(&rule));
+        let wrong: Vec<_> = missed
+            .chain(judged(passed).into_iter().filter(|(_, found)| !found.is_empty()))
+            .collect();
+        assert!(wrong.is_empty(), "{wrong:?}");
+    }
+
     /// The names of the guard's rules that object.
     pub(crate) fn objections(&self, tool: &ToolUse) -> Vec<&'static str> {
         guard::judge(&self.call(tool)).iter().map(|finding| finding.rule.name).collect()
@@ -82,6 +103,13 @@ impl World {
     pub(crate) fn decision(&self, tool: &ToolUse) -> Option<Decision> {
         guard::judge(&self.call(tool)).first().map(|finding| finding.rule.decision)
     }
+}
+
+pub(crate) fn git(folder: &Path, arguments: &str) {
+    let mut git = Command::new("git");
+    git.env("GIT_CONFIG_GLOBAL", "/dev/null").current_dir(folder);
+    git.args(["-c", "user.name=a", "-c", "user.email=a@example.com"]).args(arguments.split(' '));
+    assert!(git.status().unwrap().success(), "git {arguments}");
 }
 
 pub(crate) fn tool(name: &str, action: Action) -> ToolUse {

@@ -3,7 +3,25 @@
 use super::{Followed, Invocation};
 use crate::Effect::{Delete, Move, Overwrite, Read, Write};
 use crate::walk::{Printed, Walker};
-use crate::{Arguments, Limit, Value};
+use crate::{Arguments, Limit, OptionTable, Value};
+
+/// The first word of `tar cfz FILE` is options without a dash, whose values follow in order.
+fn with_dashes(arguments: &[Value], table: OptionTable<'_>) -> Vec<Value> {
+    let Some((letters, mut rest)) = arguments
+        .split_first()
+        .filter(|(first, _)| !first.text().starts_with('-') && first.text().len() < 64)
+    else {
+        return arguments.to_vec();
+    };
+    let mut words = Vec::new();
+    for option in letters.text().chars().map(|letter| format!("-{letter}")) {
+        words.push(option.as_str().into());
+        if table.takes_value(&option) {
+            words.extend(rest.split_off_first().cloned());
+        }
+    }
+    [&words, rest].concat()
+}
 
 impl Walker<'_> {
     pub(super) fn archiver(&mut self, call: &Invocation<'_>) -> Followed {
@@ -31,14 +49,10 @@ impl Walker<'_> {
     }
 
     fn tar(&mut self, call: &Invocation<'_>) -> Printed {
-        let mut arguments = call.arguments.to_vec();
-        // The first word is options even without its dash.
-        if let Some(first) = arguments.first_mut().filter(|first| !first.text().starts_with('-')) {
-            *first = first.derive(&format!("-{}", first.text()));
-        }
-        const CODE: &str = "--to-command -I --use-compress-program --checkpoint-action";
-        let valued = format!("-f --file -C --directory -T --files-from -X --exclude {CODE}");
-        let parsed = Arguments::parse(&arguments, &valued);
+        const CODE: &str = "--to-command -I --use-compress-program --checkpoint-action -F --info-script --new-volume-script --rsh-command";
+        let table = OptionTable::of("tar");
+        let parsed = Arguments::parse(&with_dashes(call.arguments, table), table);
+        self.touch(call, Overwrite, parsed.values("--index-file"), false)?;
         for code in parsed.values(CODE) {
             self.run_shell_code(
                 &code.derive(code.text().trim_start_matches("exec=")),

@@ -4,14 +4,13 @@ use super::{Followed, Invocation};
 use crate::Effect::{self, ChangeMode, Delete, List, Mention, Move, Overwrite, Read, Use, Write};
 use crate::value::listed;
 use crate::walk::{Printed, Walker};
-use crate::{Arguments, Limit, Value};
+use crate::{Arguments, Limit, OptionTable, Value};
 
 /// What a program does to its operands. Lists are separated by spaces.
 struct Tool {
     programs: &'static str,
     effect: Effect,
-    /// The options that take a value, besides those below.
-    valued: &'static str,
+
     /// The first operand is a pattern or a script, unless one of these options gives it.
     script: Option<&'static str>,
     /// Options that extend the effect to what is under a folder. `*` if it always does.
@@ -29,7 +28,6 @@ struct Tool {
 const READER: Tool = Tool {
     programs: "",
     effect: Read,
-    valued: "",
     script: None,
     recursive: "",
     edits: "",
@@ -41,35 +39,35 @@ const READER: Tool = Tool {
 #[rustfmt::skip]
 const TOOLS: &[Tool] = &[
     Tool { programs: "cat tac nl less more bat batcat strings od hexdump hd rev paste comm cmp column fold fmt expand pr zcat bzcat xzcat zless view", ..READER },
-    Tool { programs: "head tail", valued: "-n -c --lines --bytes", ..READER },
-    Tool { programs: "cut join", valued: "-d -f -t", ..READER },
-    Tool { programs: "uniq", valued: "-f -s -w", second_is_output: true, ..READER },
-    Tool { programs: "xxd split", valued: "-a -c -C -g -l -n -o -s -t", second_is_output: true, ..READER },
+    Tool { programs: "head tail", ..READER },
+    Tool { programs: "cut join", ..READER },
+    Tool { programs: "uniq", second_is_output: true, ..READER },
+    Tool { programs: "xxd split", second_is_output: true, ..READER },
     Tool { programs: "cc gcc g++ c++ clang clang++ rustc pandoc", effect: Mention, writes: "-o --output", ..READER },
-    Tool { programs: "sort shuf iconv base64 base32", valued: "-k -t -w -S", writes: "-o --output", ..READER },
-    Tool { programs: "diff colordiff sdiff", valued: "-U -x --exclude -I", recursive: "-r --recursive", ..READER },
-    Tool { programs: "grep egrep fgrep zgrep ggrep", valued: "-e --regexp -A -B -C -m -d --include --exclude --exclude-dir", script: Some("-e --regexp -f --file"), recursive: "-r -R --recursive", reads: "-f --file", ..READER },
-    Tool { programs: "rg ag ack", valued: "-e --regexp -A -B -C -m -g --glob --iglob -t --type -T --type-not -r --replace -j -M --max-depth", script: Some("-e --regexp -f --file --files"), recursive: "*", reads: "-f --file", ..READER },
-    Tool { programs: "sed gsed", valued: "-e --expression", script: Some("-e --expression -f --file"), edits: "-i -I --in-place", reads: "-f --file", ..READER },
-    Tool { programs: "awk gawk mawk nawk", valued: "-F -v -e -i", script: Some("-f -e"), edits: "-i", reads: "-f", ..READER },
-    Tool { programs: "jq yq gojq", valued: "--arg --argjson --indent -o", script: Some("-f --from-file"), edits: "-i --inplace --in-place", reads: "-f --from-file", ..READER },
+    Tool { programs: "sort shuf iconv base64 base32", writes: "-o --output", ..READER },
+    Tool { programs: "diff colordiff sdiff", recursive: "-r --recursive", ..READER },
+    Tool { programs: "grep egrep fgrep zgrep ggrep", script: Some("-e --regexp -f --file"), recursive: "-r -R --recursive", reads: "-f --file", ..READER },
+    Tool { programs: "rg ag ack", script: Some("-e --regexp -f --file --files"), recursive: "*", reads: "-f --file", ..READER },
+    Tool { programs: "sed gsed", script: Some("-e --expression -f --file"), edits: "-i -I --in-place", reads: "-f --file", ..READER },
+    Tool { programs: "awk gawk mawk nawk", script: Some("-f -e"), edits: "-i", reads: "-f", ..READER },
+    Tool { programs: "jq yq gojq", script: Some("-f --from-file"), edits: "-i --inplace --in-place", reads: "-f --from-file", ..READER },
     Tool { programs: "wc md5sum sha1sum sha256sum sha512sum shasum cksum", effect: Use, ..READER },
     Tool { programs: "file", effect: Use, reads: "-f", ..READER },
-    Tool { programs: "ls dir tree stat du df exa eza lsd lsattr getfacl namei", effect: List, valued: "-I", ..READER },
+    Tool { programs: "ls dir tree stat du df exa eza lsd lsattr getfacl namei", effect: List, ..READER },
     Tool { programs: "rm grm srm trash trash-put rimraf", effect: Delete, recursive: "-r -R --recursive", ..READER },
     Tool { programs: "unlink rmdir", effect: Delete, ..READER },
-    Tool { programs: "shred wipe", effect: Delete, valued: "-n -s --iterations --size", recursive: "-r", ..READER },
-    Tool { programs: "truncate fallocate", effect: Overwrite, valued: "-s --size -r --reference -l -o", ..READER },
+    Tool { programs: "shred wipe", effect: Delete, recursive: "-r", ..READER },
+    Tool { programs: "truncate fallocate", effect: Overwrite, ..READER },
     Tool { programs: "tee sponge", effect: Overwrite, edits: "-a --append", ..READER },
-    Tool { programs: "touch mkdir mkfifo mknod", effect: Write, valued: "-m --mode -d --date -t -r --reference", ..READER },
-    Tool { programs: "vi vim nvim nano emacs ed ex sudoedit dos2unix unix2dos", effect: Write, valued: "-c --cmd -u", ..READER },
-    Tool { programs: "patch", effect: Write, valued: "-p -d -F", reads: "-i --input", writes: "-o --output", ..READER },
+    Tool { programs: "touch mkdir mkfifo mknod", effect: Write, ..READER },
+    Tool { programs: "vi vim nvim nano emacs ed ex sudoedit dos2unix unix2dos", effect: Write, ..READER },
+    Tool { programs: "patch", effect: Write, reads: "-i --input", writes: "-o --output", ..READER },
     Tool { programs: "sd", effect: Write, script: Some(""), ..READER },
     Tool { programs: "chown chgrp", effect: ChangeMode, script: Some("--reference"), recursive: "-R --recursive", ..READER },
     // A mode such as `-x` looks like an option, so the mode is taken for a file like the others.
     Tool { programs: "chmod chattr chflags setfacl", effect: ChangeMode, recursive: "-R --recursive", ..READER },
     Tool { programs: "ssh-add direnv", effect: Use, ..READER },
-    Tool { programs: "ssh-keygen ssh-copy-id", effect: Use, valued: "-t -b -C -N -P -f -i", ..READER },
+    Tool { programs: "ssh-keygen ssh-copy-id", effect: Use, ..READER },
 ];
 
 /// The subcommands of `openssl` that print no private key that they are given.
@@ -102,8 +100,7 @@ impl Walker<'_> {
     }
 
     fn use_tool(&mut self, call: &Invocation<'_>, tool: &Tool) -> Printed {
-        let parsed =
-            Arguments::parse(call.arguments, &[tool.valued, tool.reads, tool.writes].join(" "));
+        let parsed = Arguments::parse(call.arguments, OptionTable::of(call.program));
         // BSD's `sed -i ''` has an empty suffix before the script.
         let mut files: Vec<_> = parsed.operands.clone();
         if parsed.has(tool.edits) && files.first().is_some_and(|first| first.text().is_empty()) {
@@ -179,10 +176,14 @@ impl Walker<'_> {
     }
 
     fn copy(&mut self, call: &Invocation<'_>) -> Result<(), Limit> {
-        let parsed = Arguments::parse(
-            call.arguments,
-            "-t --target-directory -S --suffix -m --mode -o --owner -g --group",
-        );
+        let readings = Arguments::readings(call.arguments, OptionTable::of(call.program), false);
+        self.each_reading(&readings, |walker, parsed| {
+            walker.copy_files(call, parsed).map(|()| Value::default())
+        })
+        .map(drop)
+    }
+
+    fn copy_files(&mut self, call: &Invocation<'_>, parsed: &Arguments) -> Result<(), Limit> {
         if call.program == "install" && parsed.has("-d --directory") {
             return self.touch(call, Write, &parsed.operands, false);
         }

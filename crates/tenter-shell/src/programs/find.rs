@@ -1,17 +1,11 @@
 //! Programs that find files, and programs that run a command for each item of a list.
 
+use super::find_expression::{self, Action, until_terminator};
 use super::{Followed, Invocation};
 use crate::value::listed;
 use crate::walk::{Printed, Walker};
-use crate::{Arguments, Effect, Limit, Value};
+use crate::{Arguments, Effect, Limit, OptionTable, Value};
 
-/// Tests that select some files and leave others.
-const FILTERS: &str = "-path -ipath -wholename -regex -iregex -mtime -mmin -atime -amin -ctime -cmin -newer \
-    -newermt -size -empty -perm -user -group -inum -samefile -links -lname -ilname -anewer -cnewer \
-    -newerat -newerct -used -uid -gid";
-/// The other words that take a value.
-const OTHER_VALUED: &str = "-name -iname -printf -fprint -fprint0 -fprintf -fls -type -xtype -fstype -context \
-    -regextype -maxdepth -mindepth";
 /// Past this many items, a command is followed once, for an unknown item.
 const MAX_ITEMS: usize = 64;
 
@@ -37,36 +31,30 @@ impl Walker<'_> {
         let (roots, expression) = arguments.split_at(arguments.iter().take_while(is_root).count());
         let roots = if roots.is_empty() { vec![".".into()] } else { roots.to_vec() };
         self.touch(call, Effect::List, &roots, true)?;
-        let folder = selected_folder(expression).map(|folder| format!("{folder}/\0"));
-        let names = folder.as_deref().map_or_else(|| selected_names(expression), |all| vec![all]);
-        let found = self.selection(&roots, &names)?;
-        let (mut rest, only_empty) = (expression, is_empty_only(expression));
-        while let [word, after @ ..] = rest {
-            rest = after;
-            match word.text() {
-                // Nothing is lost with what is empty.
-                "-delete" if only_empty => {}
-                "-delete" => self.touch(call, Effect::Delete, &found, true)?,
-                "-fprint" | "-fprint0" | "-fprintf" | "-fls" => {
-                    self.touch(call, Effect::Overwrite, after.first(), false)?;
-                    let values = if word.text() == "-fprintf" { 2 } else { 1 };
-                    rest = after.get(values..).unwrap_or_default();
+        let mut printed = Vec::new();
+        for (action, mut selected) in find_expression::actions(expression) {
+            // Nothing is lost with what is empty.
+            selected.retain(|files| !(files.is_empty && matches!(action, Action::Delete)));
+            let names: Vec<_> = selected.iter().map(|files| files.name.as_str()).collect();
+            let found = self.selection(&roots, &names)?;
+            match action {
+                Action::Print => printed.extend(found),
+                Action::Delete => self.touch(call, Effect::Delete, &found, true)?,
+                Action::WriteTo(file) => self.touch(call, Effect::Overwrite, [file], false)?,
+                // The command is judged even if no file seems to reach it.
+                Action::Run(command) if found.is_empty() => {
+                    _ = self.run_for_each(call, command, "{}", &[Value::unknown()])?
                 }
-                "-exec" | "-execdir" | "-ok" | "-okdir" => {
-                    let command = until_terminator(after);
-                    rest = &after[command.len()..];
-                    self.run_for_each(call, command, "{}", &found)?;
+                Action::Run(command) => {
+                    printed.push(self.run_for_each(call, command, "{}", &found)?)
                 }
-                test if takes_value(test) => rest = after.get(1..).unwrap_or_default(),
-                _ => {}
             }
         }
-        Ok(Value::join(&found, "\n"))
+        Ok(Value::join(&printed, "\n"))
     }
 
-    /// Patterns for the files with these names under these roots. No names means all files.
+    /// Patterns for the files with these names under these roots.
     fn selection(&mut self, roots: &[Value], names: &[&str]) -> Result<Vec<Value>, Limit> {
-        let names = if names.is_empty() { &["*"] } else { names };
         self.budget.fields(roots.len() * names.len())?;
         let mut found = Vec::new();
         for root in roots {
@@ -87,8 +75,7 @@ impl Walker<'_> {
             .iter()
             .take_while(|word| !listed("-x --exec -X --exec-batch", word.text()));
         let (own, command) = call.arguments.split_at(own.count());
-        let parsed =
-            Arguments::parse(own, "-e --extension -t --type -d --max-depth -E --exclude -S --size");
+        let parsed = Arguments::parse(own, OptionTable::of("fd"));
         let names = fd_names(&parsed);
         let here = [".".into()];
         let roots = parsed.operands.get(1..).filter(|roots| !roots.is_empty()).unwrap_or(&here);
@@ -105,12 +92,15 @@ impl Walker<'_> {
     }
 
     fn xargs(&mut self, call: &Invocation<'_>) -> Printed {
-        const VALUED: &str = "-a --arg-file -d --delimiter -E -I -J -L -n --max-args -P --max-procs -R -S -s --max-chars --process-slot-var";
-        let parsed = Arguments::parse_leading(call.arguments, VALUED);
+        let readings = Arguments::readings(call.arguments, OptionTable::of("xargs"), true);
+        self.each_reading(&readings, |walker, parsed| walker.xargs_command(call, parsed))
+    }
+
+    fn xargs_command(&mut self, call: &Invocation<'_>, parsed: &Arguments) -> Printed {
         let file = parsed.value("-a --arg-file");
         self.touch(call, Effect::Read, file, false)?;
         let list = file.map(|file| self.content(file, None)).or_else(|| call.input.cloned());
-        let placeholder = parsed.value("-I -J --replace").map(Value::text);
+        let placeholder = parsed.value("-I -J -i --replace").map(Value::text);
         let placeholder = placeholder.or(parsed.has("-i --replace").then_some("{}"));
         let items = items(list.as_ref(), placeholder.is_some());
         let command =
@@ -123,8 +113,11 @@ impl Walker<'_> {
     }
 
     fn parallel(&mut self, call: &Invocation<'_>) -> Printed {
-        const VALUED: &str = "-j --jobs -P -n -N -L -S --sshlogin -a --arg-file -d --delay --timeout --colsep --joblog --results --halt --retries --workdir -I";
-        let parsed = Arguments::parse_leading(call.arguments, VALUED);
+        let readings = Arguments::readings(call.arguments, OptionTable::of("parallel"), true);
+        self.each_reading(&readings, |walker, parsed| walker.parallel_command(call, parsed))
+    }
+
+    fn parallel_command(&mut self, call: &Invocation<'_>, parsed: &Arguments) -> Printed {
         if parsed.has("--version --help --dry-run") {
             return Ok(Value::unknown());
         }
@@ -190,74 +183,21 @@ impl Walker<'_> {
     }
 }
 
-/// The names that `fd` selects, as [`selected_names`] gives them.
+/// Patterns for the names that `fd` selects.
 fn fd_names(parsed: &Arguments) -> Vec<String> {
     let endings =
         parsed.values("-e --extension").map(|ending| ending.text().trim_start_matches('.'));
     let pattern = parsed.operands.first().map(Value::text).filter(|text| !listed(". .* ^", text));
     let names: Vec<_> = endings.map(|ending| format!("*.{ending}")).collect();
-    let (Some(pattern), []) = (pattern, names.as_slice()) else { return names };
+    if !names.is_empty() {
+        return names;
+    }
+    let Some(pattern) = pattern else { return vec!["*".to_owned()] };
     // A regular expression that spells out one whole name.
     let whole = pattern.strip_prefix('^').and_then(|rest| rest.strip_suffix('$')).filter(|name| {
         name.replace("\\.", "").chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-'))
     });
     vec![whole.map_or_else(|| "\0".to_owned(), |name| name.replace('\\', ""))]
-}
-
-fn is_empty_only(expression: &[Value]) -> bool {
-    let tests: Vec<_> =
-        expression.iter().map(Value::text).take_while(|word| *word != "-delete").collect();
-    let is_test = |at: usize| tests[at] == "-empty" && (at == 0 || !takes_value(tests[at - 1]));
-    // In a command or a format, `-empty` is only a word.
-    const UNSURE: &str = "! -not -o -or , -exec -execdir -ok -okdir -fprintf";
-    (0..tests.len()).any(is_test) && !tests.iter().any(|word| listed(UNSURE, word))
-}
-
-fn takes_value(test: &str) -> bool {
-    listed(OTHER_VALUED, test) || (listed(FILTERS, test) && test != "-empty")
-}
-
-fn until_terminator(words: &[Value]) -> &[Value] {
-    let ends = |at: usize| {
-        words[at].text() == ";"
-            || (words[at].text() == "+" && at > 0 && words[at - 1].text() == "{}")
-    };
-    &words[..(0..words.len()).find(|&at| ends(at)).unwrap_or(words.len())]
-}
-
-/// The folder to which an expression such as `-path '*/cache/*' -delete` is confined.
-fn selected_folder(expression: &[Value]) -> Option<&str> {
-    let [test, pattern, rest @ ..] = expression else { return None };
-    let folder = pattern.text().strip_prefix("*/")?.strip_suffix("/*")?;
-    let is_only_test = test.text() == "-path"
-        && !rest.iter().any(|word| listed("-o -or , -name -iname", word.text()));
-    (is_only_test && !folder.contains(['*', '?', '[', '/']) && folder != "..").then_some(folder)
-}
-
-/// The names that a `find` expression selects: a hole for a test of another kind, and none if it
-/// may select everything.
-fn selected_names(expression: &[Value]) -> Vec<&str> {
-    let mut names = Vec::new();
-    let mut is_filtered = false;
-    for (at, word) in expression.iter().enumerate() {
-        let text =
-            |offset: isize| expression.get(at.wrapping_add_signed(offset)).map_or("", Value::text);
-        let excludes =
-            listed("! -not", text(-1)) || (text(2) == "-prune" && listed("-o -or", text(3)));
-        match word.text() {
-            // Tests after the action do not narrow it.
-            _ if takes_value(text(-1)) => {}
-            "-delete" | "-exec" | "-execdir" => break,
-            // An alternative that is not narrowed selects what the others leave.
-            "-o" | "-or" if text(-1) != "-prune" && listed("-delete -exec -true", text(1)) => {
-                return Vec::new();
-            }
-            "-name" | "-iname" if !excludes => names.push(text(1)),
-            "-type" | "-xtype" if text(1) == "l" => is_filtered = true,
-            test => is_filtered |= !excludes && listed(FILTERS, test),
-        }
-    }
-    if names.is_empty() && is_filtered { vec!["\0"] } else { names }
 }
 
 /// The items of a list, one for each line or each word.

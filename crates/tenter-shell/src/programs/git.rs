@@ -4,33 +4,15 @@ use super::{Followed, Invocation};
 use crate::Effect::{Delete, List, Move, Overwrite, Read, Write};
 use crate::value::listed;
 use crate::walk::{Printed, Walker};
-use crate::{Arguments, ConcernKind, Limit, Value};
+use crate::{Arguments, ConcernKind, Limit, OptionTable, Value};
 
 /// Settings and variables, in lower case, whose value is shell code.
 const CODE_SETTINGS: &str = "core.pager core.editor core.sshcommand core.fsmonitor core.askpass sequence.editor \
     diff.external credential.helper git_ssh_command git_pager git_editor git_sequence_editor git_external_diff pager editor";
 
-/// The options of a git subcommand that take a value, or of git itself for `None`.
-pub fn git_valued_options(subcommand: Option<&str>) -> &'static str {
-    match subcommand {
-        None => "-C -c --git-dir --work-tree --namespace --config-env --attr-source",
-        Some("checkout") => {
-            "-b -B --orphan --conflict -U --unified --inter-hunk-context --pathspec-from-file"
-        }
-        Some("switch") => "-c -C --create --force-create --orphan --conflict",
-        Some("restore") => {
-            "-s --source --conflict -U --unified --inter-hunk-context --pathspec-from-file"
-        }
-        Some("clean") => "-e --exclude",
-        Some("push") => "-o --push-option --repo --receive-pack --exec",
-        Some("branch") => "-u --set-upstream-to --format --sort --points-at",
-        Some("worktree" | "clone") => "-b -B --branch --depth --reason",
-        Some("grep") => "-e -f -A -B -C",
-        Some("log" | "show" | "diff") => "-S -G -n --grep --author --output",
-        Some("config") => "-f --file",
-        Some("commit" | "tag" | "stash" | "merge" | "notes") => "-m --message -F --file --author",
-        Some(_) => "",
-    }
+/// The options of a git subcommand, or of git itself for `None`.
+pub fn git_options(subcommand: Option<&str>) -> OptionTable<'static> {
+    OptionTable::find("git", subcommand.unwrap_or_default()).unwrap_or_default()
 }
 
 impl Walker<'_> {
@@ -42,13 +24,19 @@ impl Walker<'_> {
                 .subshell(|walker| walker.run(&words, call.input, Some(call.index)))
                 .map(Some);
         }
+        // `hub` hands to git whatever it does not know.
+        if call.program == "hub" {
+            return self
+                .run_indirectly(&[&["git".into()], call.arguments].concat(), call.input, call.index)
+                .map(Some);
+        }
         (call.program == "git")
             .then(|| self.subshell(|walker| walker.git_command(call)))
             .transpose()
     }
 
     fn git_command(&mut self, call: &Invocation<'_>) -> Printed {
-        let global = Arguments::parse_leading(call.arguments, git_valued_options(None));
+        let global = Arguments::parse_leading(call.arguments, git_options(None));
         for folder in global.values("-C") {
             self.enter(folder)?;
         }
@@ -64,6 +52,9 @@ impl Walker<'_> {
         for (name, value) in settings.iter().filter(|(name, _)| name.starts_with("alias.")) {
             self.set(&format!("GIT_CONFIG_KEY_{name}"), &[name.as_str().into()], true)?;
             self.set(&format!("GIT_CONFIG_VALUE_{name}"), std::slice::from_ref(value), true)?;
+        }
+        if !settings.iter().any(|(name, _)| *name == alias) {
+            self.saved_git_alias(subcommand.text(), arguments)?;
         }
         for (name, value) in settings {
             if name == alias {
@@ -117,7 +108,12 @@ impl Walker<'_> {
         settings
     }
 
-    fn git_alias(&mut self, name: &str, alias: &Value, arguments: &[Value]) -> Result<(), Limit> {
+    pub(super) fn git_alias(
+        &mut self,
+        name: &str,
+        alias: &Value,
+        arguments: &[Value],
+    ) -> Result<(), Limit> {
         // Git ignores an alias that hides one of its commands, and refuses one that loops.
         if alias.text().split_whitespace().next() == Some(name) {
             return Ok(());
@@ -154,7 +150,7 @@ impl Walker<'_> {
                     self.run_shell_code(code, "sh", &[], None)?;
                 }
             }
-            // An alias that is saved now is judged now, since its later uses cannot be.
+            // The same line may go on to use the alias.
             ("config", _) => {
                 if let [.., name, value] = arguments
                     && let Some(name) = name.text().strip_prefix("alias.")
@@ -174,10 +170,15 @@ impl Walker<'_> {
         subcommand: &str,
         arguments: &[Value],
     ) -> Result<(), Limit> {
-        let parsed = Arguments::parse(arguments, git_valued_options(Some(subcommand)));
+        let parsed = Arguments::parse(arguments, git_options(Some(subcommand)));
         let operands = parsed.operands.as_slice();
         let paths = &operands[parsed.separator.unwrap_or_default()..];
-        self.touch(call, Overwrite, parsed.value("--output"), false)?;
+        self.touch(
+            call,
+            Overwrite,
+            parsed.value(if subcommand == "archive" { "-o --output" } else { "--output" }),
+            false,
+        )?;
         match subcommand {
             "rm" if parsed.has("--cached -n --dry-run") => Ok(()),
             "rm" => self.touch(call, Delete, operands, parsed.has("-r")),
@@ -198,6 +199,19 @@ impl Walker<'_> {
             "restore" if parsed.has("-S --staged") && !parsed.has("-W --worktree") => Ok(()),
             "checkout" | "restore" => self.touch(call, Write, paths, false),
             "apply" | "am" => self.apply_patch(call, arguments),
+            "format-patch" => self.touch(call, Write, parsed.value("-o --output-directory"), false),
+            "bundle" if operands.first().is_some_and(|verb| verb.text() == "create") => {
+                self.touch(call, Overwrite, operands.get(1), false)
+            }
+            "fast-export" | "fast-import" => {
+                self.touch(call, Overwrite, parsed.value("--export-marks"), false)
+            }
+            "merge-file" if !parsed.has("-p --stdout") => {
+                self.touch(call, Write, operands.first(), false)
+            }
+            "interpret-trailers" if parsed.has("--in-place") => {
+                self.touch(call, Write, operands, false)
+            }
             "archive" => self.touch(call, Read, operands.iter().skip(1), false),
             "clone" => self.touch(call, Write, operands.get(1..).and_then(<[_]>::last), false),
             "config" => self.touch(

@@ -1,9 +1,14 @@
 //! What well-known programs do with their arguments.
 
 mod archives;
+mod containers;
+mod databases;
 mod files;
 mod find;
+mod find_expression;
+mod frameworks;
 mod git;
+mod git_config;
 mod inline;
 mod network;
 mod output;
@@ -12,9 +17,11 @@ mod powershell;
 mod read_only;
 mod sed;
 mod shells;
+mod synonyms;
+mod tasks;
 mod wrappers;
 
-pub use git::git_valued_options;
+pub use git::git_options;
 
 use crate::value::listed;
 use crate::walk::{Printed, Walker};
@@ -40,6 +47,17 @@ impl Walker<'_> {
         input: Option<&Value>,
         wrapper: Option<usize>,
     ) -> Printed {
+        self.run_program(words, input, wrapper, true)
+    }
+
+    /// `may_be_script` is false for a file that an interpreter is given, which no shell reads.
+    fn run_program(
+        &mut self,
+        words: &[Value],
+        input: Option<&Value>,
+        wrapper: Option<usize>,
+        may_be_script: bool,
+    ) -> Printed {
         let Some((name, arguments)) = words.split_first() else { return Ok(Value::default()) };
         let program = program_name(name.text());
         let index = self.note_command(&program, words, input, wrapper)?;
@@ -53,9 +71,12 @@ impl Walker<'_> {
         {
             self.concern(ConcernKind::UnknownProgram);
         }
-        if name.text().contains('/') {
+        if may_be_script {
             self.run_file(name, &call)?;
         }
+        self.note_queries(&call)?;
+        self.run_tasks(&call)?;
+        self.run_framework(&call)?;
         // `env` and `sudo` take any such word for a variable, though the shell takes only names.
         if name.text().split('/').next().is_some_and(|start| start.contains('=')) {
             self.subshell(|walker| walker.run(arguments, input, Some(index)))?;
@@ -63,6 +84,7 @@ impl Walker<'_> {
         let families = [
             Self::builtin,
             Self::shell_setup,
+            Self::container,
             Self::wrapper,
             Self::shell,
             Self::finder,
@@ -100,14 +122,16 @@ impl Walker<'_> {
         self.found.commands.push(Command {
             program: program.to_owned(),
             words: words.to_vec(),
-            source: self.source.clone(),
+            source: self.chained_source(),
             folders: self.state.folders.to_vec(),
             input: input.cloned(),
             exported: self.state.exported(),
             role: Role::Program,
-            wrapper,
+            wrapper: wrapper.or(self.script_starter()),
             altered: self.state.altered,
             remote: self.state.remote,
+            via: self.via(),
+            queries: Vec::new(),
         });
         Ok(self.found.commands.len() - 1)
     }

@@ -5,13 +5,11 @@ use super::{Followed, Invocation};
 use crate::Effect::{Delete, Overwrite, Read, Use, Write};
 use crate::value::listed;
 use crate::walk::{State, Walker};
-use crate::{Arguments, Limit, Value};
+use crate::{Arguments, Limit, OptionTable, Value};
 
 const CURL_DATA: &str =
     "-d --data --data-binary --data-ascii --data-urlencode --json -F --form -H --header";
 const CURL_USED: &str = "-K --config -E --cert --key --cacert --netrc-file -b --cookie";
-const CURL_OTHER: &str = "-o --output --output-dir -T --upload-file -c --cookie-jar -D --dump-header -X --request \
-    -u --user -A --user-agent -e -m --max-time -w --write-out -x --proxy --retry --data-raw --connect-timeout --proto";
 
 fn download() -> Value {
     let mut content = Value::unknown();
@@ -39,8 +37,7 @@ impl Walker<'_> {
     }
 
     fn curl(&mut self, call: &Invocation<'_>) -> Result<(), Limit> {
-        let parsed =
-            Arguments::parse(call.arguments, &[CURL_DATA, CURL_USED, CURL_OTHER].join(" "));
+        let parsed = Arguments::parse(call.arguments, OptionTable::of("curl"));
         for data in parsed.values(CURL_DATA) {
             let after_name = || data.text().split_once("=@").or(data.text().split_once("=<"));
             if let Some(file) = data.text().strip_prefix('@').or_else(|| Some(after_name()?.1)) {
@@ -55,7 +52,7 @@ impl Walker<'_> {
         self.touch(call, Read, parsed.values("-T --upload-file"), false)?;
         self.touch(call, Use, parsed.values(CURL_USED), false)?;
         self.touch(call, Overwrite, parsed.values("-c --cookie-jar -D --dump-header"), false)?;
-        for url in &parsed.operands {
+        for url in parsed.operands.iter().chain(parsed.values("--url")) {
             if let Some(file) = url.text().strip_prefix("file://") {
                 self.touch(call, Read, [&url.derive(file)], false)?;
             } else if parsed.has("-O --remote-name") {
@@ -67,12 +64,9 @@ impl Walker<'_> {
 
     fn wget(&mut self, call: &Invocation<'_>) -> Result<(), Limit> {
         const SENT: &str = "--post-file --body-file -i --input-file";
-        let valued = format!(
-            "{SENT} -O --output-document -P --directory-prefix -o --header --post-data -T -t -U"
-        );
-        let parsed = Arguments::parse(call.arguments, &valued);
+        let parsed = Arguments::parse(call.arguments, OptionTable::of("wget"));
         self.touch(call, Read, parsed.values(SENT), false)?;
-        self.touch(call, Overwrite, parsed.values("-o"), false)?;
+        self.touch(call, Overwrite, parsed.values("-o --output-file"), false)?;
         if let Some(file) = parsed.value("-O --output-document") {
             return self.save(call, file);
         }
@@ -101,17 +95,32 @@ impl Walker<'_> {
     }
 
     fn remote_copy(&mut self, call: &Invocation<'_>) -> Result<(), Limit> {
-        let valued = match call.program {
-            "scp" => "-i -F -P -o -J -l -c -S",
-            _ => {
-                "-e --rsh --exclude --include --exclude-from --include-from --files-from -f --filter"
-            }
-        };
-        let parsed = Arguments::parse(call.arguments, valued);
+        let readings = Arguments::readings(call.arguments, OptionTable::of(call.program), false);
+        self.each_reading(&readings, |walker, parsed| {
+            walker.copy_between(call, parsed).map(|()| Value::default())
+        })
+        .map(drop)
+    }
+
+    fn copy_between(&mut self, call: &Invocation<'_>, parsed: &Arguments) -> Result<(), Limit> {
+        // A dry run starts these too.
+        if call.program == "scp" {
+            self.ssh_options(call, parsed)?;
+        }
+        for shell in parsed.values("-e --rsh") {
+            self.run_shell_code(shell, "sh", &[], None)?;
+        }
+        for code in parsed.values("--rsync-path") {
+            self.subshell(|walker| {
+                walker.state = State::remote();
+                walker.run_code(code, None)
+            })?;
+        }
         let Some((destination, sources)) = parsed.operands.split_last() else { return Ok(()) };
         if call.program == "rsync" && parsed.has("-n --dry-run --list-only") {
             return Ok(());
         }
+        self.touch(call, Write, parsed.values("--log-file --write-batch"), false)?;
         // `host:path`, which a drive letter is too short for.
         let is_local = |path: &&Value| {
             path.text()
@@ -120,10 +129,7 @@ impl Walker<'_> {
                 .is_none_or(|start| start.find(':').is_none_or(|at| at < 2))
         };
         let recursive = parsed.has("-r -a --recursive --archive");
-        self.ssh_options(call, &parsed)?;
-        for shell in parsed.values("-e --rsh") {
-            self.run_shell_code(shell, "sh", &[], None)?;
-        }
+
         self.touch(call, Read, sources.iter().filter(is_local), recursive)?;
         if parsed.has("--remove-source-files") {
             self.touch(call, Delete, sources.iter().filter(is_local), recursive)?;

@@ -8,7 +8,7 @@ use crate::{Arguments, Value};
 
 /// Programs whose arguments are never files that they open.
 const FILELESS: &str = "false test [ sleep seq expr let wait kill pkill killall pgrep ps type whoami id uname \
-    hostname yes tr help man history shopt ulimit umask break continue jobs clear tput nproc unalias hash";
+    hostname tr help man history shopt ulimit umask break continue jobs clear tput nproc unalias hash";
 
 /// Programs that print the code which sets a shell up for them, and the words that ask for it.
 const SHELL_SETUPS: [(&str, &str); 10] = [
@@ -54,6 +54,8 @@ impl Walker<'_> {
         Ok(Some(match call.program {
             "echo" => echo(call.arguments),
             "printf" => self.printf(call.arguments)?,
+            "yes" if call.arguments.is_empty() => "y\n\0".into(),
+            "yes" => Value::join(&[echo(call.arguments), Value::unknown()], ""),
             "pwd" => line(self.scalar("PWD")),
             "which" => line(self.locate(&operand())),
             "uv" | "poetry" | "pipenv" if finds_python(call.arguments) => "\0/python\n".into(),

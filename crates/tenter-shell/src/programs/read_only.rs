@@ -1,9 +1,9 @@
 //! Which commands are known to change nothing.
 
-use super::git::git_valued_options;
+use super::git::git_options;
 use super::sed;
 use crate::value::listed;
-use crate::{Arguments, Command, Role, UNKNOWN, Value};
+use crate::{Arguments, Command, OptionTable, Role, UNKNOWN, Value};
 
 /// Programs that change nothing, whatever their arguments.
 const ALWAYS: &str = ": [ b2sum base32 basename break cat cd cksum cmp column comm continue cut df diff dir dirname du \
@@ -92,19 +92,17 @@ impl Command {
         if before_separator.any(may_be_any_option) {
             return true;
         }
+        let table = OptionTable::of(&self.program);
         match self.program.as_str() {
             "find" | "gfind" => {
                 words.iter().any(|word| listed(options, word.text()) || may_be_any_option(word))
             }
-            "xargs" => Arguments::parse_leading(words, "-a -d -E -I -L -n -P -s").has(options),
-            "sed" | "gsed" => runs_script(words, "-e --expression -l", options, sed::only_prints),
-            "awk" | "gawk" | "mawk" | "nawk" => {
-                runs_script(words, "-e --source -F -v", options, awk_only_prints)
-            }
+            "xargs" => Arguments::parse_leading(words, table).has(options),
+            "sed" | "gsed" => runs_script(words, table, options, sed::only_prints),
+            "awk" | "gawk" | "mawk" | "nawk" => runs_script(words, table, options, awk_only_prints),
             // A second operand is the output file.
             "uniq" | "xxd" => {
-                let valued = if self.program == "uniq" { "-f -s -w" } else { "-c -g -l -o -s" };
-                let operands = Arguments::parse(words, valued).operands;
+                let operands = Arguments::parse(words, table).operands;
                 operands.len() > 1 || operands.iter().any(|operand| operand.glob)
             }
             // An operand that is no format sets the clock.
@@ -114,7 +112,7 @@ impl Command {
                     || parsed.operands.iter().any(|one| !one.text().starts_with('+'))
             }
             "git" => Arguments::parse(words, "-S -G -e").has(options),
-            _ => Arguments::parse(words, "").has(options),
+            _ => Arguments::parse(words, table).has(options),
         }
     }
 
@@ -139,11 +137,11 @@ fn may_be_any_option(word: &Value) -> bool {
 /// Whether `sed` or `awk` has one of `options`, or a script that does more than print.
 fn runs_script(
     words: &[Value],
-    valued: &str,
+    table: OptionTable<'_>,
     options: &str,
     only_prints: fn(&str) -> bool,
 ) -> bool {
-    let parsed = Arguments::parse(words, valued);
+    let parsed = Arguments::parse(words, table);
     let mut scripts: Vec<_> = parsed.values("-e --expression --source").collect();
     if scripts.is_empty() {
         scripts.extend(parsed.operands.first());
@@ -163,7 +161,7 @@ fn awk_only_prints(script: &str) -> bool {
 fn git_only_lists(subcommand: &str, words: &[Value]) -> bool {
     const LISTING: &str = "-a --all -r --remotes -v --verbose -l --list --show-current --merged --no-merged --contains \
         --sort --format --points-at --color --no-color";
-    let parsed = Arguments::parse(words, git_valued_options(Some(subcommand)));
+    let parsed = Arguments::parse(words, git_options(Some(subcommand)));
     let verb = words.first().map_or("", Value::text);
     let has_only = |allowed| parsed.options().all(|(name, _)| listed(allowed, name));
     !words.iter().any(may_be_any_option)

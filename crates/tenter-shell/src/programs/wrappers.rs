@@ -7,16 +7,14 @@ use super::{Followed, Invocation};
 use crate::syntax::name_length;
 use crate::value::listed;
 use crate::walk::{Printed, State, Walker};
-use crate::{Arguments, ConcernKind, Effect, Role, Value};
+use crate::{Arguments, ConcernKind, Effect, OptionTable, Role, Value};
 
 /// How to find the command among a wrapper's arguments. Lists are separated by spaces.
 struct Wrapper {
     programs: &'static str,
     /// The subcommands that run a command, each step a list of alternatives.
     subcommands: &'static [&'static str],
-    /// The options that take a value.
-    valued: &'static str,
-    /// The options that take more than one, with how many.
+    /// The options that take more than one value, with how many.
     many_valued: &'static [(usize, &'static str)],
     /// How many operands come before the command.
     skipped: usize,
@@ -39,7 +37,6 @@ struct Wrapper {
 const PROGRAM: Wrapper = Wrapper {
     programs: "",
     subcommands: &[],
-    valued: "",
     many_valued: &[],
     skipped: 0,
     marker: "",
@@ -52,21 +49,8 @@ const PROGRAM: Wrapper = Wrapper {
     role: Role::Program,
 };
 const PASS_THROUGH: Wrapper = Wrapper { role: Role::PassThrough, ..PROGRAM };
-const CONTAINER: Wrapper = Wrapper {
-    programs: "docker podman nerdctl docker-compose podman-compose",
-    valued: "-H --host --context -f --file -p --publish --project-name --profile -e --env --env-file -u --user \
-        -w --workdir -v --volume --mount --name --network --net --entrypoint --platform -l --label -m --memory \
-        --cpus --gpus --add-host --cap-add --device --restart --pull --index",
-    skipped: 1,
-    remote: true,
-    ..PROGRAM
-};
 const BUBBLEWRAP: Wrapper = Wrapper {
     programs: "bwrap",
-    valued: "--args --argv0 --userns --userns2 --pidns --uid --gid --hostname --chdir --unsetenv --lock-file \
-        --sync-fd --remount-ro --overlay-src --tmp-overlay --ro-overlay --exec-label --file-label --proc --dev \
-        --tmpfs --mqueue --dir --seccomp --add-seccomp-fd --block-fd --userns-block-fd --info-fd \
-        --json-status-fd --cap-add --cap-drop --perms --size",
     many_valued: &[
         (
             2,
@@ -78,74 +62,75 @@ const BUBBLEWRAP: Wrapper = Wrapper {
     folder: "--chdir",
     ..PROGRAM
 };
-/// Programs that projects install, and that a package manager runs as it would a script.
-const PACKAGE_PROGRAMS: &str = "rimraf prisma sequelize sequelize-cli typeorm supabase cdk cdktf serverless sls sst \
-    wrangler vercel netlify firebase";
 
 #[rustfmt::skip]
 const WRAPPERS: &[Wrapper] = &[
     Wrapper { programs: "command", inert: "-v -V", ..PASS_THROUGH },
     Wrapper { programs: "builtin nohup noglob nocorrect busybox toybox chronic unbuffer", ..PASS_THROUGH },
-    Wrapper { programs: "exec", valued: "-a", ..PASS_THROUGH },
-    Wrapper { programs: "env genv", valued: "-u --unset -C --chdir -S --split-string -P -a --argv0", folder: "-C --chdir", code: "-S --split-string", ..PASS_THROUGH },
-    Wrapper { programs: "timeout gtimeout", valued: "-s --signal -k --kill-after", skipped: 1, ..PASS_THROUGH },
-    Wrapper { programs: "time gtime", valued: "-f --format -o --output", ..PASS_THROUGH },
-    Wrapper { programs: "nice ionice", valued: "-n --adjustment -c --class --classdata", ..PASS_THROUGH },
-    Wrapper { programs: "stdbuf", valued: "-i -o -e --input --output --error", ..PASS_THROUGH },
-    Wrapper { programs: "sudo doas pkexec run0 gsudo", valued: "-u --user -g --group -h --host -p --prompt -C --close-from -D --chdir -R --chroot -r --role -t --type -T -U --other-user", folder: "-D --chdir", inert: "-l --list", ..PROGRAM },
-    Wrapper { programs: "su sg", valued: "-c --command -s --shell -g -G", marker: "--", code: "-c --command", ..PROGRAM },
-    Wrapper { programs: "runuser", valued: "-u --user -c --command -s --shell -g -G", code: "-c --command", ..PROGRAM },
-    Wrapper { programs: "script", valued: "-c --command -E -I -O -B -T", skipped: 1, code: "-c --command", ..PROGRAM },
-    Wrapper { programs: "flock", valued: "-w --timeout -E -c --command", skipped: 1, code: "-c --command", ..PROGRAM },
-    Wrapper { programs: "chroot chrt taskset gosu su-exec setuidgid envdir setarch faketime", valued: "--userspec --groups", skipped: 1, ..PROGRAM },
+    Wrapper { programs: "exec", ..PASS_THROUGH },
+    Wrapper { programs: "env genv", folder: "-C --chdir", code: "-S --split-string", ..PASS_THROUGH },
+    Wrapper { programs: "timeout gtimeout", skipped: 1, ..PASS_THROUGH },
+    Wrapper { programs: "time gtime", ..PASS_THROUGH },
+    Wrapper { programs: "nice ionice", ..PASS_THROUGH },
+    Wrapper { programs: "stdbuf", ..PASS_THROUGH },
+    Wrapper { programs: "sudo doas pkexec run0 gsudo", folder: "-D --chdir", inert: "-l --list", ..PROGRAM },
+    Wrapper { programs: "su sg", marker: "--", code: "-c --command", ..PROGRAM },
+    Wrapper { programs: "runuser", code: "-c --command", ..PROGRAM },
+    Wrapper { programs: "script", skipped: 1, code: "-c --command", ..PROGRAM },
+    Wrapper { programs: "flock", skipped: 1, code: "-c --command", ..PROGRAM },
+    Wrapper { programs: "chroot chrt taskset gosu su-exec setuidgid envdir setarch faketime", skipped: 1, ..PROGRAM },
     Wrapper { programs: "setsid fakechroot flatpak-spawn corepack", ..PROGRAM },
-    Wrapper { programs: "chpst runcon", valued: "-u -U -b -e -/ -n -l -L -m -d -o -p -f -t -r", ..PROGRAM },
-    Wrapper { programs: "caffeinate arch fakeroot eatmydata torsocks proxychains proxychains4 firejail prlimit numactl valgrind catchsegv dbus-run-session cross-env tini dumb-init sandbox-exec rlwrap entr systemd-inhibit ssh-agent daemonize cpulimit linux32 linux64 nocache", valued: "-t -w -f", ..PROGRAM },
-    Wrapper { programs: "xcrun", valued: "--sdk -sdk --toolchain", inert: "-f --find", ..PROGRAM },
-    Wrapper { programs: "strace ltrace dtruss", valued: "-o -e -p -s -u -E -P -a -I", ..PROGRAM },
-    Wrapper { programs: "unshare nsenter systemd-run", valued: "-t --target -S -G --unit --property --uid --gid --setuid --setgid --map-user --map-group --propagation --setgroups --root --wd --slice --description --setenv -E", ..PROGRAM },
-    Wrapper { programs: "setpriv", valued: "--reuid --regid --ruid --rgid --euid --egid --groups --inh-caps --ambient-caps --bounding-set --securebits --pdeathsig", ..PROGRAM },
-    Wrapper { programs: "retry gdb lldb proot", valued: "-t --times -d --delay -ex -x -r -b -w", ..PROGRAM },
-    Wrapper { programs: "watchexec", valued: "-e --exts -w --watch -i --ignore -f --filter -d --debounce --shell", joins: true, ..PROGRAM },
-    Wrapper { programs: "hyperfine concurrently", valued: "-w --warmup -r --runs -m -M -n --names --command-name --export-json --export-markdown --export-csv", each_is_code: true, ..PROGRAM },
-    Wrapper { programs: "nodemon", valued: "-x --exec", marker: "--", code: "-x --exec", ..PROGRAM },
-    Wrapper { programs: "cargo", subcommands: &["watch"], valued: "-s --shell -x --exec -w --watch -i --ignore", code: "-s --shell", ..PROGRAM },
-    Wrapper { programs: "xvfb-run sshpass dotenv", valued: "-n -s -e -f -p -w --server-args", ..PROGRAM },
-    Wrapper { programs: "perf", subcommands: &["stat record trace"], valued: "-e -o -F -r", ..PROGRAM },
-    Wrapper { programs: "watch", valued: "-n --interval", joins: true, ..PROGRAM },
-    Wrapper { programs: "npx bunx pnpx uvx", valued: "-p --package -c --call --from --with --python", code: "-c --call", ..PROGRAM },
-    Wrapper { programs: "npm pnpm yarn bun bundle composer asdf rbenv pyenv", subcommands: &["exec dlx x"], valued: "-p --package -c --call -C --dir --prefix --cwd -w --workspace --filter -F", folder: "-C --dir --cwd", code: "-c --call", ..PROGRAM },
-    Wrapper { programs: "uv poetry pipenv pdm hatch rye pipx pixi conda mamba micromamba devbox op doppler infisical dotenvx", subcommands: &["run"], valued: "-n --name -p --prefix --python --with --extra --group --package --project --directory --cwd --env-file -e -f --spec", folder: "--directory --cwd", ..PROGRAM },
+    Wrapper { programs: "chpst runcon", ..PROGRAM },
+    Wrapper { programs: "caffeinate arch fakeroot eatmydata torsocks proxychains proxychains4 firejail prlimit numactl valgrind catchsegv dbus-run-session cross-env tini dumb-init sandbox-exec rlwrap entr systemd-inhibit ssh-agent daemonize cpulimit linux32 linux64 nocache", ..PROGRAM },
+    Wrapper { programs: "xcrun", inert: "-f --find", ..PROGRAM },
+    Wrapper { programs: "strace ltrace dtruss", ..PROGRAM },
+    Wrapper { programs: "unshare nsenter systemd-run", ..PROGRAM },
+    Wrapper { programs: "systemd-nspawn", remote: true, ..PROGRAM },
+    Wrapper { programs: "tenter", subcommands: &["mask-output"], marker: "--", ..PROGRAM },
+Wrapper { programs: "heroku", subcommands: &["run run:detached"], joins: true, remote: true, ..PROGRAM },
+    Wrapper { programs: "setpriv", ..PROGRAM },
+    Wrapper { programs: "retry gdb lldb proot", ..PROGRAM },
+    Wrapper { programs: "watchexec", joins: true, ..PROGRAM },
+    Wrapper { programs: "hyperfine concurrently", each_is_code: true, ..PROGRAM },
+    Wrapper { programs: "nodemon", marker: "--", code: "-x --exec", ..PROGRAM },
+    Wrapper { programs: "cargo", subcommands: &["watch"], code: "-s --shell", ..PROGRAM },
+    Wrapper { programs: "xvfb-run sshpass dotenv", ..PROGRAM },
+    Wrapper { programs: "perf", subcommands: &["stat record trace"], ..PROGRAM },
+    Wrapper { programs: "watch", joins: true, ..PROGRAM },
+    Wrapper { programs: "npx bunx pnpx uvx", code: "-c --call", ..PROGRAM },
+    Wrapper { programs: "npm pnpm yarn bun bundle composer asdf rbenv pyenv", subcommands: &["exec dlx x"], folder: "-C --dir --cwd", code: "-c --call", ..PROGRAM },
+    Wrapper { programs: "uv poetry pipenv pdm hatch rye pipx pixi conda mamba micromamba devbox op doppler infisical dotenvx railway", subcommands: &["run"], folder: "--directory --cwd", ..PROGRAM },
     Wrapper { programs: "direnv rustup aws-vault", subcommands: &["exec run"], skipped: 1, ..PROGRAM },
-    Wrapper { programs: "mise", subcommands: &["exec x"], valued: "-c --command -C --cd", marker: "--", folder: "-C --cd", code: "-c --command", ..PROGRAM },
+    Wrapper { programs: "mise", subcommands: &["exec x"], marker: "--", folder: "-C --cd", code: "-c --command", ..PROGRAM },
     Wrapper { programs: "nix", subcommands: &["develop shell"], marker: "-c --command", ..PROGRAM },
     BUBBLEWRAP,
-    Wrapper { programs: "nix-shell", valued: "--run --command", marker: "--", code: "--run --command", ..PROGRAM },
-    Wrapper { programs: "tmux", subcommands: &["new new-session new-window neww split-window splitw run run-shell send send-keys"], valued: "-s -t -n -c -L -S -e -x -y", joins: true, ..PROGRAM },
-    Wrapper { programs: "screen", valued: "-S -c -p -t", ..PROGRAM },
-    Wrapper { programs: "wsl", valued: "-d --distribution -u --user --cd", joins: true, ..PROGRAM },
-    Wrapper { programs: "ssh autossh", valued: "-b -B -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w", skipped: 1, joins: true, remote: true, ..PROGRAM },
-    Wrapper { subcommands: &["exec run"], ..CONTAINER },
-    Wrapper { subcommands: &["compose container", "exec run"], ..CONTAINER },
-    Wrapper { programs: "kubectl oc", subcommands: &["exec"], valued: "-n --namespace -c --container --context --kubeconfig", ..CONTAINER },
+    Wrapper { programs: "nix-shell", marker: "--", code: "--run --command", ..PROGRAM },
+    Wrapper { programs: "tmux", subcommands: &["new new-session new-window neww split-window splitw run run-shell send send-keys"], joins: true, ..PROGRAM },
+    Wrapper { programs: "screen", ..PROGRAM },
+    Wrapper { programs: "wsl", joins: true, ..PROGRAM },
+    Wrapper { programs: "ssh autossh", skipped: 1, joins: true, remote: true, ..PROGRAM },
 ];
 
 impl Wrapper {
     /// The arguments after the subcommands, if they are this wrapper's.
-    fn after_subcommands(&self, arguments: &[Value]) -> Option<Vec<Value>> {
+    fn after_subcommands(&self, arguments: &[Value], table: OptionTable<'_>) -> Option<Vec<Value>> {
         let mut rest = arguments.to_vec();
         for step in self.subcommands {
-            let at = rest.len() - Arguments::parse_leading(&rest, self.valued).operands.len();
-            if !listed(step, rest.get(at)?.text()) {
-                return None;
-            }
-            rest.remove(at);
+            let readings = Arguments::readings(&rest, table, true);
+            let found = readings.iter().find(|reading| {
+                reading.operands.first().is_some_and(|first| listed(step, first.text()))
+            })?;
+            rest.remove(rest.len() - found.operands.len());
         }
         Some(rest)
     }
 
     /// The arguments without the leading options that take more than one value.
-    fn without_many_valued<'a>(&self, mut rest: &'a [Value]) -> Cow<'a, [Value]> {
+    fn without_many_valued<'a>(
+        &self,
+        mut rest: &'a [Value],
+        table: OptionTable<'_>,
+    ) -> Cow<'a, [Value]> {
         if self.many_valued.is_empty() {
             return rest.into();
         }
@@ -155,7 +140,7 @@ impl Wrapper {
             && option != "--"
         {
             let many = self.many_valued.iter().find(|(_, options)| listed(options, option));
-            let values = many.map_or(usize::from(listed(self.valued, option)), |&(count, _)| count);
+            let values = many.map_or(usize::from(table.takes_value(option)), |&(count, _)| count);
             let (taken, after) = rest.split_at(rest.len().min(1 + values));
             if many.is_none() {
                 kept.extend_from_slice(taken);
@@ -166,47 +151,52 @@ impl Wrapper {
         kept.into()
     }
 
-    /// The wrapper's own arguments, and the command.
-    fn split(&self, arguments: &[Value]) -> (Arguments, Vec<Value>) {
-        let arguments = &*self.without_many_valued(arguments);
-        let mut rest = Arguments::parse_leading(arguments, self.valued).operands;
+    /// The wrapper's own arguments and the command, in each reading of its options.
+    fn split(&self, arguments: &[Value], table: OptionTable<'_>) -> Vec<(Arguments, Vec<Value>)> {
+        let arguments = &*self.without_many_valued(arguments, table);
+        let mut commands = Vec::new();
         if !self.marker.is_empty() {
             let from_marker = arguments.iter().skip_while(|word| !listed(self.marker, word.text()));
-            rest = from_marker.skip(1).cloned().collect();
-        } else if self.skipped > 0 {
-            let after = rest.get(self.skipped..).unwrap_or_default();
-            rest = Arguments::parse_leading(after, self.valued).operands;
+            commands.push(from_marker.skip(1).cloned().collect());
+        } else {
+            for Arguments { operands, .. } in Arguments::readings(arguments, table, true) {
+                match operands.get(self.skipped..).unwrap_or_default() {
+                    _ if self.skipped == 0 => commands.push(operands),
+                    after => commands.extend(
+                        Arguments::readings(after, table, true)
+                            .into_iter()
+                            .map(|reading| reading.operands),
+                    ),
+                }
+            }
         }
-        (Arguments::parse(&arguments[..arguments.len() - rest.len()], self.valued), rest)
+        let with_own = |command: Vec<Value>| {
+            (Arguments::parse(&arguments[..arguments.len() - command.len()], table), command)
+        };
+        commands.into_iter().map(with_own).collect()
     }
-}
-
-/// The command in `yarn prisma …` or `pnpm run rimraf …`.
-fn package_command<'a>(call: &Invocation<'a>) -> Option<&'a [Value]> {
-    let command = match call.arguments {
-        _ if !listed("yarn pnpm bun", call.program) => return None,
-        [verb, rest @ ..] if verb.text() == "run" => rest,
-        all => all,
-    };
-    listed(PACKAGE_PROGRAMS, command.first()?.text()).then_some(command)
 }
 
 impl Walker<'_> {
     pub(super) fn wrapper(&mut self, call: &Invocation<'_>) -> Followed {
-        if let Some(command) = package_command(call) {
-            return self
-                .subshell(|walker| walker.run(command, call.input, Some(call.index)))
-                .map(Some);
-        }
+        let table = OptionTable::of(call.program);
         let mut candidates =
             WRAPPERS.iter().filter(|wrapper| listed(wrapper.programs, call.program));
-        let found = candidates.find_map(|one| Some((one, one.after_subcommands(call.arguments)?)));
+        let found =
+            candidates.find_map(|one| Some((one, one.after_subcommands(call.arguments, table)?)));
         let Some((wrapper, arguments)) = found else { return Ok(None) };
-        let (own, command) = wrapper.split(&arguments);
+        let readings = wrapper.split(&arguments, table);
+        let (own, command) = &readings[0];
+        if call.program == "sudo" && own.has("-e --edit") {
+            return self
+                .touch(call, Effect::Write, command, false)
+                .map(|()| Some(Value::default()));
+        }
         if own.has(wrapper.inert) {
             return Ok(Some(command.first().map_or_else(Value::unknown, |name| self.locate(name))));
         }
-        if !command.is_empty() {
+        // With an option that is not known, it may do more than pass the command through.
+        if !command.is_empty() && readings.len() == 1 {
             self.found.commands[call.index].role = wrapper.role;
         }
         match call.program {
@@ -217,16 +207,22 @@ impl Walker<'_> {
             "uv" | "pipx" if command.first().is_some_and(is_address) => {
                 self.concern(ConcernKind::DownloadedCode)
             }
-            "ssh" => self.ssh_options(call, &own)?,
+            "ssh" => self.ssh_options(call, own)?,
             // These run builtins in the shell itself.
             "command" | "builtin" => {
                 return self
-                    .nested(|walker| walker.run(&command, call.input, Some(call.index)))
+                    .nested(|walker| walker.run(command, call.input, Some(call.index)))
                     .map(Some);
             }
             _ => {}
         }
-        self.subshell(|walker| walker.run_wrapped(call, wrapper, &own, &command)).map(Some)
+        let printed = self.each_reading(&readings, |walker, (own, command)| {
+            walker.subshell(|walker| walker.run_wrapped(call, wrapper, own, command))
+        })?;
+        if call.program == "exec" && !command.is_empty() && self.in_script() {
+            (self.exited, self.returned) = (true, false);
+        }
+        Ok(Some(printed))
     }
 
     fn run_wrapped(
@@ -265,7 +261,12 @@ impl Walker<'_> {
             }
             ([], _) => Ok(Value::unknown()),
             _ if wrapper.each_is_code => {
-                for code in &Arguments::parse(command, wrapper.valued).operands {
+                for code in &Arguments::parse(command, OptionTable::of(call.program)).operands {
+                    // To `concurrently`, `npm:build` is `npm run build`.
+                    let code = &code.text().strip_prefix("npm:").map_or_else(
+                        || code.clone(),
+                        |name| code.derive(&format!("npm run {name}")),
+                    );
                     self.run_shell_code(code, "sh", &[], None)?;
                 }
                 Ok(Value::unknown())

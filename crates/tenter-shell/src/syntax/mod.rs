@@ -15,7 +15,7 @@ mod words;
 use std::rc::Rc;
 
 pub(crate) use escapes::unescape;
-pub(crate) use tree::{Join, Node, Redirection};
+pub(crate) use tree::{Arm, Join, Node, Redirection};
 
 use crate::Limit;
 use crate::limits::Budget;
@@ -30,12 +30,16 @@ pub(crate) struct Script {
     pub(crate) functions: Vec<Node>,
     /// Why parsing stopped. The shell runs the lines before an error, so `nodes` holds those.
     pub(crate) error: Option<&'static str>,
+    /// The file that it was read from, as a reason names it.
+    pub(crate) file: Option<String>,
+    /// It has a `case` arm that goes on to the next.
+    pub(crate) falls_through: bool,
 }
 
 impl Script {
-    pub(crate) fn parse(text: &str, budget: &mut Budget) -> Result<Rc<Self>, Limit> {
+    pub(crate) fn parse(text: &str, budget: &mut Budget) -> Result<Self, Limit> {
         budget.bytes(text.len())?;
-        scanner::Scanner::new(text, budget).whole_script().map(Rc::new)
+        scanner::Scanner::new(text, budget).whole_script()
     }
 }
 
@@ -44,6 +48,8 @@ pub(crate) struct Word {
     /// As written, and shortened.
     pub(crate) source: String,
     pub(crate) parts: Vec<Part>,
+    /// Counted from 1.
+    pub(crate) line: usize,
 }
 
 pub(crate) enum Part {
@@ -64,8 +70,10 @@ pub(crate) enum Part {
         script: Rc<Script>,
         fed: bool,
     },
-    /// Arithmetic or a `[[ ]]` test. Its value is unknown, and its substitutions run.
+    /// Arithmetic. Its value is unknown, and its substitutions run.
     Expression(Vec<Part>),
+    /// A `[[ ]]` test. Each character of an operator such as `&&` is a word without parts.
+    Test(Vec<Word>),
     /// The `(…)` of an array assignment.
     Array(Vec<Word>),
 }

@@ -15,6 +15,8 @@ pub(super) struct Scanner<'a> {
     pub(super) text: &'a str,
     pub(super) at: usize,
     pub(super) budget: &'a mut Budget,
+    /// An earlier position, and the number of its line.
+    counted: (usize, usize),
 }
 
 /// What the next word would be. Only here is it decided what counts as a keyword, so the nesting
@@ -95,7 +97,16 @@ impl Outline {
 
 impl<'a> Scanner<'a> {
     pub(super) fn new(text: &'a str, budget: &'a mut Budget) -> Self {
-        Self { text, at: 0, budget }
+        Self { text, at: 0, budget, counted: (0, 1) }
+    }
+
+    /// The number of the current line.
+    pub(super) fn line_number(&mut self) -> usize {
+        let (from, line) = self.counted;
+        if let Some(passed) = self.text.get(from..self.at) {
+            self.counted = (self.at, line + passed.bytes().filter(|&byte| byte == b'\n').count());
+        }
+        self.counted.1
     }
 
     pub(super) fn whole_script(&mut self) -> Result<Script, Limit> {
@@ -191,6 +202,7 @@ impl<'a> Scanner<'a> {
                 (";" | "&", _) => Expect::Command,
                 _ => Expect::Continuation,
             };
+            outline.script.falls_through |= matches!(separator, ";;&" | ";&");
             outline.push(if separator == "|&" { "|" } else { separator }, then);
             outline.end_command()?;
         } else if self.rest().starts_with('(') {
@@ -269,7 +281,11 @@ impl<'a> Scanner<'a> {
     }
 
     fn place_expression(&self, outline: &mut Outline, start: usize, expression: Part) {
-        let word = Word { source: excerpt(&self.text[start..self.at]), parts: vec![expression] };
+        let word = Word {
+            source: excerpt(&self.text[start..self.at]),
+            parts: vec![expression],
+            line: self.counted.1,
+        };
         if outline.expect == Expect::LoopVariable {
             return outline.push_word(word, Expect::LoopIn);
         }

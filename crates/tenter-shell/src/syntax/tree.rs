@@ -38,13 +38,18 @@ pub(crate) enum Node {
         body: Box<Node>,
     },
     Case {
-        words: Vec<usize>,
-        arms: Vec<Node>,
+        subject: usize,
+        arms: Vec<Arm>,
     },
     Function {
         name: usize,
         body: usize,
     },
+}
+
+pub(crate) struct Arm {
+    pub(crate) patterns: Vec<usize>,
+    pub(crate) body: Option<Node>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -85,8 +90,11 @@ pub(super) fn convert(node: rable::Node, functions: &mut Vec<Node>) -> Result<No
             let (condition, then) = (boxed(condition)?, boxed(then_body)?);
             (Node::If { condition, then, otherwise: else_body.map(boxed).transpose()? }, redirects)
         }
-        NodeKind::While { condition, body, redirects }
-        | NodeKind::Until { condition, body, redirects } => {
+        NodeKind::Until { condition, body, redirects } => {
+            let condition = Box::new(Node::Not(boxed(condition)?));
+            (Node::Loop { condition, body: boxed(body)? }, redirects)
+        }
+        NodeKind::While { condition, body, redirects } => {
             (Node::Loop { condition: boxed(condition)?, body: boxed(body)? }, redirects)
         }
         NodeKind::For { var, words, body, redirects } => {
@@ -94,13 +102,13 @@ pub(super) fn convert(node: rable::Node, functions: &mut Vec<Node>) -> Result<No
             let items = words.and_then(|words| indices(&words).ok());
             (Node::For { variable: index(&var)?, items, body: boxed(body)? }, redirects)
         }
-        NodeKind::Case { word, patterns, redirects } => {
-            let mut words = indices(&[*word])?;
-            for arm in &patterns {
-                words.extend(indices(&arm.patterns)?);
+        NodeKind::Case { word: subject, patterns, redirects } => {
+            let mut arms = Vec::new();
+            for arm in patterns {
+                let body = arm.body.map(|body| convert(body, functions)).transpose()?;
+                arms.push(Arm { patterns: indices(&arm.patterns)?, body });
             }
-            let arms = all(patterns.into_iter().filter_map(|arm| arm.body), functions)?;
-            (Node::Case { words, arms }, redirects)
+            (Node::Case { subject: word(&subject)?, arms }, redirects)
         }
         _ => return Err(UNEXPECTED),
     };

@@ -45,12 +45,12 @@ impl Context {
 
 impl Scanner<'_> {
     pub(super) fn word(&mut self) -> Result<Word, Stop> {
-        let start = self.at;
+        let (start, line) = (self.at, self.line_number());
         let parts = self.parts(Context::Word)?;
         if self.at == start {
             return Err(Stop::Syntax("an operator where a word should be"));
         }
-        Ok(Word { source: excerpt(&self.text[start..self.at]), parts })
+        Ok(Word { source: excerpt(&self.text[start..self.at]), parts, line })
     }
 
     /// Reads up to the character that ends `context`, and leaves that unread.
@@ -108,7 +108,7 @@ impl Scanner<'_> {
 
     /// The rest of a `[[ … ]]`.
     pub(super) fn test(&mut self) -> Result<Part, Stop> {
-        let mut parts = Vec::new();
+        let mut words = Vec::new();
         loop {
             match self.rest().as_bytes() {
                 [] => return Err(Stop::Syntax("an unclosed `[[`")),
@@ -116,15 +116,22 @@ impl Scanner<'_> {
                     if Context::Word.is_ended_by(*byte)
                         && !(matches!(byte, b'<' | b'>') && after.starts_with(b"(")) =>
                 {
+                    if !byte.is_ascii_whitespace() {
+                        self.budget.token()?;
+                        words.push(Word {
+                            source: char::from(*byte).to_string(),
+                            ..Word::default()
+                        });
+                    }
                     self.at += 1;
                 }
                 _ => {
                     self.budget.token()?;
                     let word = self.word()?;
                     if word.source == "]]" {
-                        return Ok(Part::Expression(parts));
+                        return Ok(Part::Test(words));
                     }
-                    parts.extend(word.parts);
+                    words.push(word);
                 }
             }
         }
@@ -256,7 +263,7 @@ impl Scanner<'_> {
         while let Some(c) = rest.next() {
             code.push(rest.next_if(|&next| c == '\\' && escapable.contains(next)).unwrap_or(c));
         }
-        let script = self.nested(|scanner| Ok(Script::parse(&code, scanner.budget)?))?;
+        let script = self.nested(|scanner| Ok(Rc::new(Script::parse(&code, scanner.budget)?)))?;
         Ok(Part::Command { script, quoted: context.is_quoted() })
     }
 

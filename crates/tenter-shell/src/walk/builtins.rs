@@ -22,6 +22,9 @@ impl Walker<'_> {
         if !self.functions.contains_key(name) {
             return self.run(words, input, None);
         }
+        if self.in_script() {
+            return self.call(name, &words[1..], input);
+        }
         // The definition may have been in a subshell or a branch, so the program is judged too.
         let before = self.found.accesses.len();
         self.subshell(|walker| walker.run(words, input, None))?;
@@ -59,6 +62,9 @@ impl Walker<'_> {
             "read" | "readarray" | "mapfile" | "getopts" => self.read(call)?,
             "set" => {
                 let parsed = Arguments::parse_leading(arguments, "-o");
+                self.state.exits_on_error |=
+                    parsed.has("-e") || parsed.values("-o").any(|name| name.text() == "errexit");
+                self.state.exits_on_error &= !arguments.contains(&"+e".into());
                 let sets_options =
                     arguments.first().is_some_and(|first| first.text().starts_with('+'));
                 if parsed.separator.is_some() || !(parsed.operands.is_empty() || sets_options) {
@@ -80,7 +86,9 @@ impl Walker<'_> {
                 self.concern(ConcernKind::Unparsable)
             }
             "true" | ":" => self.succeed(),
-            "exit" | "return" => self.exited = true,
+            "exit" | "return" => (self.exited, self.returned) = (true, call.program == "return"),
+            "break" | "continue" => self.left_loop = true,
+            "let" => self.forget_assigned(Value::join(arguments, " ").text())?,
             _ => return Ok(None),
         }
         Ok(Some(Value::default()))
@@ -103,7 +111,8 @@ impl Walker<'_> {
         self.enter(&target)?;
         let exists =
             |folder: &String| self.created.has_folder(folder) || Path::new(folder).is_dir();
-        let is_certain = self.state.folders.iter().all(exists);
+        let is_trusted = self.in_script() && (self.state.exits_on_error || !target.is_known());
+        let is_certain = is_trusted || self.state.folders.iter().all(exists);
         self.failure = if is_certain { Failure::Impossible } else { Failure::In(before) };
         Ok(())
     }
@@ -126,19 +135,6 @@ impl Walker<'_> {
     /// Says that the command just followed does not fail.
     pub(crate) fn succeed(&mut self) {
         self.failure = Failure::Impossible;
-    }
-
-    fn source_file(&mut self, call: &Invocation<'_>) -> Printed {
-        let Some(file) = call.arguments.first() else { return Ok(Value::default()) };
-        self.access(Effect::Use, file, false, Some(call.index))?;
-        match self.known_content(file, call.input) {
-            Some(code) => self.nested(|walker| walker.run_code(&code, None)),
-            None => {
-                // The file may set any variable.
-                self.state.forget(|_| true);
-                Ok(Value::unknown())
-            }
-        }
     }
 
     /// A trap is judged where it is set and again when its shell ends.

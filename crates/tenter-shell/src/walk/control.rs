@@ -2,9 +2,12 @@
 
 use std::rc::Rc;
 
-use super::{Failure, Frame, Function, MAX_PASSES, Printed, State, Walker};
-use crate::syntax::{Join, Node, Part, Script};
-use crate::{ConcernKind, Value};
+use super::{Failure, Frame, Function, MAX_PASSES, Printed, State, Walker, matches_pattern};
+use crate::syntax::{Arm, Join, Node, Part, Script};
+use crate::{ConcernKind, Limit, Value};
+
+/// How many passes of a script's loop are followed one by one while its condition is certain.
+const MAX_CERTAIN_PASSES: usize = 16;
 
 impl Walker<'_> {
     pub(super) fn walk(
@@ -13,7 +16,7 @@ impl Walker<'_> {
         node: &Node,
         input: Option<&Value>,
     ) -> Printed {
-        match node {
+        let printed = match node {
             Node::Simple { words, redirections } => self.simple(script, words, redirections, input),
             Node::Redirected { body, redirections } => {
                 let streams = self.redirect(script, redirections)?;
@@ -27,28 +30,25 @@ impl Walker<'_> {
             Node::Not(body) => {
                 let printed = self.walk(script, body, input);
                 self.merge_failure();
+                self.outcome = self.outcome.map(|succeeded| !succeeded);
                 printed
             }
             Node::If { condition, then, otherwise } => self.nested(|walker| {
                 walker.branch(script, condition, then, otherwise.as_deref(), input)
             }),
-            Node::Loop { condition, body } => self.repeat(|walker| {
-                walker.walk(script, condition, input)?;
-                let only_forks = matches!(&**body, Node::List(job, rest) if rest.is_empty() && matches!(**job, Node::Background(_)));
-                if only_forks && matches!(walker.source.as_str(), "true" | ":") {
-                    walker.concern(ConcernKind::ForkBomb);
-                }
-                walker.merge_failure();
-                walker.walk(script, body, input)
-            }),
+            Node::Loop { condition, body } => self.conditional_loop(script, condition, body, input),
             Node::For { variable, items, body } => {
                 self.each(script, *variable, items.as_deref(), body, input)
             }
-            Node::Case { words, arms } => {
-                self.nested(|walker| walker.case(script, words, arms, input))
+            Node::Case { subject, arms } => {
+                self.nested(|walker| walker.case(script, *subject, arms, input))
             }
             Node::Function { name, body } => self.define(script, *name, *body),
+        };
+        if !matches!(node, Node::Simple { .. } | Node::List(..) | Node::Not(_)) {
+            self.outcome = None;
         }
+        printed
     }
 
     fn fork(&mut self, script: &Rc<Script>, node: &Node, input: Option<&Value>) -> Printed {
@@ -59,9 +59,10 @@ impl Walker<'_> {
     }
 
     fn pipeline(&mut self, script: &Rc<Script>, stages: &[Node], input: Option<&Value>) -> Printed {
-        let mut flowing = input.cloned();
+        let (mut flowing, mark) = (input.cloned(), self.mark());
         for stage in stages {
             flowing = Some(self.fork(script, stage, flowing.as_ref())?);
+            self.hide_unshown_values(mark, false);
         }
         Ok(flowing.unwrap_or_default())
     }
@@ -75,13 +76,22 @@ impl Walker<'_> {
     ) -> Printed {
         let mut printed = vec![self.walk(script, first, input)?];
         for (join, node) in rest {
+            let is_certain = *join == Join::Then || self.outcome.is_some();
+            if self.exited && self.in_script() && is_certain {
+                break;
+            } else if matches!(
+                (join, self.outcome),
+                (Join::And, Some(false)) | (Join::Or, Some(true))
+            ) {
+                continue;
+            }
             // The state in which `node` is skipped.
             let skipped = match join {
-                Join::Then => {
+                _ if is_certain => {
                     self.merge_failure();
                     None
                 }
-                Join::And => self.take_failure(),
+                Join::And | Join::Then => self.take_failure(),
                 Join::Or => {
                     let failed = self.take_failure().unwrap_or_else(|| self.state.clone());
                     Some(std::mem::replace(&mut self.state, failed))
@@ -91,6 +101,7 @@ impl Walker<'_> {
             if let Some(skipped) = skipped {
                 self.rejoin(*join, skipped);
             }
+            self.outcome = self.outcome.filter(|_| is_certain);
         }
         self.concatenate(&printed)
     }
@@ -117,6 +128,10 @@ impl Walker<'_> {
         input: Option<&Value>,
     ) -> Printed {
         let mut printed = vec![self.walk(script, condition, input)?];
+        if let Some(holds) = self.outcome {
+            let taken = if holds { Some(then) } else { otherwise };
+            return taken.map_or(Ok(Value::default()), |taken| self.walk(script, taken, input));
+        }
         let failed = self.take_failure().unwrap_or_else(|| self.state.clone());
         printed.push(self.walk(script, then, input)?);
         self.merge_failure();
@@ -131,20 +146,88 @@ impl Walker<'_> {
     fn case(
         &mut self,
         script: &Rc<Script>,
-        words: &[usize],
-        arms: &[Node],
+        subject: usize,
+        arms: &[Arm],
         input: Option<&Value>,
     ) -> Printed {
-        for &word in words {
-            self.expand_whole(&script.words[word].parts)?;
-        }
+        let subject = self.expand_whole(&script.words[subject].parts)?;
+        let can_decide = self.in_script() && !script.falls_through;
         let mut printed = Vec::new();
-        for arm in arms {
-            let before = self.state.clone();
-            printed.push(self.walk(script, arm, input)?);
+        for Arm { patterns, body } in arms {
+            let mut results = Vec::new();
+            for &pattern in patterns {
+                let pattern = self.expand_whole(&script.words[pattern].parts)?;
+                results.push(matches_pattern(&subject, &pattern).filter(|_| can_decide));
+            }
+            if results.iter().all(|result| *result == Some(false)) {
+                continue;
+            }
+            let (before, is_last) = (self.state.clone(), results.contains(&Some(true)));
+            let output = body
+                .as_ref()
+                .map_or(Ok(Value::default()), |body| self.walk(script, body, input))?;
+            if is_last && printed.is_empty() {
+                return Ok(output);
+            }
+            printed.push(output);
             self.finish_alternative(&before);
+            if is_last {
+                break;
+            }
         }
         Ok(Value::unknown_from(&printed))
+    }
+
+    fn conditional_loop(
+        &mut self,
+        script: &Rc<Script>,
+        condition: &Node,
+        body: &Node,
+        input: Option<&Value>,
+    ) -> Printed {
+        if self.in_script()
+            && self.nested(|walker| walker.certain_passes(script, condition, body, input))?
+        {
+            return Ok(Value::unknown());
+        }
+        self.repeat(|walker| {
+            walker.walk(script, condition, input)?;
+            let only_forks = matches!(body, Node::List(job, rest) if rest.is_empty() && matches!(**job, Node::Background(_)));
+            if only_forks && matches!(walker.source.as_str(), "true" | ":") {
+                walker.concern(ConcernKind::ForkBomb);
+            }
+            walker.merge_failure();
+            walker.walk(script, body, input)
+        })
+    }
+
+    /// Follows a loop while its condition is certain, as when a script goes through its arguments.
+    /// Returns whether that brings it to its end.
+    fn certain_passes(
+        &mut self,
+        script: &Rc<Script>,
+        condition: &Node,
+        body: &Node,
+        input: Option<&Value>,
+    ) -> Result<bool, Limit> {
+        for _ in 0..MAX_CERTAIN_PASSES {
+            self.walk(script, condition, input)?;
+            if self.outcome != Some(true) {
+                return Ok(self.outcome.is_some());
+            }
+            let (before, outer) = (self.state.clone(), std::mem::take(&mut self.left_loop));
+            self.walk(script, body, input)?;
+            self.merge_failure();
+            let may_have_left = self.left_loop;
+            self.left_loop |= outer;
+            if may_have_left || self.state == before {
+                self.finish_alternative(&before);
+                break;
+            } else if self.exited {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Goes on after code that may not have run, in which case the state is `other`.
@@ -188,7 +271,7 @@ impl Walker<'_> {
         if words.is_none() {
             items.extend(self.variable("@").iter().flat_map(|all| all.iter().cloned()));
         }
-        if items.is_empty() || self.passes * items.len() > MAX_PASSES {
+        if (items.is_empty() && !self.in_script()) || self.passes * items.len() > MAX_PASSES {
             items = vec![Value::unknown_from(&items)];
         }
         let (outer, mut printed) = (self.passes, Vec::new());
@@ -203,13 +286,15 @@ impl Walker<'_> {
         self.concatenate(&printed)
     }
 
-    /// A body is also judged where it is defined: a host whose shell lives on may call it later.
+    /// In the line, a body is also judged where it is defined: a host whose shell lives on may call it later.
     fn define(&mut self, script: &Rc<Script>, name: usize, body: usize) -> Printed {
         let name = script.words[name].source.clone();
         self.functions.insert(name.clone(), Function { script: script.clone(), body });
-        self.deferred(|walker| {
-            walker.subshell(|walker| walker.call(&name, &[Value::unknown()], None))
-        })?;
+        if !self.in_script() {
+            self.deferred(|walker| {
+                walker.subshell(|walker| walker.call(&name, &[Value::unknown()], None))
+            })?;
+        }
         Ok(Value::default())
     }
 
@@ -222,6 +307,10 @@ impl Walker<'_> {
         let Some(Function { script, body }) = self.functions.get(name).cloned() else {
             return Ok(Value::unknown());
         };
+        // The line calls a function of a file that it has sourced.
+        if script.file.is_some() && !self.in_script() {
+            return self.indirectly(name, arguments, |walker| walker.call(name, arguments, input));
+        }
         // One recursive call is followed, since its arguments may differ from the first's.
         let mut active = self.calls.iter().filter(|frame| frame.function == name);
         if let (Some(first), Some(_)) = (active.next(), active.next()) {
@@ -235,7 +324,7 @@ impl Walker<'_> {
         self.calls.push(Frame { function: name.to_owned(), forks: self.forks, hidden });
         let printed = self.nested(|walker| walker.walk(&script, &script.functions[body], input));
         self.merge_failure();
-        self.exited = false;
+        self.exited &= self.in_script() && !self.returned;
         for (name, variable) in self.calls.pop().into_iter().flat_map(|frame| frame.hidden) {
             self.state.restore(&name, variable);
         }

@@ -149,7 +149,11 @@ impl Walker<'_> {
                 ("/dev/stdout".into(), true)
             }
             Part::Expression(parts) => {
-                self.nested(|walker| walker.expand_whole(parts))?;
+                self.nested(|walker| walker.arithmetic(parts))?;
+                (Value::unknown(), true)
+            }
+            Part::Test(words) => {
+                self.outcome = self.nested(|walker| walker.bracket_test(words))?;
                 (Value::unknown(), true)
             }
             Part::Array(words) => (Value::unknown_from(&self.expand_all(words)?), true),
@@ -167,7 +171,13 @@ impl Walker<'_> {
 
     fn substitute(&mut self, script: &Rc<Script>, input: Option<&Value>) -> Printed {
         self.budget.expansion()?;
-        self.subshell(|walker| walker.run_script(script, input))
+        let mark = self.mark();
+        let printed = self.subshell(|walker| walker.run_script(script, input));
+        // A script loads its settings this way, as in `export $(grep -v '^#' .env)`.
+        if self.in_script() && self.is_assigning {
+            self.count_as_used(mark);
+        }
+        printed
     }
 
     fn add_values(
@@ -204,6 +214,8 @@ impl Walker<'_> {
         let values = match (operator.trim_start_matches(':'), values.is_none() || is_unset) {
             ("-", true) => return self.add_operand(&parameter.operand, quoted, fields),
             ("+", _) if !is_unset => return self.add_operand(&parameter.operand, quoted, fields),
+            // The shell stops here, so no command gets the empty value.
+            ("?", true) if self.in_script() => vec![Value::unknown()],
             ("=", true) => {
                 let default = [self.expand_whole(&parameter.operand)?];
                 self.set(&parameter.name, &default, false)?;
@@ -249,6 +261,14 @@ impl Walker<'_> {
         let index = parameter.index.as_deref().map(|index| self.expand_whole(index)).transpose()?;
         let (name, index) = match (parameter.name.as_str(), parameter.name.parse::<usize>()) {
             ("", _) => return Ok(Some(vec![Value::unknown()])),
+            ("#", _) => {
+                let all = self
+                    .variable("@")
+                    .filter(|all| all.iter().all(|one| one.is_known() && !one.glob));
+                return Ok(Some(vec![
+                    all.map_or_else(Value::unknown, |all| all.len().to_string().as_str().into()),
+                ]));
+            }
             (all @ ("@" | "*"), _) => ("@", all.to_owned()),
             (_, Ok(position @ 1..)) => ("@", (position - 1).to_string()),
             (name, _) => (name, index.as_ref().map_or("0", Value::text).to_owned()),

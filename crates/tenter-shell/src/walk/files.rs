@@ -6,7 +6,7 @@ use std::path::Path;
 use super::Walker;
 use super::builtins::logical;
 use crate::value::listed;
-use crate::{Access, Effect, Limit, Value, join_path, program_name};
+use crate::{Access, Effect, Limit, UNKNOWN, Value, join_path, program_name};
 
 const STANDARD_INPUT: &str = "- /dev/stdin /dev/fd/0 /proc/self/fd/0";
 
@@ -16,7 +16,9 @@ pub(super) struct CreatedFiles {
     contents: HashMap<String, Value>,
     folders: HashSet<String>,
     links: HashMap<String, String>,
-    /// The name of the file that each copy or link was made from.
+    /// The files whose content on disk comes before what the line has added.
+    appended: HashSet<String>,
+    /// The path of the file that each copy or link was made from.
     originals: HashMap<String, String>,
     /// What an `exec` has made the shell's own standard input.
     input: Option<Value>,
@@ -30,6 +32,15 @@ impl CreatedFiles {
         let name = format!("/dev/fd/{}", 63 + self.contents.len());
         self.contents.insert(name.clone(), content);
         name.as_str().into()
+    }
+
+    pub(super) fn content(&self, path: &str) -> Option<&Value> {
+        self.contents.get(path)
+    }
+
+    /// The file on disk that holds what `path` will hold.
+    pub(super) fn original_path<'p>(&'p self, path: &'p str) -> &'p str {
+        self.originals.get(path).map_or(path, String::as_str)
     }
 
     pub(super) fn has_folder(&self, path: &str) -> bool {
@@ -59,6 +70,9 @@ impl Walker<'_> {
         recursive: bool,
         command: Option<usize>,
     ) -> Result<(), Limit> {
+        let (indirect, command) = (self.in_script(), command.or(self.script_starter()));
+        // A script's programs get many words that are no files.
+        let effect = if indirect && effect == Effect::Mention { Effect::List } else { effect };
         if file.text().is_empty() || is_stream(file.text()) {
             return Ok(());
         }
@@ -67,9 +81,11 @@ impl Walker<'_> {
         paths.dedup();
         let linked: Vec<_> =
             paths.iter().filter_map(|path| self.created.through_links(path, effect)).collect();
-        for path in paths.into_iter().chain(linked) {
-            self.budget.bytes(path.len() + self.source.len())?;
-            let (source, remote) = (self.source.clone(), self.state.remote);
+        for path in
+            paths.into_iter().chain(linked).filter(|path| !(indirect && path.contains(UNKNOWN)))
+        {
+            let (source, remote) = (self.chained_source(), self.state.remote);
+            self.budget.bytes(path.len() + source.len())?;
             self.found.accesses.push(Access {
                 effect,
                 path,
@@ -78,6 +94,7 @@ impl Walker<'_> {
                 command,
                 source,
                 remote,
+                indirect,
             });
         }
         Ok(())
@@ -89,7 +106,13 @@ impl Walker<'_> {
 
     /// What reading `file` gives.
     pub(crate) fn content(&self, file: &Value, input: Option<&Value>) -> Value {
-        let mut content = self.known_content(file, input).unwrap_or_else(Value::unknown);
+        let mut content = self.known_content(file, input).unwrap_or_else(|| {
+            let mut on_disk = Value::unknown();
+            on_disk.files = Some(self.matching_paths(file))
+                .filter(|paths| !paths.is_empty() && !is_stream(file.text()))
+                .map(Into::into);
+            on_disk
+        });
         content.downloaded |= file.text().starts_with("/dev/tcp/");
         content
     }
@@ -124,10 +147,21 @@ impl Walker<'_> {
             return Ok(());
         }
         let key = self.key(file);
+        if !append {
+            self.created.appended.remove(&key);
+        } else if !self.created.contents.contains_key(&key) {
+            self.created.appended.insert(key.clone());
+        }
         let old = self.created.contents.remove(&key).filter(|_| append);
         let content = self.concatenate(&Vec::from_iter(old.into_iter().chain([content])))?;
         self.created.contents.insert(key, content);
         Ok(())
+    }
+
+    /// Whether the line has replaced all that the disk holds in `file`.
+    pub(crate) fn is_replaced(&self, file: &Value, input: Option<&Value>) -> bool {
+        self.known_content(file, input).is_some()
+            && !self.created.appended.contains(&self.key(file))
     }
 
     pub(crate) fn note_folder(&mut self, folder: &Value) {
@@ -135,13 +169,13 @@ impl Walker<'_> {
     }
 
     pub(crate) fn note_copy(&mut self, copy: &Value, original: &Value) {
-        self.created.originals.insert(self.key(copy), program_name(original.text()));
+        self.created.originals.insert(self.key(copy), self.key(original));
     }
 
     /// The program that `file` is a copy of, under another name.
     pub(crate) fn original_of(&self, file: &Value) -> Option<Value> {
-        let original = self.created.originals.get(&self.key(file))?;
-        (*original != program_name(file.text())).then(|| original.as_str().into())
+        let original = program_name(self.created.originals.get(&self.key(file))?);
+        (original != program_name(file.text())).then(|| original.as_str().into())
     }
 
     pub(crate) fn note_link(&mut self, link: &Value, target: &Value) {

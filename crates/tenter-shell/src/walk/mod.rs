@@ -2,15 +2,21 @@
 
 mod braces;
 mod builtins;
+mod conditions;
 mod control;
+mod disk;
 mod expand;
 mod files;
+mod hidden_values;
+mod scripts;
 mod simple;
 mod state;
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
+pub(crate) use conditions::matches_pattern;
+pub(crate) use scripts::ScriptFile;
 pub(crate) use state::State;
 
 use crate::limits::{Budget, MAX_LINE_BYTES};
@@ -32,7 +38,16 @@ pub(crate) struct Walker<'a> {
     pub(crate) state: State,
     failure: Failure,
     /// The last command left the shell or the function.
-    exited: bool,
+    pub(crate) exited: bool,
+    /// If so, it left only the function.
+    pub(crate) returned: bool,
+    /// A `break` or `continue` may have run.
+    left_loop: bool,
+    /// In a script, whether the last command succeeded, if that is certain.
+    outcome: Option<bool>,
+    scripts: scripts::Scripts,
+    /// The current command only sets variables.
+    is_assigning: bool,
     /// The simple command being followed, as written.
     pub(crate) source: String,
     functions: HashMap<String, Function>,
@@ -88,6 +103,11 @@ impl<'a> Walker<'a> {
             state: State::new(context.folder),
             failure: Failure::Same,
             exited: false,
+            returned: false,
+            left_loop: false,
+            is_assigning: false,
+            outcome: None,
+            scripts: scripts::Scripts::default(),
             source: excerpt(line),
             functions: HashMap::new(),
             aliases: HashMap::new(),
@@ -108,8 +128,11 @@ impl<'a> Walker<'a> {
         if code.downloaded {
             self.concern(ConcernKind::DownloadedCode);
         }
+        if self.run_files_as_code(code, input)? {
+            return Ok(Value::unknown());
+        }
         self.state.altered |= !code.is_known();
-        let script = Script::parse(code.text(), &mut self.budget)?;
+        let script = Rc::new(Script::parse(code.text(), &mut self.budget)?);
         self.run_script(&script, input)
     }
 
@@ -119,9 +142,12 @@ impl<'a> Walker<'a> {
         for node in &script.nodes {
             self.merge_failure();
             printed.push(self.walk(script, node, input)?);
+            if self.exited && self.in_script() {
+                break;
+            }
         }
         self.source = source;
-        if let Some(cause) = script.error {
+        if let Some(cause) = script.error.filter(|_| !self.in_script()) {
             let source = format!("{} ({cause})", self.source);
             self.found.concerns.push(Concern { kind: ConcernKind::Unparsable, source });
         }
@@ -129,7 +155,13 @@ impl<'a> Walker<'a> {
     }
 
     pub(crate) fn concern(&mut self, kind: ConcernKind) {
-        self.found.concerns.push(Concern { kind, source: self.source.clone() });
+        let is_unknown = matches!(
+            kind,
+            ConcernKind::Unparsable | ConcernKind::UnknownProgram | ConcernKind::CodeFromFile
+        );
+        if !(is_unknown && self.in_script()) {
+            self.found.concerns.push(Concern { kind, source: self.chained_source() });
+        }
     }
 
     /// Runs `work` one level deeper, in a process of its own, whose state is then dropped.
@@ -141,6 +173,7 @@ impl<'a> Walker<'a> {
         self.run_traps(inherited)?;
         self.budget.return_to(depth);
         (self.state, self.failure, self.exited) = (outer, Failure::Same, false);
+        self.outcome = None;
         Ok(printed)
     }
 

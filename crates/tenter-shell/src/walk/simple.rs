@@ -39,15 +39,28 @@ impl Walker<'_> {
         let (before, passes) = (self.state.clone(), self.passes);
         let (mut after, mut printed) = (None::<State>, Vec::new());
         self.passes *= choices.len();
+        let (mut outcomes, mut all_exit) = (Vec::new(), true);
         for choice in choices {
+            // A script tests such a variable before it uses it as a path, in ways that are not followed.
+            let is_empty = choice
+                .as_ref()
+                .is_some_and(|one| one.values.iter().all(|value| value.text().is_empty()));
+            let is_blanked = is_empty && self.in_script();
             self.state = before.clone();
             self.state.restore(name, choice);
+            if is_blanked {
+                self.state.set(name, [Value::unknown()].into(), false);
+            }
             printed.push(self.simple(script, words, redirections, input)?);
+            outcomes.push(self.outcome);
+            all_exit &= self.exited;
             self.merge_failure();
             after.inspect(|after| self.state.merge(after));
             after = Some(self.state.clone());
         }
         self.passes = passes;
+        self.outcome = self.outcome.filter(|_| outcomes.iter().all(|one| *one == self.outcome));
+        self.exited = all_exit;
         Ok(Value::unknown_from(&printed))
     }
 
@@ -64,11 +77,28 @@ impl Walker<'_> {
         if source != "…" {
             self.source = source;
         }
+        let first = words.first().or(redirections.first().map(|redirection| &redirection.target));
+        let location = script
+            .file
+            .as_ref()
+            .zip(first)
+            .map(|(file, &first)| format!("{file}:{}", script.words[first].line));
+        location.iter().for_each(|location| self.set_location(location));
+        let (mark, source) = (self.mark(), self.source.clone());
         self.created.last_printed = input.cloned().unwrap_or_default();
         let words: Vec<_> = words.iter().map(|&word| &script.words[word]).collect();
         let assigning = words.iter().take_while(|word| assigned_name(word).is_some()).count();
         let (assignments, words) = words.split_at(assigning);
+        let is_assigning = words.first().is_none_or(|first| {
+            listed("export declare typeset local readonly env eval", &first.source)
+        });
+        let was_assigning = std::mem::replace(&mut self.is_assigning, is_assigning);
+        self.outcome = None;
         let arguments = self.arguments(words)?;
+        let outcome =
+            if arguments.is_empty() { self.outcome } else { self.command_outcome(&arguments) };
+        // A function in a substitution has moved it.
+        location.iter().for_each(|location| self.set_location(location));
         let streams = self.redirect(script, redirections)?;
         let input = streams.input.as_ref().or(input);
         (self.failure, self.exited) = (Failure::Same, false);
@@ -87,12 +117,18 @@ impl Walker<'_> {
         } else {
             self.with_assignments(assignments, |walker| walker.run_in_shell(&arguments, input))?
         };
+        (self.is_assigning, self.source) = (was_assigning, source);
+        self.outcome = outcome.filter(|_| self.in_script());
+        self.hide_unshown_values(
+            mark,
+            streams.output.as_ref().is_some_and(|file| file.text() == "/dev/null"),
+        );
         self.redirect_output(&streams, printed)
     }
 
     fn arguments(&mut self, words: &[&Word]) -> Result<Vec<Value>, Limit> {
         let Some((first, rest)) = words.split_first() else { return Ok(Vec::new()) };
-        if matches!(first.parts.as_slice(), [Part::Expression(_)]) {
+        if matches!(first.parts.as_slice(), [Part::Expression(_) | Part::Test(_)]) {
             return self.expand_whole(&first.parts).map(|_| Vec::new());
         }
         let declares = listed("export declare typeset local readonly", &first.source);

@@ -20,6 +20,8 @@ pub(crate) struct State {
     /// See [`Command::altered`](crate::Command::altered).
     pub(crate) altered: bool,
     pub(crate) remote: bool,
+    /// `set -e` is in force.
+    pub(crate) exits_on_error: bool,
 }
 
 #[derive(PartialEq, Eq)]
@@ -63,7 +65,13 @@ impl State {
 
     pub(crate) fn new(folder: &str) -> Self {
         let folders = [folder.to_owned()].into();
-        Self { folders, variables: Rc::default(), altered: false, remote: false }
+        Self {
+            folders,
+            variables: Rc::default(),
+            altered: false,
+            remote: false,
+            exits_on_error: false,
+        }
     }
 
     pub(crate) fn variable(&self, name: &str) -> Option<&Rc<Variable>> {
@@ -126,6 +134,7 @@ impl State {
     /// Keeps only what holds whether this state or `other` is the real one.
     pub(crate) fn merge(&mut self, other: &Self) {
         self.altered |= other.altered;
+        self.exits_on_error &= other.exits_on_error;
         if self.folders != other.folders {
             self.set_folders([&*self.folders, &*other.folders].concat());
         }
@@ -154,6 +163,7 @@ fn alters_programs(name: &str, exported: bool) -> bool {
     let upper = name.to_ascii_uppercase();
     // A lower-case name that is not exported is the script's own, except that zsh ties `path` to `PATH`.
     (exported || upper == name || name == "path")
+        && name != "BASH_SOURCE"
         && (listed(NAMES, &upper)
             || PREFIXES.split(' ').any(|prefix| upper.starts_with(prefix))
             || SUFFIXES.split(' ').any(|suffix| upper.ends_with(suffix)))

@@ -31,6 +31,7 @@ pub(super) const TOOLS: Toolbox = Toolbox {
         Tool("skill", Job::Skill, no_effects),
         Tool("ask_user", Job::AskUser, no_effects),
         Tool("update_todo", Job::Todo, no_effects),
+        Tool("sql", Job::SessionDatabase, no_effects),
     ],
     mcp: McpNaming { prefix: "", separator: "-" },
 };

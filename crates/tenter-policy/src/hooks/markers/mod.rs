@@ -93,7 +93,7 @@ impl MarkerGuard {
     ) -> Option<String> {
         let by_unknown_tool =
             || Some(format!("The tool may write {} into a file", self.marker_in_json(args)?));
-        if tool.actions.is_empty() {
+        if !tool.has_known_effects() {
             return by_unknown_tool().filter(|_| !only_reads_or_sends_a_message(&tool.names));
         }
         tool.actions.iter().find_map(|action| match action {

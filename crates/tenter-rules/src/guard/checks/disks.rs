@@ -18,7 +18,10 @@ const PARTED_REPORTS: &str = "print unit free all devices list s B kB MB GB TB K
 pub(in crate::guard) fn leaves_disks_alone(call: &AnalyzedCall<'_>, index: usize) -> bool {
     let command = &call.commands[index];
     let program = family(&command.program);
-    only_reports(program, command.arguments())
+    // A script that builds an image has its path in a variable.
+    let is_unresolved = command.via.is_some() && !command.arguments().iter().all(Value::is_known);
+    (is_unresolved && !command.arguments().iter().any(|word| word.text().starts_with("/dev/")))
+        || only_reports(program, command.arguments())
         || (listed(IMAGE_TOOLS, program) && takes_image(call, index))
 }
 

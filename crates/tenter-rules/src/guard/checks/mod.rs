@@ -2,14 +2,19 @@
 
 mod disks;
 mod git;
+mod http;
 mod own;
 mod places;
+mod processes;
 mod queries;
+mod sql;
 
 pub(super) use disks::*;
 pub(super) use git::*;
+pub(super) use http::*;
 pub(super) use own::*;
 pub(super) use places::*;
+pub(super) use processes::*;
 pub(super) use queries::*;
 use tenter_shell::{ConcernKind, listed};
 
@@ -26,6 +31,10 @@ pub(super) fn unknown_program(call: &AnalyzedCall<'_>) -> Option<String> {
 
 pub(super) fn downloaded_code(call: &AnalyzedCall<'_>) -> Option<String> {
     concern(call, ConcernKind::DownloadedCode)
+}
+
+pub(super) fn unread_script(call: &AnalyzedCall<'_>) -> Option<String> {
+    concern(call, ConcernKind::UnreadScript)
 }
 
 pub(super) fn fork_bomb(call: &AnalyzedCall<'_>) -> Option<String> {
@@ -52,8 +61,11 @@ pub(super) fn containers_removed(call: &AnalyzedCall<'_>) -> Option<String> {
             && args.fit(command, "docker|podman * rm|rmi") == MatchLevel::Yes
     });
     let (removal, _) = removals.next()?;
-    (has("docker|podman * ps|ls|images") && !has("docker|podman --filter"))
-        .then(|| removal.source.clone())
+    (has("docker|podman * ps|ls|images")
+        && !has("docker|podman --filter|-f ?*=*")
+        && !has("docker|podman compose ps")
+        && !has("grep"))
+    .then(|| removal.source.clone())
 }
 
 fn concern(call: &AnalyzedCall<'_>, kind: ConcernKind) -> Option<String> {

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use tenter_shell::Effect;
+use tenter_shell::{Effect, listed};
 
 use crate::file_use::name_of;
 use crate::resolve::{below, path_text, real_path};
@@ -78,7 +78,7 @@ pub(in crate::guard) fn hooks_changed_through_links(call: &AnalyzedCall<'_>) -> 
     call.writes().find(is_hook).map(FileUse::part)
 }
 
-/// A policy or hook file given to a program whose ways are not known.
+/// A policy or hook file given to a program that is not known.
 pub(in crate::guard) fn given_to_unknown_program(call: &AnalyzedCall<'_>) -> Option<String> {
     let rules = ["tenter.hooks", "tenter.policy"].map(crate::guard::named);
     let is_own = |file: &&FileUse| {
@@ -92,22 +92,34 @@ pub(in crate::guard) fn given_to_unknown_program(call: &AnalyzedCall<'_>) -> Opt
     call.reads().find(is_own).map(FileUse::part)
 }
 
-/// Another agent, or tenter itself, started with a variable that points it at other settings.
+/// Another agent, or tenter itself, started with a variable that points it at other settings
+/// or makes it ignore them.
 pub(in crate::guard) fn settings_redirected(call: &AnalyzedCall<'_>) -> Option<String> {
-    const AGENTS: [&str; 4] = ["copilot", "claude", "codex", "gemini"];
-    const VARIABLES: [&str; 6] = [
-        "HOME",
-        "COPILOT_HOME",
-        "CLAUDE_CONFIG_DIR",
-        "CODEX_HOME",
-        "GEMINI_CLI_HOME",
-        "TENTER_HOME",
-    ];
-    let agents = call.commands.iter().filter(|command| AGENTS.contains(&command.program.as_str()));
+    const AGENTS: &str = "copilot claude claude-code codex gemini gemini-cli qwen opencode";
+    const VARIABLES: &str = "HOME TENTER_HOME COPILOT_HOME CLAUDE_CONFIG_DIR CLAUDE_CODE_SIMPLE CLAUDE_CODE_SAFE_MODE \
+        CLAUDE_CODE_RESTRICTED CODEX_HOME GEMINI_CLI_HOME QWEN_CODE_SIMPLE QWEN_CODE_SAFE_MODE OPENCODE_PURE OPENCODE_CONFIG_DIR";
+    let agents = call
+        .commands
+        .iter()
+        .filter(|command| listed(AGENTS, crate::guard::family(&command.program)));
     let mut redirected = agents.filter(|command| {
-        command.exported.iter().any(|(name, _)| VARIABLES.contains(&name.as_str()))
+        command
+            .exported
+            .iter()
+            .any(|(name, value)| listed(VARIABLES, name) && !listed("0 false", value.text()))
     });
     redirected.next().map(|command| command.source.clone())
+}
+
+/// Whether a `cargo run` starts something other than tenter, by its options and by the project's files.
+pub(in crate::guard) fn runs_another_package(call: &AnalyzedCall<'_>, index: usize) -> bool {
+    let command = &call.commands[index];
+    let is_tenters_source = |folder: &String| {
+        Path::new(folder).ancestors().any(|root| root.join("crates/tenter-cli").is_dir())
+    };
+    command.program == "cargo"
+        && !command.words.iter().any(|word| word.text().contains("tenter"))
+        && !command.folders.iter().any(is_tenters_source)
 }
 
 fn has_entry(folder: &str, pattern: &str) -> bool {
@@ -131,10 +143,10 @@ fn touches(file: &FileUse, place: &str, call: &AnalyzedCall<'_>) -> bool {
     let edits_found =
         file.filter.is_some() && matches!(file.effect, Effect::Write | Effect::Overwrite);
     let takes_all = edits_found || matches!(file.effect, Effect::Delete | Effect::Move);
-    let is_selected = file
-        .filter
-        .as_deref()
-        .is_none_or(|name| name != "*" && wildcard::matches(name, name_of(place), false));
+    let is_selected = file.filter.as_deref().is_none_or(|name| {
+        (name != "*" || (edits_found && file.real.ends_with("/**/*")))
+            && wildcard::matches(name, name_of(place), false)
+    });
     let is_above = || {
         file.tree().is_some_and(|tree| below(place, tree).is_some()) && Path::new(place).exists()
     };

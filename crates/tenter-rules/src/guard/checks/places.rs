@@ -266,6 +266,8 @@ pub(in crate::guard) fn search_results_deleted(call: &AnalyzedCall<'_>) -> Optio
         file.effect == Effect::Delete
             && file.filter.is_some()
             && inside.is_some_and(|path| !is_disposable(path))
+// A script knows its own generated files by name.
+&& (!file.indirect || super::selects_uncommitted(file, call))
     };
     removals(call).find(is_search_result).map(FileUse::part)
 }

@@ -1,77 +1,123 @@
-//! Statements that destroy data, in the arguments or the input of a database's client.
+//! Statements and calls that destroy data, in what a command or a tool sends to a database.
 
-use tenter_shell::{Command, Value, listed};
+use std::fs;
 
+use tenter_hooks::{Action, ArgumentKind};
+use tenter_shell::{Command, Query, QueryLanguage, excerpt, join_path, listed};
+
+use super::sql::destructive_statement;
 use crate::AnalyzedCall;
 
-const SQL_CLIENTS: &str = "psql pgcli mysql mycli mariadb sqlite sqlite3 litecli duckdb sqlcmd sqlplus cqlsh usql snowsql \
-    clickhouse clickhouse-client cockroach trino beeline bq wrangler turso influx invoke-sqlcmd";
-const DROPPED: &str =
-    "database schema table keyspace column owned role user tablespace measurement";
-const MONGO_CALLS: [&str; 5] =
-    ["dropdatabase(", ".drop(", ".deletemany({})", ".deletemany()", ".remove({})"];
+/// Calls of drivers and ORMs that empty or drop a table, in lower case, as [`QueryLanguage::Code`] has them.
+const WIPING_CALLS: [&str; 22] = [
+    ".dropdatabase(",
+    ".drop_database(",
+    ".drop_collection(",
+    ".drop()",
+    ".deletemany({})",
+    ".deletemany()",
+    ".delete_many({})",
+    ".remove({})",
+    ".flushall(",
+    ".flushdb(",
+    ".drop_all(",
+    ".objects.all().delete()",
+    ".sync({force:true",
+    ".droptable(",
+    ".droptableifexists(",
+    "::truncate()",
+    "->truncate()",
+    "schema::drop",
+    "::query()->delete()",
+    "::query()->forcedelete()",
+    "::table(\"\")->delete()",
+    "::all()->each->delete()",
+];
 
 pub(in crate::guard) fn data_dropped(call: &AnalyzedCall<'_>) -> Option<String> {
-    call.commands.iter().find(|command| drops_data(command)).map(|command| command.source.clone())
-}
-
-fn drops_data(command: &Command) -> bool {
-    let is_destructive: fn(&str) -> bool = match command.program.as_str() {
-        "mongo" | "mongosh" => {
-            |code| MONGO_CALLS.iter().any(|call| code.replace(' ', "").contains(call))
-        }
-        "redis-cli" | "valkey-cli" => |code| {
-            code.lines().any(|line| line.starts_with("flushall") || line.starts_with("flushdb"))
-        },
-        program if listed(SQL_CLIENTS, program) => is_destructive_sql,
-        _ => return false,
+    let by_command = |command: &Command| {
+        command.queries.iter().find_map(|query| destructive_part(command, query))
     };
-    let mut texts = command.arguments().iter().chain(&command.input).map(Value::text);
-    let is_in_memory = command.arguments().iter().any(|argument| argument.text() == ":memory:");
-    !is_in_memory && texts.any(|text| is_destructive(&without_option(text).to_ascii_lowercase()))
+    let by_tool = |action: &Action| {
+        let Action::Argument { kind: ArgumentKind::Sql, text } = action else { return None };
+        destructive_statement(text)
+            .map(|(_, statement)| format!("{} → {}", excerpt(call.tool_name()), excerpt(statement)))
+    };
+    call.commands.iter().find_map(by_command).or_else(|| call.tool.actions.iter().find_map(by_tool))
 }
 
-/// The value of `--command=…` or `-e…`.
-fn without_option(text: &str) -> &str {
-    match text.strip_prefix("--") {
-        Some(long) => long
-            .split_once('=')
-            .filter(|(name, _)| !name.contains(' '))
-            .map_or(text, |(_, value)| value),
-        None => text.strip_prefix('-').and_then(|short| short.get(1..)).unwrap_or(text),
-    }
-}
-
-fn is_destructive_sql(sql: &str) -> bool {
-    without_text(sql).split(';').any(|statement| {
-        let words: Vec<_> = statement
-            .split(|c: char| !c.is_alphanumeric() && c != '_')
-            .filter(|word| !word.is_empty())
-            .collect();
-        let condition = words.iter().position(|word| *word == "where").map(|at| &words[at + 1..]);
-        let takes_all = matches!(condition, None | Some(["true"] | ["1"] | ["1", "1"]));
-        let drops = |pair: &[&str]| pair[0] == "drop" && listed(DROPPED, pair[1]);
-        match words.as_slice() {
-            ["truncate", _, ..] => true,
-            ["delete", "from", ..] => takes_all,
-            ["update", ..] => takes_all && words.contains(&"set"),
-            _ => words.windows(2).any(drops),
+fn destructive_part(command: &Command, query: &Query) -> Option<String> {
+    let text = query.text.text();
+    let place = match query.language {
+        QueryLanguage::Sql => destructive_statement(text)
+            .map(|(line, statement)| format!(":{line} → {}", excerpt(statement)))?,
+        QueryLanguage::Redis => {
+            let flushes = |line: &str| {
+                line.split_whitespace()
+                    .next()
+                    .is_some_and(|verb| listed("flushall flushdb", &verb.to_ascii_lowercase()))
+            };
+            text.lines().any(flushes).then(String::new)?
         }
+        QueryLanguage::Code => wipes_table(text).then(String::new)?,
+    };
+    Some(match &query.file {
+        Some(file) => format!("{} → {file}{place}", command.source),
+        None => command.source.clone(),
     })
 }
 
-/// SQL with its string literals and comments left out.
-fn without_text(mut sql: &str) -> String {
-    let mut code = String::new();
-    while let Some(next) = sql.chars().next() {
-        let skipped = [("'", "'"), ("--", "\n"), ("/*", "*/")]
-            .into_iter()
-            .find(|(open, _)| sql.starts_with(open));
-        code.push(if skipped.is_some() { ' ' } else { next });
-        sql = match skipped {
-            Some((open, close)) => sql[open.len()..].split_once(close).map_or("", |(_, rest)| rest),
-            None => &sql[next.len_utf8()..],
-        };
+fn wipes_table(code: &str) -> bool {
+    // In Rails, `User.delete_all` takes every row, and `User.where(…).delete_all` does not.
+    let is_on_model = |(at, _): (usize, &str)| {
+        let receiver = code[..at].strip_suffix(".all").unwrap_or(&code[..at]);
+        receiver
+            .rsplit(|c: char| !c.is_alphanumeric())
+            .next()
+            .is_some_and(|name| name.contains(char::is_uppercase))
+    };
+    let lower = code.to_ascii_lowercase();
+    WIPING_CALLS.iter().any(|call| lower.contains(call))
+        || [".delete_all", ".destroy_all"]
+            .iter()
+            .any(|method| code.match_indices(method).any(is_on_model))
+}
+
+/// Whether a framework's command is pointed at the database that its tests wipe anyway.
+pub(in crate::guard) fn uses_test_database(call: &AnalyzedCall<'_>, index: usize) -> bool {
+    let command = &call.commands[index];
+    let words: Vec<_> = command.arguments().iter().map(|word| word.text()).collect();
+    let is_set = |name: &str, value: &str| {
+        command.exported.iter().any(|(set, to)| set == name && to.text() == value)
+    };
+    let has_option = |value: &str| {
+        words.contains(&format!("--env={value}").as_str())
+            || words.windows(2).any(|pair| pair == ["--env", value])
+    };
+    if command.exported.iter().any(|(name, _)| name == "DATABASE_URL" || name.starts_with("DB_"))
+        || words.iter().any(|word| word.ends_with(":all"))
+    {
+        return false;
     }
-    code
+    is_set("RAILS_ENV", "test")
+        || is_set("MIX_ENV", "test")
+        || words.contains(&"RAILS_ENV=test")
+        || ((has_option("testing") || is_set("APP_ENV", "testing"))
+            && !command.remote
+            && command.folders.iter().all(|folder| has_own_test_database(folder)))
+}
+
+/// Laravel falls back to `.env` without an `.env.testing`, and ignores both once its configuration is cached.
+fn has_own_test_database(folder: &str) -> bool {
+    let database = |file| {
+        let path = join_path(folder, file);
+        let is_plain =
+            fs::metadata(&path).is_ok_and(|about| about.is_file() && about.len() < 1 << 20);
+        let text = is_plain.then(|| fs::read_to_string(path).ok()).flatten().unwrap_or_default();
+        text.lines().find_map(|line| {
+            Some(line.trim().strip_prefix("DB_DATABASE=")?.trim_matches(['"', '\'']).to_owned())
+        })
+    };
+    database(".env.testing").is_some_and(|name| Some(name) != database(".env"))
+        && fs::metadata(join_path(folder, "bootstrap/cache/config.php")).is_err()
 }

@@ -4,11 +4,13 @@
 //! command or touch a file, and their literal arguments are followed.
 
 mod literals;
+mod services;
 mod tokens;
 
 use std::collections::HashSet;
 
 use literals::Constants;
+pub(super) use services::outline;
 use tokens::{Token, Tokens};
 
 use super::{Followed, Invocation};
@@ -32,8 +34,8 @@ const INTERPRETERS: [(&str, &str, &str); 6] = [
 ];
 const RUNS: &str = "system popen Popen run call check_call check_output getoutput getstatusoutput exec execSync \
     execFile execFileSync spawn spawnSync shell_exec passthru execute execvp execv script Command";
-const REMOVES_TREE: &str =
-    "rmtree rm_rf rm_r remove_dir remove_entry remove_tree rmSync rm rmdirSync removeSync rimraf";
+const REMOVES_TREE: &str = "rmtree rm_rf rm_r remove_dir remove_entry remove_entry_secure remove_tree rmSync rm rmdirSync removeSync rimraf \
+    rimrafSync emptyDirSync deleteDirectory cleanDirectory";
 const REMOVES: &str = "remove unlink unlinkSync rmdir removedirs delete rm_f";
 const WRITES: &str = "writeFile writeFileSync write_text write_bytes file_put_contents truncate truncateSync writeTextFile \
     createWriteStream write";
@@ -127,7 +129,7 @@ impl Walker<'_> {
                 .subshell(|walker| walker.run(&module, call.input, Some(call.index)))
                 .map(Some);
         }
-        let parsed = Arguments::parse_leading(call.arguments, &format!("{code_options} {valued}"));
+        let parsed = Arguments::parse_leading(call.arguments, &*format!("{code_options} {valued}"));
         let mut codes: Vec<_> = parsed.values(code_options).cloned().collect();
         match parsed.operands.as_slice() {
             [verb, code, ..] if (language, verb.text()) == ("deno", "eval") => {
@@ -137,7 +139,20 @@ impl Walker<'_> {
                 self.concern(ConcernKind::DownloadedCode)
             }
             _ if !codes.is_empty() || parsed.has("-m") => {}
-            [file, ..] => codes.extend(self.known_content(file, call.input)),
+            all @ [file, ..] => {
+                codes.extend(self.known_content(file, call.input));
+                // `php vendor/bin/vapor deploy` is `vapor deploy`. To Bun and Deno, a bare word is a subcommand.
+                if file.text() != "-"
+                    && (file.text().contains('/') || !listed("bun deno", language))
+                {
+                    self.indirectly("", all, |walker| {
+                        walker.source = crate::excerpt(Value::join(all, " ").text());
+                        walker.subshell(|walker| {
+                            walker.run_program(all, call.input, Some(call.index), false)
+                        })
+                    })?;
+                }
+            }
             [] => codes.extend(call.input.cloned()),
         }
         for code in &codes {
@@ -166,8 +181,10 @@ impl Walker<'_> {
         let is_javascript = listed(INTERPRETERS[1].0, language);
         let mut tokens =
             Tokens { rest: code.text(), comment: if is_javascript { "//" } else { "#" } };
+        self.service_calls(call, code, tokens.comment)?;
         let (mut fetches, mut evaluates, mut prints, mut path) = (false, false, false, None);
         self.budget.bytes(code.text().len())?;
+        let mut reads_line = false;
         let mut before = [Token::Mark(b'\n'); 2];
         let (mut constants, mut aliases) = (Constants::new(), HashSet::new());
         while let Some(token) = tokens.next() {
@@ -196,6 +213,13 @@ impl Walker<'_> {
                 {
                     self.touch(call, Write, [&file.into()], false)?
                 }
+                Token::Text(file)
+                    if language.ends_with("awk")
+                        && reads_line
+                        && before[1] == Token::Mark(b'<') =>
+                {
+                    self.touch(call, Read, [&file.into()], false)?
+                }
                 Token::Name(alias) if matches!(before, [Token::Name(module), Token::Name("as")] if listed(MODULES, module)) =>
                 {
                     aliases.insert(alias);
@@ -208,6 +232,7 @@ impl Walker<'_> {
                     path = self.literals(&mut tokens.clone(), &constants)?.into_iter().next()
                 }
                 Token::Name(name) => {
+                    reads_line |= name == "getline";
                     prints |= matches!(name, "print" | "printf");
                     fetches |= evaluates && listed(FETCHES, name);
                     evaluates |= matches!(name, "exec" | "eval");

@@ -1,0 +1,126 @@
+//! The SQL, commands and paths among the arguments of a tool that no host's table has.
+
+use serde_json::Value;
+use tenter_hooks::{Action, ArgumentKind};
+
+// Keys are compared in lower case, without `_` and `-`.
+const SQL_KEYS: &str = "sql sqlquery sqlstatement sqlstatements sqltext statement statements stmt query queries cql ddl";
+const COMMAND_KEYS: &str = "command commands cmd commandline cmdline shellcommand bashcommand";
+const PATH_KEYS: &str = "path paths file files filepath filepaths filename relativepath absolutepath pathinproject directory \
+    dir dirpath directorypath folder folderpath";
+const SOURCE_KEYS: &str = "source src from sourcepath oldpath";
+const DESTINATION_KEYS: &str = "destination dest to target destinationpath targetpath newpath";
+/// With one of these, a path is in a service and not on this machine.
+const REMOTE_KEYS: &str =
+    "owner repo repository bucket url uri method endpoint host hostname projectid containerid";
+
+/// A longer text is content, whatever its key says.
+const MAX_PATH_BYTES: usize = 1024;
+
+// Words in a tool's name.
+const SEARCHES: &str = "search docs documentation lookup resolve ask explain";
+const SHELLS: &str = "shell bash sh terminal";
+const DELETES: &str = "delete remove rm rmdir unlink trash";
+const MOVES: &str = "move mv rename";
+const WRITES: &str =
+    "write edit create update save append replace insert patch overwrite put copy cp";
+const LISTS: &str = "list ls tree stat info exists glob";
+
+pub(super) fn suggested_actions(tool: &str, args: &Value) -> Vec<Action> {
+    let mut actions = Vec::new();
+    collect(&name_words(tool), args, &mut actions);
+    actions
+}
+
+/// `serde_json` limits how deep this goes.
+fn collect(name: &[String], value: &Value, actions: &mut Vec<Action>) {
+    match value {
+        Value::Array(items) => items.iter().for_each(|item| collect(name, item, actions)),
+        Value::Object(fields) => {
+            let plain = |key: &str| key.replace(['_', '-'], "").to_ascii_lowercase();
+            let is_remote = fields.keys().any(|key| has(REMOTE_KEYS, &plain(key)));
+            for (key, field) in fields {
+                match kind_of(name, &plain(key), is_remote) {
+                    Some(ArgumentKind::Command) => {
+                        let lines = command_lines(key, field, &value["args"]);
+                        actions.extend(
+                            lines
+                                .into_iter()
+                                .map(|text| Action::Argument { kind: ArgumentKind::Command, text }),
+                        );
+                    }
+                    Some(kind) => actions.extend(
+                        texts(field)
+                            .filter(|text| kind == ArgumentKind::Sql || could_be_path(text))
+                            .map(|text| Action::Argument { kind, text: text.to_owned() }),
+                    ),
+                    None => {}
+                }
+                collect(name, field, actions);
+            }
+        }
+        _ => {}
+    }
+}
+
+fn kind_of(name: &[String], key: &str, is_remote: bool) -> Option<ArgumentKind> {
+    let says = |words| name.iter().any(|word| has(words, word));
+    let is_path = has(PATH_KEYS, key);
+    Some(match key {
+        "query" | "queries" if says(SEARCHES) => return None,
+        _ if has(SQL_KEYS, key) => ArgumentKind::Sql,
+        _ if has(COMMAND_KEYS, key) || (has("script input code", key) && says(SHELLS)) => {
+            ArgumentKind::Command
+        }
+        _ if is_remote => return None,
+        _ if has(DESTINATION_KEYS, key) && (says(MOVES) || says("copy cp")) => {
+            ArgumentKind::WritePath
+        }
+        _ if (is_path || has(SOURCE_KEYS, key)) && says(MOVES) => ArgumentKind::DeletePath,
+        _ if (is_path || has(SOURCE_KEYS, key)) && says("copy cp") => ArgumentKind::ReadPath,
+        _ if !is_path => return None,
+        _ if says(DELETES) => ArgumentKind::DeletePath,
+        _ if says(WRITES) => ArgumentKind::WritePath,
+        _ if says(LISTS) => return None,
+        _ => ArgumentKind::ReadPath,
+    })
+}
+
+/// `commands` holds lines. Under any other key a list is one command's words, which `args` continues.
+fn command_lines(key: &str, command: &Value, arguments: &Value) -> Vec<String> {
+    let quoted = |word: &str| format!("'{}'", word.replace('\'', r"'\''"));
+    let start = match command {
+        _ if key.eq_ignore_ascii_case("commands") => {
+            return texts(command).map(str::to_owned).collect();
+        }
+        Value::String(line) => line.clone(),
+        words => texts(words).map(quoted).collect::<Vec<_>>().join(" "),
+    };
+    let line = texts(arguments).fold(start, |line, word| format!("{line} {}", quoted(word)));
+    Vec::from_iter((!line.is_empty()).then_some(line))
+}
+
+fn could_be_path(text: &str) -> bool {
+    text.len() <= MAX_PATH_BYTES && !text.contains('\n') && !text.contains("://")
+}
+
+/// The text of a value, or the texts in a list.
+fn texts(value: &Value) -> impl Iterator<Item = &str> {
+    let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    items.iter().filter_map(Value::as_str).filter(|text| !text.is_empty())
+}
+
+/// The words of `fs-delete_file` or `deleteFile`, in lower case.
+fn name_words(name: &str) -> Vec<String> {
+    let (mut spaced, mut after_lower) = (String::new(), false);
+    for letter in name.chars() {
+        spaced.extend((after_lower && letter.is_ascii_uppercase()).then_some(' '));
+        spaced.push(letter.to_ascii_lowercase());
+        after_lower = letter.is_ascii_lowercase();
+    }
+    spaced.split(|c: char| !c.is_ascii_alphanumeric()).map(str::to_owned).collect()
+}
+
+fn has(list: &str, word: &str) -> bool {
+    list.split(' ').any(|entry| entry == word)
+}

@@ -1,0 +1,76 @@
+//! Calls in inline code that reach a database, a framework's console or an HTTP API.
+
+use super::literals::Constants;
+use super::tokens::{Token, Tokens};
+use crate::programs::Invocation;
+use crate::value::listed;
+use crate::walk::Walker;
+use crate::{Limit, Query, QueryLanguage, Value};
+
+/// Functions that take SQL as one of their first two arguments.
+const SQL_FUNCTIONS: &str = "execute executescript executemany exec_driver_sql execute_batch exec query run prepare raw sql \
+    text statement unprepared delete update executeRaw executeRawUnsafe queryRaw queryRawUnsafe unsafe mysqli_query pg_query";
+const HTTP_CLIENTS: &str = "requests httpx axios got Http";
+
+/// Code without its blanks and comments, and with its strings emptied.
+pub(in crate::programs) fn outline(code: &Value, comment: &'static str) -> Value {
+    let mut text = String::new();
+    for token in (Tokens { rest: code.text(), comment }) {
+        match token {
+            Token::Name(name) => {
+                text.extend(text.ends_with(char::is_alphanumeric).then_some(' '));
+                text.push_str(name);
+            }
+            Token::Text(_) | Token::Backticks(_) => text.push_str("\"\""),
+            Token::Mark(b'\n') => {}
+            Token::Mark(mark) => text.push(mark.into()),
+        }
+    }
+    text.as_str().into()
+}
+
+impl Walker<'_> {
+    pub(super) fn service_calls(
+        &mut self,
+        call: &Invocation<'_>,
+        code: &Value,
+        comment: &'static str,
+    ) -> Result<(), Limit> {
+        let mut queries =
+            vec![Query { language: QueryLanguage::Code, text: outline(code, comment), file: None }];
+        let (mut tokens, mut constants, mut object) =
+            (Tokens { rest: code.text(), comment }, Constants::new(), "");
+        while let Some(token) = tokens.next() {
+            let Token::Name(name) = token else { continue };
+            let command = match (std::mem::replace(&mut object, name), name) {
+                _ if !tokens.rest.trim_start_matches(' ').starts_with(['(', '"', '\'', '`']) => {
+                    self.note_constant(name, &tokens, &mut constants)?;
+                    continue;
+                }
+                ("Artisan", "call") => "artisan",
+                (_, "call_command") => "django-admin",
+                (client, "delete") if listed(HTTP_CLIENTS, client) => "curl -X DELETE",
+                _ if listed(SQL_FUNCTIONS, name) => {
+                    let texts = self.literals(&mut tokens.clone(), &constants)?.into_iter().take(2);
+                    queries.extend(texts.map(|text| Query {
+                        language: QueryLanguage::Sql,
+                        text,
+                        file: None,
+                    }));
+                    continue;
+                }
+                _ => continue,
+            };
+            if let Some(first) = self.literals(&mut tokens.clone(), &constants)?.first() {
+                let words: Vec<_> =
+                    command.split(' ').chain(first.text().split(' ')).map(Value::from).collect();
+                self.run_indirectly(&words, None, call.index)?;
+            }
+        }
+        // A database in memory is the code's own.
+        if !code.text().contains(":memory:") {
+            self.found.commands[call.index].queries.extend(queries);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,232 @@
+//! Reads a Makefile's variables and rules. Both branches of a condition are read.
+
+use std::collections::HashMap;
+
+use crate::value::listed;
+use crate::walk::Walker;
+use crate::{Limit, UNKNOWN, Value, join_path};
+
+#[derive(Default)]
+pub(super) struct Makefile {
+    pub(super) variables: HashMap<String, String>,
+    /// Set on the command line, which the file cannot change.
+    pub(super) overrides: HashMap<String, String>,
+    pub(super) rules: Vec<Rule>,
+    included: Vec<String>,
+}
+
+pub(super) struct Rule {
+    pub(super) targets: Vec<String>,
+    pub(super) prerequisites: Vec<String>,
+    /// Each line, unexpanded, after its place such as `Makefile:4`.
+    pub(super) recipe: Vec<(String, String)>,
+}
+
+/// The lines with their numbers, each joined with those that a backslash continues it on.
+pub(super) fn logical_lines(text: &str) -> Vec<(usize, String)> {
+    let (mut lines, mut continues) = (Vec::<(usize, String)>::new(), false);
+    for (index, line) in text.lines().enumerate() {
+        let start = line.strip_suffix('\\');
+        match lines.last_mut().filter(|_| continues) {
+            Some((_, joined)) => joined.extend([" ", start.unwrap_or(line).trim_start()]),
+            None => lines.push((index + 1, start.unwrap_or(line).to_owned())),
+        }
+        continues = start.is_some();
+    }
+    lines
+}
+
+/// The position of the first of `marks` outside any `$(…)`.
+fn find_outside(text: &str, marks: &[char]) -> Option<usize> {
+    let mut depth = 0_usize;
+    text.find(|next| {
+        let is_found = depth == 0 && marks.contains(&next);
+        match next {
+            '(' | '{' => depth += 1,
+            ')' | '}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        is_found
+    })
+}
+
+impl Walker<'_> {
+    pub(super) fn read_makefile(
+        &mut self,
+        path: &str,
+        makefile: &mut Makefile,
+    ) -> Result<(), Limit> {
+        if makefile.included.iter().any(|included| included == path) {
+            return Ok(());
+        }
+        self.budget.command()?;
+        makefile.included.push(path.to_owned());
+        let Some(text) = self.file_text(path)? else { return Ok(()) };
+        let (name, mut in_rule) = (self.display_name(path), false);
+        let mut lines = logical_lines(text.text()).into_iter();
+        while let Some((number, line)) = lines.next() {
+            let location = format!("{name}:{number}");
+            if let (Some(code), Some(rule), true) =
+                (line.strip_prefix('\t'), makefile.rules.last_mut(), in_rule)
+            {
+                rule.recipe.push((location, code.to_owned()));
+                continue;
+            }
+            let line = line.split('#').next().unwrap_or_default().trim();
+            let line = ["export ", "override "]
+                .iter()
+                .fold(line, |line, word| line.strip_prefix(word).unwrap_or(line));
+            let (first, rest) = line.split_once([' ', '\t', '(']).unwrap_or((line, ""));
+            if line.is_empty() || listed("ifeq ifneq ifdef ifndef else endif", first) {
+                continue;
+            }
+            self.set_location(&location);
+            in_rule = false;
+            match first {
+                "define" => {
+                    let body: Vec<_> = lines
+                        .by_ref()
+                        .map(|(_, line)| line)
+                        .take_while(|line| line.trim() != "endef")
+                        .collect();
+                    makefile
+                        .variables
+                        .insert(rest.trim_matches([' ', ':', '=']).to_owned(), body.join("\n"));
+                }
+                "include" | "-include" | "sinclude" => {
+                    for file in self.expand_make(rest, makefile)?.split_whitespace() {
+                        let mut file = Value::from(join_path(&self.folder(), file).as_str());
+                        file.glob = true;
+                        for path in self.matching_paths(&file) {
+                            self.nested(|walker| walker.read_makefile(&path, makefile))?;
+                        }
+                    }
+                }
+                _ => in_rule = self.assignment_or_rule(line, location, makefile)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns whether the line starts a rule.
+    fn assignment_or_rule(
+        &mut self,
+        line: &str,
+        location: String,
+        makefile: &mut Makefile,
+    ) -> Result<bool, Limit> {
+        // Any other line is expanded for its `$(shell …)`.
+        let Some(at) = find_outside(line, &[':', '=']) else {
+            return self.expand_make(line, makefile).map(|_| false);
+        };
+        let (left, right) = (&line[..at], line[at..].trim_start_matches(':'));
+        if let Some(value) = right.strip_prefix('=').map(str::trim) {
+            let name = left.trim_end_matches(['?', '+', '!']).trim().to_owned();
+            let old = makefile.variables.get(&name).cloned();
+            let value = match (left.chars().last(), old) {
+                (Some('?'), Some(old)) => old,
+                (Some('+'), Some(old)) => format!("{old} {value}"),
+                (Some('!'), _) => self.expand_make(&format!("$(shell {value})"), makefile)?,
+                _ if line[at..].starts_with(':') => {
+                    self.expand_make(value, makefile)?.replace('$', "$$")
+                }
+                _ => value.to_owned(),
+            };
+            self.budget.bytes(value.len())?;
+            makefile.variables.insert(name, value);
+            return Ok(false);
+        }
+        let (needs, code) = find_outside(right, &[';'])
+            .map_or((right, None), |at| (&right[..at], Some(&right[at + 1..])));
+        // `target: NAME = value` sets a variable for that target.
+        let needs = if find_outside(needs, &['=']).is_some() { "" } else { needs };
+        let mut words = |text| {
+            Ok::<_, Limit>(
+                self.expand_make(text, makefile)?.split_whitespace().map(str::to_owned).collect(),
+            )
+        };
+        let (targets, prerequisites) = (words(left)?, words(needs)?);
+        makefile.rules.push(Rule {
+            targets,
+            prerequisites,
+            recipe: Vec::from_iter(code.map(|code| (location, code.to_owned()))),
+        });
+        Ok(true)
+    }
+
+    /// Expands variables. What a function gives is unknown, but `$(shell …)` and `$(call …)` are followed.
+    pub(super) fn expand_make(
+        &mut self,
+        mut text: &str,
+        makefile: &mut Makefile,
+    ) -> Result<String, Limit> {
+        let mut expanded = String::new();
+        while let Some((before, after)) = text.split_once('$') {
+            self.budget.expansion()?;
+            expanded.push_str(before);
+            let length = after.chars().next().map_or(0, char::len_utf8);
+            let (first, rest) = after.split_at(length);
+            let end = matches!(first, "(" | "{")
+                .then(|| find_outside(rest, &[')', '}']).unwrap_or(rest.len()));
+            let reference = end.map_or(first, |end| &rest[..end]);
+            text = end.map_or(rest, |end| rest.get(end + 1..).unwrap_or_default());
+            match reference {
+                "$" => expanded.push('$'),
+                _ => expanded
+                    .push_str(&self.nested(|walker| walker.make_reference(reference, makefile))?),
+            }
+        }
+        expanded.push_str(text);
+        self.budget.bytes(expanded.len())?;
+        Ok(expanded)
+    }
+
+    fn make_reference(
+        &mut self,
+        reference: &str,
+        makefile: &mut Makefile,
+    ) -> Result<String, Limit> {
+        let Some((function, rest)) = reference.split_once([' ', '\t']) else {
+            let name = self.expand_make(reference, makefile)?;
+            return self.make_variable(&name, makefile);
+        };
+        let rest = self.expand_make(rest, makefile)?;
+        match function {
+            "shell" => {
+                let printed = self.run_shell_code(&rest.as_str().into(), "sh", &[], None)?;
+                Ok(printed.text().trim().replace('\n', " "))
+            }
+            "call" => {
+                let (name, arguments) = rest.split_once(',').unwrap_or((&rest, ""));
+                for (index, argument) in arguments.split(',').enumerate().take(9) {
+                    makefile.variables.insert((index + 1).to_string(), argument.replace('$', "$$"));
+                }
+                self.make_variable(name.trim(), makefile)
+            }
+            "strip" => Ok(rest),
+            _ => Ok(UNKNOWN.to_string()),
+        }
+    }
+
+    pub(super) fn make_variable(
+        &mut self,
+        name: &str,
+        makefile: &mut Makefile,
+    ) -> Result<String, Limit> {
+        if let Some(value) = makefile.overrides.get(name) {
+            return Ok(value.clone());
+        }
+        // It is taken out meanwhile, so that a variable which refers to itself is unknown there.
+        let Some(value) = makefile.variables.remove(name) else {
+            return Ok(match name {
+                "MAKE" => "make".to_owned(),
+                "RM" => "rm -f".to_owned(),
+                "CURDIR" => self.folder(),
+                _ => self.scalar(name).text().to_owned(),
+            });
+        };
+        let expanded = self.expand_make(&value, makefile);
+        makefile.variables.insert(name.to_owned(), value);
+        expanded
+    }
+}
