@@ -11,18 +11,18 @@ use crate::capture::subject;
 /// Something that happened to a call besides its decision.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Note {
-    /// How much it matters.
-    pub tone: Tone,
+    /// What it is about.
+    pub kind: NoteKind,
     /// What happened.
     pub text: String,
 }
 
-/// How much a [`Note`] matters.
+/// What a [`Note`] is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tone {
+pub enum NoteKind {
     /// A hook changed or added something.
     Change,
-    /// A rule on trial would have decided.
+    /// An observed rule would have decided.
     Observed,
     /// A hook failed.
     Failure,
@@ -79,7 +79,7 @@ impl Record {
 
     /// What the hooks changed, what was only observed, and failures that the reason leaves out.
     pub fn notes(&self) -> Vec<Note> {
-        let note = |tone| move |text| Note { tone, text };
+        let note = |kind| move |text| Note { kind, text };
         let changes = self.changes.iter().filter_map(|(name, value)| self.change(name, value));
         let masked = match self.masked_secrets {
             0 => None,
@@ -92,10 +92,12 @@ impl Record {
         });
         let reason = self.reason.as_deref().unwrap_or_default();
         let failures = self.failures.iter().map(ToString::to_string);
-        (masked.into_iter().chain(changes).map(note(Tone::Change)))
+        (masked.into_iter().chain(changes).map(note(NoteKind::Change)))
             .chain(self.checkpoint.iter().flat_map(checkpoint_notes))
-            .chain(observed.map(note(Tone::Observed)))
-            .chain(failures.filter(|failure| !reason.contains(failure)).map(note(Tone::Failure)))
+            .chain(observed.map(note(NoteKind::Observed)))
+            .chain(
+                failures.filter(|failure| !reason.contains(failure)).map(note(NoteKind::Failure)),
+            )
             .collect()
     }
 
@@ -155,8 +157,8 @@ fn checkpoint_notes(report: &CheckpointReport) -> impl Iterator<Item = Note> {
     let changed =
         list(&report.changed).map(|files| format!("changed since checkpoint {id}: {files}"));
     let not_kept = list(&report.not_kept).map(|files| format!("no copy kept of {files}"));
-    let notes = [(Tone::Change, changed), (Tone::Failure, not_kept)];
-    notes.into_iter().filter_map(|(tone, text)| Some(Note { tone, text: text? }))
+    let notes = [(NoteKind::Change, changed), (NoteKind::Failure, not_kept)];
+    notes.into_iter().filter_map(|(kind, text)| Some(Note { kind, text: text? }))
 }
 
 /// The arguments of a tool whose effects are unknown, less those that an export left out.

@@ -31,7 +31,7 @@ mod store;
 mod timeline;
 mod verify;
 
-pub use describe::{Note, Tone};
+pub use describe::{Note, NoteKind};
 pub use display::{duration_text, is_hidden, printable, ranked, thousands};
 pub use error::Error;
 pub use filter::{Filter, Outcome, ProjectFilter};

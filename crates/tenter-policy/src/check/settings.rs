@@ -23,12 +23,12 @@ impl<'c> Checker<'c> {
         self.check_results();
     }
 
-    fn idle(&mut self, path: &[&str], why: &str) {
+    fn has_no_effect(&mut self, path: &[&str], why: &str) {
         self.warn(path, format!("`{}` has no effect, because {why}", path.join(".")));
     }
 
     pub(super) fn overruled(&mut self, path: &[&str], by: &Layer) {
-        self.idle(path, &format!("{} overrules it", by.name));
+        self.has_no_effect(path, &format!("{} overrules it", by.name));
     }
 
     pub(super) fn above(&self) -> impl Iterator<Item = &'c Layer> + use<'c> {
@@ -96,7 +96,7 @@ impl<'c> Checker<'c> {
             ),
         ];
         for (path, _) in deciding.into_iter().filter(|(_, set)| *set && layer.observes(None)) {
-            self.idle(path, "the file says `mode = \"observe\"`");
+            self.has_no_effect(path, "the file says `mode = \"observe\"`");
         }
         let observed = file.rule.iter().position(|rule| layer.observes(rule.mode));
         if let Some(index) = observed.filter(|_| self.layers.audit().disabled) {
@@ -137,7 +137,10 @@ impl<'c> Checker<'c> {
     fn check_masking(&mut self) {
         let masking = &self.layer.file.masking;
         if masking.file_hook_remedies.is_some() {
-            self.idle(&["masking", "file_hook_remedies"], "background output is always masked");
+            self.has_no_effect(
+                &["masking", "file_hook_remedies"],
+                "background output is always masked",
+            );
         }
         let loosening = [
             ("except_values", !masking.except_values.is_empty()),
@@ -161,7 +164,7 @@ impl<'c> Checker<'c> {
             }
             None if !self.layers.masks() => {
                 let paths = [written(&loosening), written(&tightening)].concat();
-                paths.iter().for_each(|path| self.idle(path, "masking is off"));
+                paths.iter().for_each(|path| self.has_no_effect(path, "masking is off"));
             }
             _ => {}
         }
@@ -170,7 +173,7 @@ impl<'c> Checker<'c> {
     fn check_undo(&mut self) {
         let undo = &self.layer.file.undo;
         if undo.keep_days.is_some() && self.layer.owner == Owner::Project {
-            self.idle(
+            self.has_no_effect(
                 &["undo", "keep_days"],
                 "a project cannot prune the store that all projects share",
             );
@@ -193,18 +196,21 @@ impl<'c> Checker<'c> {
         }
         let off = self.layers.audit().disabled;
         if audit.required == Some(true) && off {
-            self.idle(&["audit", "required"], "the audit log is off");
+            self.has_no_effect(&["audit", "required"], "the audit log is off");
         }
         let keep_days = ["audit", "keep_days"];
         match (audit.keep_days, higher) {
             (None, _) => {}
             _ if self.layer.owner == Owner::Project => {
-                self.idle(&keep_days, "a project cannot prune the log that all projects share");
+                self.has_no_effect(
+                    &keep_days,
+                    "a project cannot prune the log that all projects share",
+                );
             }
             (_, Some(other)) if other.file.audit.keep_days != audit.keep_days => {
                 self.overruled(&keep_days, other);
             }
-            _ if off => self.idle(&keep_days, "the audit log is off"),
+            _ if off => self.has_no_effect(&keep_days, "the audit log is off"),
             _ => {}
         }
     }
@@ -245,7 +251,7 @@ impl<'c> Checker<'c> {
             ("keep_hours", results.keep_hours.is_some()),
         ];
         for (key, _) in keys.into_iter().filter(|(_, set)| *set) {
-            self.idle(&["results", key], "`results.max_bytes` is not set");
+            self.has_no_effect(&["results", key], "`results.max_bytes` is not set");
         }
     }
 }

@@ -1,7 +1,7 @@
 //! One step of a session, as a line that opens to show its records.
 
 use maud::{Markup, html};
-use tenter_audit::{Entry, Record, Step, Tone, duration_text, thousands};
+use tenter_audit::{Entry, NoteKind, Record, Step, duration_text, thousands};
 use tenter_hooks::HookKind;
 
 use super::{local_time, text};
@@ -54,11 +54,11 @@ pub(super) fn line(step: &Step) -> Markup {
 
 fn notes(record: &Record) -> Markup {
     let class = |tone| match tone {
-        Tone::Change => "change",
-        Tone::Observed => "observed",
-        Tone::Failure => "failure",
+        NoteKind::Change => "change",
+        NoteKind::Observed => "observed",
+        NoteKind::Failure => "failure",
     };
-    html! { @for note in record.notes() { span.note.(class(note.tone)) { (text(&note.text)) } } }
+    html! { @for note in record.notes() { span.note.(class(note.kind)) { (text(&note.text)) } } }
 }
 
 fn raw(entry: &Entry) -> Markup {

@@ -6,7 +6,7 @@ use anstyle::{AnsiColor, Style};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::Serialize;
-use tenter_audit::{Agents, Entry, Record, Source, Tone, is_hidden, printable, thousands};
+use tenter_audit::{Agents, Entry, NoteKind, Record, Source, is_hidden, printable, thousands};
 use tenter_hooks::{Decision, HookKind};
 
 pub(crate) const DIM: Style = Style::new().dimmed();
@@ -169,10 +169,10 @@ fn remarks(record: &Record) -> Vec<String> {
         )
     });
     let notes = record.notes().into_iter().map(|note| {
-        let style = match note.tone {
-            Tone::Change => AnsiColor::Cyan.on_default(),
-            Tone::Observed => AnsiColor::Magenta.on_default(),
-            Tone::Failure => RED,
+        let style = match note.kind {
+            NoteKind::Change => AnsiColor::Cyan.on_default(),
+            NoteKind::Observed => AnsiColor::Magenta.on_default(),
+            NoteKind::Failure => RED,
         };
         format!("{style}{}{style:#}", printable(&note.text))
     });

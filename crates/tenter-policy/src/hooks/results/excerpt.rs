@@ -72,7 +72,7 @@ fn line_count(text: &str) -> usize {
     memchr::memchr_iter(b'\n', text.as_bytes()).count()
 }
 
-/// The end gets more of the room, since programs sum up there.
+/// The end gets more of the room, since programs print their summary there.
 fn ends(text: &str, room: usize) -> (&str, &str) {
     (head(text, room * 2 / 5), tail(text, room * 3 / 5))
 }
