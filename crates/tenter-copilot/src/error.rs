@@ -4,6 +4,8 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use tenter_wire::{RpcError, code};
+
 /// Why a call to Copilot failed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -68,4 +70,13 @@ pub enum Error {
     /// The turn outran its deadline, and was aborted.
     #[error("the turn did not finish within {0:?}")]
     Timeout(Duration),
+}
+
+impl Error {
+    pub(crate) fn from_reply(RpcError { code, message }: RpcError) -> Self {
+        match code {
+            code::DISCONNECTED => Self::Disconnected(message),
+            code => Self::Rpc { code, message },
+        }
+    }
 }

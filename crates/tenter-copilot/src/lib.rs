@@ -1,4 +1,4 @@
-//! The Copilot protocol, the relay and a small client. Internal to tenter.
+//! The relay's processes, sockets and timers, and a small client. Internal to tenter.
 //!
 //! ```text
 //! application ⇄ relay ⇄ Copilot runtime
@@ -24,19 +24,15 @@
 mod client;
 mod error;
 mod event;
+mod peer;
 mod relay;
 mod runtime;
-mod screen;
 #[cfg(unix)]
 mod shell_masking;
 mod threads;
-mod turn;
-mod wire;
 
 pub use client::{Copilot, Endpoint, Events, PermissionRequest, Session, SessionOptions};
 pub use error::Error;
 pub use event::SessionEvent;
 pub use relay::{relay, serve};
 pub use runtime::{Runtime, TESTED_VERSION, find_runtime};
-#[cfg(fuzzing)]
-pub use wire::fuzzing::reframe;

@@ -169,6 +169,11 @@ impl Chain {
         self.policy.notice.as_ref()?(&self.session_id)
     }
 
+    /// Why the policy could not be opened. Every prompt and tool is then refused.
+    pub fn policy_error(&self) -> Option<&HookError> {
+        self.policy_error.as_ref()
+    }
+
     /// The session's figures as they stand at `now`, in Unix milliseconds.
     pub fn metrics(&self, now: u64) -> Metrics {
         let tally = lock(&self.tally);

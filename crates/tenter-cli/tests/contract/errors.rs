@@ -22,7 +22,7 @@ crate::promises! {
         let run = stage.run(rejections(1)).go();
         assert_eq!(run.inputs("errorOccurred", "errorContext"), ["model_call"]);
         assert!(run.inputs("errorOccurred", "recoverable")[0].is_boolean());
-        assert!(run.inputs("errorOccurred", "error")[0]["message"].as_str().unwrap().contains(ERROR_TEXT));
+        assert!(run.inputs("errorOccurred", "error")[0].as_str().unwrap().contains(ERROR_TEXT));
         run.assert_shown_in("session.error", ERROR_TEXT);
     }
 

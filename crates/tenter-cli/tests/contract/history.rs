@@ -127,6 +127,11 @@ crate::promises! {
         }
     }
 
+    fn a_retried_error_is_in_no_event_and_no_history(stage) {
+        let run = stage.run([Step::http_error(400)]).replying("errorOccurred", json!({"errorHandling": "retry"})).go();
+        assert_never_recalled(run, "scripted failure").assert_no_event_shows("scripted failure");
+    }
+
     fn a_fork_withholds_what_its_origin_did(stage) {
         let run = stage.run([view("note.txt")]).replying("postToolUse", json!({"suppressOutput": true})).go().close();
         let fork = run.call("sessions.fork", json!({}));

@@ -13,6 +13,12 @@ crate::promises! {
         assert_eq!(run.inputs("sessionEnd", "reason"), ["complete", "user_exit"]);
     }
 
+    fn a_resume_of_an_open_session_gets_an_end_of_its_own(stage) {
+        let run = stage.run([]).go().resume().ask("again");
+        assert!(run.inputs("sessionEnd", "reason").is_empty());
+        assert_eq!(run.close().inputs("sessionEnd", "reason"), ["complete", "complete"]);
+    }
+
     fn the_end_comes_without_a_prompt(stage) {
         let run = stage.run([]).open().close();
         assert!(run.inputs("sessionStart", "source").is_empty());

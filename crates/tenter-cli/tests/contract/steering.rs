@@ -1,5 +1,7 @@
 //! Prompts that are sent while a turn runs, and the notices with which the runtime wakes an agent.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 use tenter_testkit::{Gate, Step};
 
@@ -34,6 +36,48 @@ crate::promises! {
         let run = during_a_turn(stage, Value::Null, steer);
         assert_eq!(run.inputs("userPromptSubmitted", "prompt"), ["go", "turn left"]);
         assert!(run.model.saw("turn left") && run.model_calls() == 2);
+    }
+
+    fn steering_prompts_keep_their_order_behind_a_slow_hook(stage) {
+        let gate = Gate::new();
+        let slow_at_first = |input: &Value| {
+            if input["prompt"] == "turn left" {
+                std::thread::sleep(Duration::from_millis(300));
+            }
+            Value::Null
+        };
+        let run = stage.run([view("note.txt").held(&gate)]).answering("userPromptSubmitted", slow_at_first).open();
+        run.call("session.send", json!({"prompt": "go"}));
+        run.wait_for("assistant.turn_start");
+        let sent = ["turn left", "turn right"].map(|prompt| run.request("session.send", json!({"prompt": prompt, "mode": "immediate"})));
+        sent.iter().for_each(|id| assert!(run.application.reply_to(id).is_some()));
+        gate.open();
+        run.wait_for("session.idle");
+        let read = run.model.requests().pop().unwrap().to_string();
+        assert!(read.find("turn left").unwrap() < read.find("turn right").unwrap());
+    }
+
+    fn a_steering_prompt_does_not_start_after_an_abort(stage) {
+        let gate = Gate::new();
+        let run = stage.run([Step::text("first").held(&gate)]);
+        let (application, session) = (run.application.clone(), run.id.clone());
+        let until_idle = move |input: &Value| {
+            if input["prompt"] == "turn left" {
+                application.wait_for(&session, |seen| !seen.data("session.idle").is_empty());
+            }
+            Value::Null
+        };
+        let run = run.answering("userPromptSubmitted", until_idle).open();
+        run.call("session.send", json!({"prompt": "go"}));
+        run.wait_for("assistant.turn_start");
+        let sent = run.request("session.send", json!({"prompt": "turn left", "mode": "immediate"}));
+        run.call("session.abort", json!({}));
+        run.wait_for("session.idle");
+        gate.open();
+        assert!(run.application.reply_to(&sent).is_some());
+        let run = run.ask("next");
+        assert!(run.events("user.message").iter().all(|message| message["content"] != "turn left"));
+        assert!(!run.model.saw("turn left"));
     }
 
     fn a_steering_prompt_can_be_blocked(stage) {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::rig::{Rig, TENTER, bash, print, reach_pending_hook, start};
+use crate::rig::{Rig, TENTER, bash, eventually, print, reach_pending_hook, start};
 
 /// A script that answers the first request with `result`, and then waits for its input to end.
 fn answering(result: &Value) -> String {
@@ -50,6 +50,24 @@ fn another_protocol_is_refused_and_another_version_is_warned_of() {
     let (application, _relay) = start(&mut rig.before_script(&answering(&newer)));
     assert_eq!(application.call("connect", &json!({})), Ok(newer));
     assert!(rig.stderr().contains("9.9.9 is untested"));
+}
+
+#[test]
+fn a_runtime_that_dies_while_starting_fails_the_first_call_with_the_cause() {
+    let rig = Rig::new([]);
+    let (application, mut relay) = start(&mut rig.before_script("echo no such flag >&2; exit 7"));
+    assert!(eventually(|| rig.stderr().contains("no such flag")));
+    let error = application.call("ping", &json!({})).unwrap_err();
+    assert!(error.contains("exit status: 7: no such flag"), "{error}");
+    assert_eq!(relay.exit_code(), Some(2));
+}
+
+#[test]
+fn a_broken_policy_fails_the_create_with_the_cause() {
+    let rig = Rig::new([]).with_policy("[permisions]");
+    let (application, _relay) = rig.on_stdio();
+    let error = application.call("session.create", &rig.options("s")).unwrap_err();
+    assert!(error.contains("tenter.toml") && error.contains("permisions"), "{error}");
 }
 
 #[test]
@@ -142,7 +160,7 @@ fn the_runtime_behind_npms_launcher_does_not_outlive_a_killed_relay() {
     let mut command = rig.command(TENTER);
     let (_, mut relay) =
         tenter_testkit::Application::start_server(command.env("TENTER_RUNTIME", launcher)).unwrap();
-    assert!(rig.processes().len() >= 4, "the relay, the undertaker, the launcher and the runtime");
+    assert!(rig.processes().len() >= 4, "the relay, the watchdog, the launcher and the runtime");
     relay.kill().unwrap();
     relay.wait().unwrap();
     rig.assert_no_process_stays();

@@ -6,20 +6,19 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tenter_testkit::{Application, Step};
 
-use crate::rig::{Rig, bash};
+use crate::rig::{Rig, bash, eventually};
 
 const ROUNDS: u8 = 50;
 const SESSIONS_IN_A_ROUND: usize = 4;
+const STEPS: usize = 4000;
 const POLICY: &str = "[[rule]]\nname = \"no\"\ndecision = \"deny\"\nwrite = \"denied-by-policy\"";
 
 #[test]
 fn no_denied_tool_runs_nothing_hangs_and_no_process_is_left() {
-    let rounds_with_work = (0..ROUNDS).filter(|round| run_round(*round)).count();
-    assert!(rounds_with_work > 0, "every kill came before the first harmless tool");
+    (0..ROUNDS).for_each(run_round);
 }
 
-/// Returns whether a harmless tool ran before the kill.
-fn run_round(round: u8) -> bool {
+fn run_round(round: u8) {
     let dice = *blake3::hash(&[round]).as_bytes();
     let rig = Rig::new([]).with_policy(POLICY);
     let create = |file| Step::tool("create", json!({"path": rig.file(file), "file_text": "x"}));
@@ -29,7 +28,7 @@ fn run_round(round: u8) -> bool {
         create("denied-by-policy"),
         bash("touch denied-by-application"),
     ];
-    rig.model.extend(calls.into_iter().cycle().take(400));
+    rig.model.extend(calls.into_iter().cycle().take(STEPS));
     let (application, mut relay) = if round.is_multiple_of(2) {
         rig.on_stdio()
     } else {
@@ -39,7 +38,10 @@ fn run_round(round: u8) -> bool {
     for session in (0..SESSIONS_IN_A_ROUND).map(|number| number.to_string()) {
         begin(&rig, &application, &session);
     }
-    assert!(rig.model.wait_for_requests(1 + usize::from(dice[0] % 16), Duration::from_secs(60)));
+    // Each kill comes once tools are seen to run, and while the model still asks for more.
+    assert!(eventually(|| rig.file("harmless").exists()), "round {round}: no tool runs");
+    let requests = rig.model.requests().len() + usize::from(dice[0] % 8);
+    assert!(requests < STEPS && rig.model.wait_for_requests(requests, Duration::from_secs(60)));
     thread::sleep(Duration::from_micros(u64::from(dice[1]) * 200));
 
     match round % 3 {
@@ -56,7 +58,6 @@ fn run_round(round: u8) -> bool {
     for file in ["denied-by-application", "denied-by-policy"] {
         assert!(!rig.file(file).exists(), "round {round}: {file}");
     }
-    rig.file("harmless").exists()
 }
 
 /// The runtime approves everything here, so that only the hooks stand in a tool's way.

@@ -7,6 +7,8 @@ mod kills;
 mod masking;
 mod model_requests;
 mod node_sdk;
+mod played_runtime;
+mod races;
 mod rig;
 mod sdks;
 mod shell_output;

@@ -7,7 +7,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 use tenter_testkit::{Application, Step};
 
-use crate::rig::{Rig, bash, fake_token, holds_piece_of_token, print, start};
+use crate::rig::{Rig, bash, fake_token, holds_piece_of_token};
 
 fn rig_with_token(steps: impl IntoIterator<Item = Step>) -> Rig {
     let rig = Rig::new(steps);
@@ -129,29 +129,6 @@ fn what_gets_past_the_hooks_is_still_in_no_event() {
 }
 
 /// The real runtime does this only now and then, so a script stands in.
-#[test]
-fn events_that_come_after_the_close_are_screened_too() {
-    let event = |kind: &str, data: Value| {
-        let event = json!({"id": kind, "type": kind, "data": data});
-        print(json!({"method": "session.event", "params": {"sessionId": "s", "event": event}}))
-    };
-    let reply = |id: u32| print(json!({"id": id, "result": {}}));
-    let result = json!({"toolName": "view", "toolResult": {"textResultForLlm": "unjudged"}});
-    let late = event("hook.start", json!({"hookType": "postToolUse", "input": result}))
-        + &event("session.shutdown", json!({"errorReason": format!("bad {}", fake_token())}));
-    let (registered, created, closed) = (reply(1), reply(2), reply(3));
-    let rig = Rig::new([]);
-    let (application, _relay) = start(&mut rig.before_script(&format!(
-        "read -r _; ({registered} until grep -qs create heard; do sleep 0.05; done; {created} until grep -qs destroy heard; do sleep 0.05; done; {closed}{late}) & cat > heard"
-    )));
-    rig.create(&application);
-    application.call("session.destroy", &json!({"sessionId": "s"})).unwrap();
-    assert!(application.wait_for("s", |seen| !seen.data("session.shutdown").is_empty()));
-    let shown = Value::from(application.seen("s").events).to_string();
-    assert!(shown.contains("postToolUse") && shown.contains("bad "), "{shown}");
-    assert!(!shown.contains("unjudged") && !holds_piece_of_token(&shown), "{shown}");
-}
-
 #[test]
 fn what_an_applications_hook_adds_is_masked_too() {
     let rig = Rig::new([bash("true")]);

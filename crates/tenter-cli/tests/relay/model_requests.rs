@@ -239,9 +239,10 @@ fn a_request_that_cannot_be_masked_is_refused() {
     ) + &print(
         json!({"id": 2, "method": "llmInference.httpRequestChunk", "params": {"requestId": "r", "data": "H4sI", "binary": true, "end": true}}),
     );
-    let replies: String = (1..=3).map(|id| print(json!({"id": id, "result": {}}))).collect();
-    let script =
-        format!("read -r _; ({replies}{request} while sleep 0.1; do {replies} done) & cat > heard");
+    let replies: String = (1..=4).map(|id| print(json!({"id": id, "result": {}}))).collect();
+    let script = format!(
+        "read -r _; ({replies} until grep -qs session.create heard; do sleep 0.05; done; {request} while sleep 0.1; do {replies} done) & cat > heard"
+    );
     let (application, _relay) = start(&mut rig.before_script(&script));
     rig.create(&application);
     assert!(eventually(|| fs::read_to_string(rig.file("heard"))

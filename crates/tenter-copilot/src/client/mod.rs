@@ -18,8 +18,8 @@ pub use self::options::{Endpoint, SessionOptions};
 pub use self::permission::PermissionRequest;
 use self::router::Router;
 pub use self::session::{Events, Session};
-use crate::relay::{Relay, in_process};
-use crate::wire::Peer;
+use crate::peer::Peer;
+use crate::relay::{Commands, in_process};
 use crate::{Error, Runtime};
 
 /// The runtime unpacks itself on its first start.
@@ -36,7 +36,7 @@ pub struct Copilot {
 /// What a client and its sessions share.
 struct Link {
     peer: Peer,
-    relay: Arc<Relay>,
+    relay: Commands,
     router: Arc<Router>,
     default_options: Map<String, Value>,
 }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
+use tenter_wire::text;
 
 use crate::SessionEvent;
-use crate::event::text;
-use crate::wire::Peer;
+use crate::peer::Peer;
 
 /// A call that needs a person's approval.
 #[derive(Clone, Debug)]

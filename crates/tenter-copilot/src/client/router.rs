@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use tenter_wire::{Message, code, text};
 use tokio::io::AsyncRead;
 use tokio::sync::mpsc;
 
 use super::permission::{self, Handler};
 use crate::SessionEvent;
-use crate::event::text;
-use crate::wire::{Message, Peer, code, pump};
+use crate::peer::{Peer, read_all};
 
 #[derive(Default)]
 pub(super) struct Router {
@@ -25,16 +25,16 @@ struct Route {
 
 impl Router {
     pub(super) async fn run(self: Arc<Self>, reader: impl AsyncRead + Unpin, peer: Peer) {
-        let handle = |message: Message| match message.method() {
-            None => peer.settle(message),
+        let handle = |message: Message, permit| match message.method() {
+            None => peer.resolve_reply(message, permit),
             Some("session.event") => self.deliver(&message, &peer),
             Some(_) if message.has_id() => {
                 peer.send(message.refuse(code::NO_SUCH_METHOD, "this client has no such callback"));
             }
             Some(_) => {}
         };
-        let _ = pump(reader, handle).await;
-        peer.give_up("the Copilot runtime has ended");
+        let _ = read_all(reader, handle).await;
+        peer.fail_requests("the Copilot runtime has ended");
         self.routes.lock().clear();
     }
 

@@ -8,11 +8,11 @@ use std::time::Duration;
 
 use futures_util::Stream;
 use serde_json::{Value, json};
+use tenter_wire::{Message, code};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
 use super::{Link, SessionOptions};
-use crate::wire::{Message, code};
 use crate::{Error, SessionEvent};
 
 /// How long a turn that has outrun its deadline gets to stop.
@@ -64,7 +64,7 @@ impl Session {
         if let Ok(answer) = timeout(deadline, turn).await {
             return answer;
         }
-        self.link.relay.time_out(&self.id);
+        self.link.relay.turn_timed_out(&self.id);
         let wind_down = async { tokio::join!(self.abort(), events.answer()) };
         let _ = timeout(TIME_TO_ABORT, wind_down).await;
         Err(Error::Timeout(deadline))
@@ -135,7 +135,7 @@ impl Drop for Session {
         if self.is_open {
             let (router, id) = (self.link.router.clone(), self.id.clone());
             let close = Message::call("session.destroy", &json!({"sessionId": id}));
-            self.link.peer.request(close, move |_| router.remove(&id));
+            self.link.peer.request(close, move |_, _| router.remove(&id));
         }
     }
 }

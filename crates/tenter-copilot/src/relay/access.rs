@@ -4,11 +4,12 @@ use std::io;
 use std::time::Duration;
 
 use futures_util::{SinkExt, StreamExt};
+use tenter_wire::code;
 use tokio::net::TcpStream;
 use tokio_util::codec::Framed;
 
 use crate::Runtime;
-use crate::wire::{Frames, code};
+use crate::peer::Frames;
 
 const TOKEN: &str = "COPILOT_CONNECTION_TOKEN";
 const TIME_TO_REFUSE: Duration = Duration::from_secs(5);

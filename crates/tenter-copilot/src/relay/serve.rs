@@ -1,4 +1,4 @@
-//! The relay's three front doors: standard streams, TCP, and a pair of streams in process.
+//! The three ways to reach the relay: standard streams, TCP, and a pair of streams in process.
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -11,10 +11,11 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::task::{JoinHandle, JoinSet};
 use tokio_util::sync::CancellationToken;
 
-use super::Relay;
 use super::access::Access;
-use super::connection::{Connection, Duplex};
-use super::model::RuntimeAddress;
+use super::command::Commands;
+use super::connection::{Connection, Duplex, Shared, Transport};
+use super::event_loop::EventLoop;
+use super::model::{ModelRequests, RuntimeAddress};
 use crate::runtime::Process;
 use crate::{Error, Runtime};
 
@@ -42,7 +43,7 @@ pub fn relay(
 pub(crate) struct InProcess {
     pub(crate) reader: ReadHalf<DuplexStream>,
     pub(crate) writer: WriteHalf<DuplexStream>,
-    pub(crate) relay: Arc<Relay>,
+    pub(crate) relay: Commands,
     /// Ends once the runtime has.
     pub(crate) task: JoinHandle<Result<(), Error>>,
 }
@@ -53,9 +54,10 @@ pub(crate) fn in_process(runtime: Runtime, hooks: Hooks) -> Result<InProcess, Er
     let (runtime, hooks) = crate::shell_masking::add_shell_masking(runtime, hooks);
     let (near, far) = tokio::io::duplex(IN_PROCESS_BUFFER_BYTES);
     let ((reader, writer), far) = (tokio::io::split(near), tokio::io::split(far));
-    let relay = Relay::new(hooks, &runtime, None);
-    let work = on_streams(relay.clone(), &runtime, Duplex(far.0, far.1), std::future::pending())?;
-    Ok(InProcess { reader, writer, relay, task: tokio::spawn(work) })
+    let (event_loop, shared) = new_relay(hooks, &runtime, None);
+    let work = on_streams(shared, &runtime, Duplex(far.0, far.1), std::future::pending())?;
+    let relay = event_loop.commands();
+    Ok(InProcess { reader, writer, relay, task: tokio::spawn(event_loop.run_during(work)) })
 }
 
 /// Acts as the runtime would with these command line arguments, until it ends or `stop` resolves.
@@ -68,8 +70,9 @@ pub async fn serve(
     #[cfg(unix)]
     let (runtime, hooks) = crate::shell_masking::add_shell_masking(runtime, hooks);
     if args.iter().any(|arg| arg == "--stdio") {
-        let relay = Relay::new(hooks, &runtime, None);
-        return on_streams(relay, &runtime.args(args), super::stdio::streams(), stop)?.await;
+        let (event_loop, shared) = for_sdk(new_relay(hooks, &runtime, None));
+        let work = on_streams(shared, &runtime.args(args), super::stdio::streams(), stop)?;
+        return event_loop.run_during(work).await;
     }
     let host = take_option(&mut args, "--host").unwrap_or_else(|| Ipv4Addr::LOCALHOST.to_string());
     let port = take_option(&mut args, "--port").unwrap_or_else(|| "0".to_owned());
@@ -80,13 +83,31 @@ pub async fn serve(
     let (access, runtime) = Access::for_runtime(runtime.args(args)).map_err(failed)?;
     let (process, runtime_port) = Process::on_tcp(&runtime).await?;
     let address = RuntimeAddress { port: runtime_port, token: access.runtime_token().to_owned() };
-    let relay = Relay::new(hooks, &runtime, Some(address));
+    let (event_loop, shared) = for_sdk(new_relay(hooks, &runtime, Some(address)));
     writeln!(std::io::stdout(), "CLI server listening on port {own_port}").map_err(failed)?;
-    on_tcp(relay, &listener, &access, process, runtime_port, stop).await
+    event_loop.run_during(on_tcp(shared, &listener, &access, process, runtime_port, stop)).await
+}
+
+/// `address` is that of a runtime on TCP.
+fn new_relay(
+    hooks: Hooks,
+    runtime: &Runtime,
+    address: Option<RuntimeAddress>,
+) -> (EventLoop, Arc<Shared>) {
+    let model_requests = ModelRequests::new(runtime, address, hooks.may_mask());
+    let event_loop = EventLoop::new(hooks, model_requests.clone());
+    let shared = Shared::new(event_loop.commands(), model_requests);
+    (event_loop, shared)
+}
+
+/// SDKs report a blocked prompt as a turn without an answer, which would hide a broken policy.
+fn for_sdk((mut event_loop, shared): (EventLoop, Arc<Shared>)) -> (EventLoop, Arc<Shared>) {
+    event_loop.requires_policy = true;
+    (event_loop, shared)
 }
 
 fn on_streams<R, W, S>(
-    relay: Arc<Relay>,
+    shared: Arc<Shared>,
     runtime: &Runtime,
     application: Duplex<R, W>,
     stop: S,
@@ -96,10 +117,17 @@ where
     W: AsyncWrite + Send + Unpin + 'static,
     S: Future<Output = ()>,
 {
-    let (process, anchor, stdout, stdin) = Process::on_stdio(runtime)?;
+    let (mut process, holder, stdout, stdin) = Process::on_stdio(runtime)?;
     Ok(async move {
-        let outcome =
-            Connection::run(relay, application, Duplex(stdout, stdin), anchor, None, stop).await;
+        let outcome = Connection::run(
+            shared,
+            application,
+            Duplex(stdout, stdin),
+            holder,
+            Transport::Stdio(&mut process),
+            stop,
+        )
+        .await;
         let end = process.finish().await;
         outcome.map_err(|error| Error::Disconnected(format!("{error} (runtime {end})")))
     })
@@ -107,7 +135,7 @@ where
 
 /// Each application gets a connection of its own to the runtime, which thus tells them apart.
 async fn on_tcp(
-    relay: Arc<Relay>,
+    shared: Arc<Shared>,
     listener: &TcpListener,
     access: &Access,
     mut process: Process,
@@ -132,21 +160,22 @@ async fn on_tcp(
             () = &mut stop => break true,
         };
         let runtime = TcpStream::connect((Ipv4Addr::LOCALHOST, runtime_port)).await;
-        let (anchor, runtime) =
-            match runtime.and_then(|runtime| Ok((process.anchor(&runtime, &runtime)?, runtime))) {
-                Ok(connected) => connected,
-                Err(error) => {
-                    tracing::warn!("an application was turned away: {error}");
-                    continue;
-                }
-            };
+        let (holder, runtime) = match runtime
+            .and_then(|runtime| Ok((process.hold_streams(&runtime, &runtime)?, runtime)))
+        {
+            Ok(connected) => connected,
+            Err(error) => {
+                tracing::warn!("an application was turned away: {error}");
+                continue;
+            }
+        };
         let stop = stopping.clone().cancelled_owned();
         let work = Connection::run(
-            relay.clone(),
+            shared.clone(),
             halves(application),
             halves(runtime),
-            anchor,
-            Some(access.clone()),
+            holder,
+            Transport::Tcp(access.clone()),
             stop,
         );
         connections.spawn(async move {

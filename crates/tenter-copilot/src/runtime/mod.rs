@@ -1,9 +1,10 @@
 //! Finding the Copilot runtime, and saying how to start it.
 
 mod process;
-#[cfg(unix)]
-mod undertaker;
+mod stderr;
 mod version;
+#[cfg(unix)]
+mod watchdog;
 
 use std::env;
 use std::ffi::OsString;
@@ -12,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use tokio::process::Command;
 
-pub(crate) use process::{Anchor, Process};
+pub(crate) use process::{Process, StreamHolder};
 pub use version::TESTED_VERSION;
 pub(crate) use version::check_version;
 

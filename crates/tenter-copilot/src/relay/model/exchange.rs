@@ -4,13 +4,13 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use reqwest::Response;
 use serde_json::{Map, Value, json};
+use tenter_wire::text;
 use tokio::sync::mpsc;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::network::{Network, explain};
 use super::{CHUNK, Redactor, body};
-use crate::event::text;
-use crate::wire::Peer;
+use crate::peer::Peer;
 
 /// Far above any model's context, images included.
 const MAX_REQUEST_BYTES: usize = 256 << 20;

@@ -16,13 +16,13 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tenter_hooks::Redact;
+use tenter_wire::{Message, code, text};
 
 use self::exchange::{Exchange, Incoming};
 use self::network::Network;
 use self::provider::Provider;
 pub(super) use self::provider::RuntimeAddress;
-use crate::event::text;
-use crate::wire::{Message, Peer, code};
+use crate::peer::Peer;
 use crate::{Error, Runtime};
 
 /// The first version of `@github/copilot` that has `llmInference.setProvider`.

@@ -9,9 +9,9 @@ use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls_platform_verifier::Verifier;
 use serde_json::Value;
+use tenter_wire::text;
 
 use crate::Runtime;
-use crate::event::text;
 
 /// These describe one connection or the body's old length. No encoding is offered, since the
 /// runtime expects the response decoded.

@@ -4,12 +4,13 @@ use std::net::Ipv4Addr;
 use std::sync::{Arc, Weak};
 
 use serde_json::json;
+use tenter_wire::{Message, code};
 use tokio::net::TcpStream;
 use tokio::sync::OnceCell;
 
 use super::{CHUNK, ModelRequests, START};
 use crate::Error;
-use crate::wire::{Message, Peer, code, pump};
+use crate::peer::{Peer, read_all};
 
 /// How to reach a runtime on TCP.
 pub(in crate::relay) struct RuntimeAddress {
@@ -61,14 +62,14 @@ async fn connect(port: u16, requests: Weak<ModelRequests>) -> Result<Peer, Error
     let runtime = Peer::new(writer);
     let peer = runtime.clone();
     tokio::spawn(async move {
-        let handle = |message: Message| match (message.method(), requests.upgrade()) {
-            (None, _) => peer.settle(message),
+        let handle = |message: Message, permit| match (message.method(), requests.upgrade()) {
+            (None, _) => peer.resolve_reply(message, permit),
             (Some(START | CHUNK), Some(requests)) => requests.take(message, &peer),
             _ if message.has_id() => peer.send(message.refuse(code::NO_SUCH_METHOD, "not handled")),
             _ => {}
         };
-        let _ = pump(reader, handle).await;
-        peer.give_up("the Copilot runtime ended");
+        let _ = read_all(reader, handle).await;
+        peer.fail_requests("the Copilot runtime ended");
     });
     Ok(runtime)
 }

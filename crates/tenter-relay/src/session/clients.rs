@@ -1,0 +1,79 @@
+//! The applications that have created or resumed a session.
+
+use crate::interface::ConnectionId;
+
+/// In the order in which they attached, which is the order in which the runtime asks them.
+#[derive(Default)]
+pub(super) struct Clients(Vec<Client>);
+
+pub(super) struct Client {
+    pub(super) connection: ConnectionId,
+    pub(super) wants_hooks: bool,
+    pub(super) grants_permissions: bool,
+    /// How often it has created or resumed the session. It gets one `sessionEnd` for each time.
+    pub(super) opens: usize,
+    /// Its `sessionEnd` has been raised.
+    pub(super) is_leaving: bool,
+    /// The runtime may have stopped asking this connection about hooks.
+    is_detaching: bool,
+}
+
+impl Client {
+    pub(super) fn new(connection: ConnectionId) -> Self {
+        Self {
+            connection,
+            wants_hooks: false,
+            grants_permissions: false,
+            opens: 0,
+            is_leaving: false,
+            is_detaching: false,
+        }
+    }
+}
+
+impl Clients {
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Client> {
+        self.0.iter()
+    }
+
+    pub(super) fn staying(&self) -> impl Iterator<Item = &Client> {
+        self.iter().filter(|client| !client.is_leaving)
+    }
+
+    pub(super) fn get(&self, connection: ConnectionId) -> Option<&Client> {
+        self.iter().find(|client| client.connection == connection)
+    }
+
+    pub(super) fn get_mut(&mut self, connection: ConnectionId) -> Option<&mut Client> {
+        self.0.iter_mut().find(|client| client.connection == connection)
+    }
+
+    pub(super) fn add(&mut self, client: Client) {
+        self.0.push(client);
+    }
+
+    pub(super) fn remove(&mut self, connection: ConnectionId) {
+        self.0.retain(|client| client.connection != connection);
+    }
+
+    pub(super) fn mark_leaving(&mut self, connection: ConnectionId) {
+        self.get_mut(connection).into_iter().for_each(|client| client.is_leaving = true);
+    }
+
+    pub(super) fn mark_detaching(&mut self, connection: ConnectionId) {
+        self.get_mut(connection).into_iter().for_each(|client| client.is_detaching = true);
+    }
+
+    /// The connections whose callbacks take part in the chain.
+    pub(super) fn with_callbacks(&self) -> Vec<ConnectionId> {
+        self.staying().filter(|client| client.wants_hooks).map(|client| client.connection).collect()
+    }
+
+    /// Whether a hook call on this connection has certainly been answered on an earlier one.
+    ///
+    /// The runtime asks one client after another, and its calls carry no id that would tell.
+    pub(super) fn is_asked_after_another(&self, connection: ConnectionId) -> bool {
+        let mut earlier = self.iter().take_while(|client| client.connection != connection);
+        earlier.any(|client| !client.is_detaching)
+    }
+}

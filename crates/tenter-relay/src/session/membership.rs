@@ -1,0 +1,179 @@
+//! Clients joining and leaving a session.
+//!
+//! A create or resume overlaps with no other change, so the relay and the runtime always agree on
+//! who is attached, and in which order.
+
+use std::collections::VecDeque;
+
+use serde_json::Value;
+
+use super::clients::Client;
+use super::departure::{Departure, LeaveCause};
+use super::hook_call::HookCall;
+use super::shared::Shared;
+use crate::interface::{Address, Completion, ConnectionId, Effect, Owner, Ticket};
+use crate::request::{Request, RequestKind};
+
+#[derive(Default)]
+pub(super) struct Membership {
+    waiting: VecDeque<Change>,
+    /// The create or resume that the runtime has yet to answer.
+    joining: Option<(Ticket, Request)>,
+    departures: Vec<Departure>,
+}
+
+enum Change {
+    Join(Request),
+    Leave(ConnectionId, LeaveCause),
+}
+
+impl Membership {
+    pub(super) fn join(&mut self, request: Request) {
+        self.waiting.push_back(Change::Join(request));
+    }
+
+    pub(super) fn close(&mut self, request: Request) {
+        self.waiting
+            .push_back(Change::Leave(request.connection, LeaveCause::Request(request.message)));
+    }
+
+    /// A peer has gone or is about to, so the connection's waiting requests are refused.
+    pub(super) fn disconnect(
+        &mut self,
+        connection: ConnectionId,
+        cause: LeaveCause,
+        shared: &mut Shared,
+    ) {
+        for change in std::mem::take(&mut self.waiting) {
+            match change {
+                Change::Join(Request { connection: from, message, .. })
+                | Change::Leave(from, LeaveCause::Request(message))
+                    if from == connection =>
+                {
+                    shared.out.refuse(connection, &message, &cause.to_string());
+                }
+                change => self.waiting.push_back(change),
+            }
+        }
+        match self.departures.iter_mut().find(|departure| departure.connection == connection) {
+            Some(departure) => departure.limit_wait(shared),
+            None => self.waiting.push_front(Change::Leave(connection, cause)),
+        }
+    }
+
+    /// The runtime has called `sessionEnd`. This does not wait its turn, since the runtime may be
+    /// serving one of the changes before it.
+    pub(super) fn runtime_ends_session(&mut self, call: HookCall, shared: &mut Shared) {
+        let connection = call.connection;
+        if shared
+            .clients
+            .staying()
+            .any(|client| client.connection == connection && client.opens > 0)
+        {
+            self.departures.push(Departure::begin(
+                connection,
+                LeaveCause::Expired(Box::new(call)),
+                shared,
+            ));
+        } else {
+            shared.out.push(call.answer(Value::Null));
+        }
+    }
+
+    /// Whether the runtime is closing the session by itself.
+    pub(super) fn is_expiring(&self) -> bool {
+        self.departures.iter().any(Departure::is_expiry)
+    }
+
+    pub(super) fn owes_replies(&self) -> bool {
+        self.joining.is_some()
+    }
+
+    /// Takes the requests that were waiting when the session closed.
+    pub(super) fn take_waiting(&mut self) -> Vec<Request> {
+        let request = |change| match change {
+            Change::Join(request) => Some(request),
+            Change::Leave(connection, LeaveCause::Request(message)) => {
+                Some(Request { connection, kind: RequestKind::Close, message })
+            }
+            Change::Leave(..) => None,
+        };
+        self.waiting.drain(..).filter_map(request).collect()
+    }
+
+    /// Returns the connection of a client that the runtime has refused.
+    pub(super) fn complete(
+        &mut self,
+        done: Ticket,
+        completion: Completion,
+        shared: &mut Shared,
+    ) -> Option<ConnectionId> {
+        if let Some(departure) = self.departures.iter_mut().find(|departure| departure.awaits(done))
+        {
+            departure.complete(done, completion, shared);
+            return None;
+        }
+        let Completion::Reply(reply) = completion else { return None };
+        let (_, Request { connection, message, .. }) =
+            self.joining.take_if(|(ticket, _)| *ticket == done)?;
+        let is_accepted = !reply.is_error();
+        shared.out.send_to_application(connection, reply.addressed_to(&message));
+        let client = shared.clients.get_mut(connection)?;
+        client.opens += usize::from(is_accepted);
+        (client.opens == 0).then_some(connection)
+    }
+
+    /// Begins the changes that need not wait any longer.
+    pub(super) fn begin_changes(&mut self, shared: &mut Shared) {
+        while self.joining.is_none()
+            && let Some(change) = self.waiting.pop_front()
+        {
+            let is_leaving =
+                |connection| shared.clients.get(connection).map(|client| client.is_leaving);
+            match change {
+                Change::Join(request) if self.departures.is_empty() => {
+                    self.begin_join(request, shared)
+                }
+                Change::Leave(connection, cause) if is_leaving(connection) == Some(false) => {
+                    self.departures.push(Departure::begin(connection, cause, shared));
+                }
+                Change::Leave(connection, LeaveCause::Request(request))
+                    if is_leaving(connection).is_none() =>
+                {
+                    shared.out.forward(connection, request);
+                }
+                Change::Join(_) | Change::Leave(_, LeaveCause::Request(_)) => {
+                    self.departures.iter_mut().for_each(|departure| departure.limit_wait(shared));
+                    return self.waiting.push_front(change);
+                }
+                Change::Leave(..) => {}
+            }
+        }
+    }
+
+    /// Advances the departures, and returns the connection of a client that has left.
+    pub(super) fn advance(&mut self, is_quiet: bool, shared: &mut Shared) -> Option<ConnectionId> {
+        self.departures.iter_mut().for_each(|departure| departure.advance(is_quiet, shared));
+        let done = self.departures.extract_if(.., |departure| departure.is_done()).next();
+        done.map(|departure| departure.connection)
+    }
+
+    /// The client is added at once, since events and hook calls may come before the reply.
+    fn begin_join(&mut self, mut request: Request, shared: &mut Shared) {
+        let (connection, mut params) = (request.connection, request.params());
+        if shared.clients.get(connection).is_none() {
+            shared.clients.add(Client::new(connection));
+            shared.streams.add(connection, shared.out.timestamp());
+            shared.out.push(Effect::Claim(shared.out.key, shared.id.clone()));
+        }
+        if let Some(client) = shared.clients.get_mut(connection) {
+            client.wants_hooks = params["hooks"] == true;
+            client.grants_permissions = params["requestPermission"] == true;
+        }
+        params["hooks"] = true.into();
+        let mut message = request.take_message();
+        message.set("params", &params);
+        let ticket = shared.out.request(Owner::Membership, Address::Runtime(connection), message);
+        self.joining = Some((ticket, request));
+    }
+}

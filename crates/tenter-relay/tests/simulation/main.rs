@@ -1,0 +1,55 @@
+//! A seeded simulation of the relay between several applications and a runtime.
+//!
+//! Each seed chooses what the peers do, and in which order their messages, the hooks and the timers
+//! arrive. `TENTER_SEEDS=100..200` runs other seeds. A single one, as in `TENTER_SEEDS=7`, also
+//! prints every message.
+
+mod application;
+mod chain;
+mod checks;
+mod random;
+mod runtime;
+mod shell;
+mod world;
+
+use std::ops::Range;
+use std::panic::catch_unwind;
+use std::thread;
+
+use crate::checks::Coverage;
+use crate::world::World;
+
+const SEEDS: Range<u64> = 0..2000;
+
+#[test]
+fn the_relay_keeps_its_promises_in_any_order_of_events() {
+    let seeds = std::env::var("TENTER_SEEDS").map_or(SEEDS, |seeds| parse_seeds(&seeds));
+    let count = seeds.end - seeds.start;
+    let threads = thread::available_parallelism().map_or(1, usize::from);
+    let run_share = |first: usize| {
+        let mut coverage = Coverage::default();
+        for seed in seeds.clone().skip(first).step_by(threads) {
+            let run = catch_unwind(|| World::new(seed, count == 1).run());
+            coverage.add(run.unwrap_or_else(|_| panic!("to repeat this, set TENTER_SEEDS={seed}")));
+        }
+        coverage
+    };
+    let mut coverage = Coverage::default();
+    thread::scope(|scope| {
+        let shares =
+            Vec::from_iter((0..threads).map(|first| scope.spawn(move || run_share(first))));
+        shares.into_iter().for_each(|share| coverage.add(share.join().expect("a seed failed")));
+    });
+    println!("{count} seeds: {coverage:?}");
+    if count >= SEEDS.end {
+        coverage.assert_complete();
+    }
+}
+
+fn parse_seeds(text: &str) -> Range<u64> {
+    let number = |text: &str| text.parse::<u64>().expect("TENTER_SEEDS is N or N..M");
+    match text.split_once("..") {
+        Some((start, end)) => number(start)..number(end),
+        None => number(text)..number(text) + 1,
+    }
+}
