@@ -10,10 +10,11 @@ use tenter_hooks::{
 use crate::{Call, Layers, MarkerGuard, Note};
 
 pub(crate) fn open(layers: Layers, as_file_hook: bool) -> Result<SessionPolicy, Note> {
+    let layers = Arc::new(layers);
     let (masker, data) = (layers.masker()?, layers.places.data());
     let markers = MarkerGuard::in_data(masker.clone(), data);
     let mut hooks: Vec<Arc<dyn Hook>> = vec![
-        Arc::new(Rules { layers: layers.clone(), markers }),
+        Arc::new(Rules { layers: Arc::clone(&layers), markers }),
         Arc::new(layers.context()),
         Arc::new(layers.recovery()),
     ];
@@ -49,7 +50,7 @@ fn notice(layers: &Layers) -> Option<Notice> {
 
 /// The layers' rules, prompt blocks and shortcuts, the guard, and the check for markers.
 struct Rules {
-    layers: Layers,
+    layers: Arc<Layers>,
     markers: MarkerGuard,
 }
 

@@ -8,8 +8,8 @@ use tenter_home::Project;
 use crate::checkout::Checkout;
 use crate::journal::{Author, Event, Id};
 use crate::running::{CallKey, Running};
-use crate::skip::is_in_tool_folder;
-use crate::state::State;
+use crate::skip::{Skip, is_in_tool_folder};
+use crate::state::{State, Summary};
 use crate::status::now;
 use crate::tree::Lookup;
 use crate::update::{Update, is_too_wide};
@@ -88,6 +88,18 @@ impl Store {
         Ok(Begun { id, not_kept })
     }
 
+    /// Whether any call has had a checkpoint here and has not been seen to end. This is cheap.
+    pub fn has_running_calls(&self, project: &Project) -> bool {
+        Summary::read(&self.checkout_folder(project)).is_some_and(|summary| summary.running > 0)
+    }
+
+    /// Whether `path` is left out on purpose, as far as its names tell.
+    pub fn never_keeps(&self, project: &Project, path: &Path) -> bool {
+        let skip = Skip::new(project.root(), &self.real_data(), &self.settings.exclude);
+        let path = key(project.root(), path);
+        is_in_tool_folder(&path) || skip.is_off_limits(&path)
+    }
+
     /// Records what a call changed. `None` if no checkpoint was made before it.
     pub fn finish(
         &self,
@@ -95,7 +107,7 @@ impl Store {
         key: &CallKey,
         deadline: Instant,
     ) -> Result<Option<Finished>, Error> {
-        if !State::file(&self.checkout_folder(project)).exists() {
+        if !self.has_running_calls(project) {
             return Ok(None);
         }
         let mut update = self.update(project, deadline)?;

@@ -14,6 +14,7 @@ use crate::state::State;
 use crate::status::{Status, now};
 use crate::tree::Tree;
 
+const JOURNAL: &str = "journal";
 const LOCK_POLL: Duration = Duration::from_millis(2);
 
 /// A checkout's checkpoints, locked. Nothing but copies is stored until [`Checkout::commit`].
@@ -44,7 +45,7 @@ impl Checkout {
         if is_new {
             tenter_home::create_private(&folder.join("objects")).map_err(at(folder))?;
             // Without its state, a checkout starts a new tree and keeps its history.
-            checkout.state.journal_bytes = journal::read(&checkout.journal_bytes()?).1 as u64;
+            checkout.state.journal_bytes = journal::read(&read_journal(folder)?).1 as u64;
         } else if checkout.state.base > 0 {
             let changed = std::mem::take(&mut checkout.state.changed_folders);
             let base = fs::read(checkout.base_file()).ok();
@@ -68,7 +69,7 @@ impl Checkout {
 
     /// The committed records.
     pub(crate) fn journal(&self) -> Result<Vec<Record>, Error> {
-        let mut bytes = self.journal_bytes()?;
+        let mut bytes = read_journal(&self.folder)?;
         bytes.truncate(self.state.journal_bytes as usize);
         Ok(journal::read(&bytes).0)
     }
@@ -91,6 +92,7 @@ impl Checkout {
         }
         let state = &mut self.state;
         state.summary.root = self.root.clone().into();
+        state.summary.running = state.running.len();
         state.summary.bytes =
             state.object_bytes + space_for(state.journal_bytes) + space_for(state.base_bytes);
         state.changed_folders = std::mem::take(&mut self.tree.changed);
@@ -124,20 +126,21 @@ impl Checkout {
         Ok(())
     }
 
-    fn journal_bytes(&self) -> Result<Vec<u8>, Error> {
-        let file = self.journal_file();
-        match fs::read(&file) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
-            read => read.map_err(at(&file)),
-        }
-    }
-
     fn journal_file(&self) -> PathBuf {
-        self.folder.join("journal")
+        self.folder.join(JOURNAL)
     }
 
     fn base_file(&self) -> PathBuf {
         self.folder.join(format!("tree-{}", self.state.base))
+    }
+}
+
+/// The journal's bytes, the uncommitted ones included.
+pub(crate) fn read_journal(folder: &Path) -> Result<Vec<u8>, Error> {
+    let file = folder.join(JOURNAL);
+    match fs::read(&file) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+        read => read.map_err(at(&file)),
     }
 }
 

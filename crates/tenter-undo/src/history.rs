@@ -8,8 +8,8 @@ use std::time::{Duration, Instant, SystemTime};
 
 use tenter_home::Project;
 
-use crate::checkout::Checkout;
-use crate::journal::{Author, Event, Id, Record};
+use crate::checkout::{Checkout, read_journal};
+use crate::journal::{self, Author, Event, Id, Record};
 use crate::node::Change;
 use crate::objects::ObjectId;
 use crate::status::to_system_time;
@@ -80,16 +80,30 @@ impl Store {
         let mut histories = Vec::new();
         for (folder, summary) in self.checkouts_of(project) {
             let root = PathBuf::from(summary.root);
-            let mut update = self.update_for_person(&folder, &root)?;
-            // No hook has looked at the changes of a call that was interrupted.
-            if root == project.root() || !update.checkout.state.running.is_empty() {
-                update.scan(None, &[]);
-                update.commit()?;
-            }
-            let checkpoints = checkpoints(&root, update.checkout.journal()?);
+            let records = match self.current_journal(&folder, &root, root == project.root()) {
+                // In an agent's sandbox the store is read-only, and the agent may still list it.
+                Err(Error::Store { .. }) => journal::read(&read_journal(&folder)?).0,
+                records => records?,
+            };
+            let checkpoints = checkpoints(&root, records);
             histories.push(History { folder, root, checkpoints });
         }
         Ok(histories)
+    }
+
+    fn current_journal(
+        &self,
+        folder: &Path,
+        root: &Path,
+        is_own: bool,
+    ) -> Result<Vec<Record>, Error> {
+        let mut update = self.update_for_person(folder, root)?;
+        // No hook has looked at the changes of a call that was interrupted.
+        if is_own || !update.checkout.state.running.is_empty() {
+            update.scan(None, &[]);
+            update.commit()?;
+        }
+        update.checkout.journal()
     }
 
     pub(crate) fn update_for_person(

@@ -40,7 +40,9 @@ pub(crate) struct Job {
     pub(crate) path: PathBuf,
     pub(crate) status: Status,
     pub(crate) repository: Option<Arc<Repository>>,
-    /// What the path held at the last scan, and afterwards the result.
+    /// The file at this path at the last scan.
+    pub(crate) previous: Option<(Status, Content)>,
+    /// The result.
     pub(crate) content: Option<Content>,
 }
 
@@ -109,6 +111,14 @@ impl Keeper<'_> {
             {
                 Content::Missing(Reason::Changing)
             }
+            // After `chmod 000` the content is still the one that was kept.
+            Err(Reason::Unreadable) => {
+                let is_same = |old: &Status| {
+                    Status { mode: old.mode, changed: old.changed, ..job.status } == *old
+                };
+                let kept = job.previous.filter(|(old, _)| is_same(old));
+                kept.map_or(Content::Missing(Reason::Unreadable), |(_, content)| content)
+            }
             copied => copied.unwrap_or_else(Content::Missing),
         }
     }
@@ -125,7 +135,8 @@ impl Keeper<'_> {
         let size = bytes.len() as u64;
         let id = ObjectId::of_stream(&bytes[..], size, &mut io::sink(), None);
         let id = id.or(Err(Reason::Unreadable))?;
-        if job.content == Some(Content::Git(id)) || (indexed == Some(id) && self.is_committed(job))
+        if job.previous.is_some_and(|(_, content)| content == Content::Git(id))
+            || (indexed == Some(id) && self.is_committed(job))
         {
             return Ok(Content::Git(id));
         }

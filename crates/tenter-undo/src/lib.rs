@@ -49,6 +49,7 @@ mod sqlite;
 mod state;
 mod status;
 mod store;
+mod timeline;
 mod tree;
 mod update;
 mod walk;

@@ -14,9 +14,10 @@ use crate::objects::Objects;
 use crate::running::PathSet;
 use crate::select::{Request, Selection};
 use crate::status::{Kind, Status};
+use crate::timeline::Timeline;
 use crate::tree::Lookup;
 use crate::update::Update;
-use crate::{Author, Error, Id, Reason, Store, sqlite};
+use crate::{Error, Id, Reason, Store, sqlite};
 
 /// What an undo would do in one checkout.
 pub struct Plan {
@@ -117,24 +118,18 @@ impl Store {
         let (present, _) = update.present(paths.iter().map(PathBuf::as_path));
         update.commit()?;
 
-        let mut outcomes: Vec<_> = paths
-            .into_iter()
-            .zip(present)
-            .map(|(path, present)| {
-                let (wanted, is_changed_since) = match (request.staged, keys.is_empty()) {
-                    (true, _) => {
-                        (staged_node(checkpoints[0], &path, present.as_ref(), &update), false)
-                    }
-                    (false, false) => (timeline.at_start(&path, &present), false),
-                    (false, true) => timeline.take_back(&path, &present),
-                };
-                Outcome::new(
-                    Change { path: path.into(), before: present, after: wanted },
-                    is_changed_since,
-                    &update,
-                )
-            })
-            .collect();
+        let outcome = |(path, present): (PathBuf, Option<Node>)| {
+            let (wanted, is_changed_since) = if request.staged {
+                (staged_node(checkpoints[0], &path, present.as_ref(), &update), false)
+            } else if keys.is_empty() {
+                timeline.take_back(&path, &present)
+            } else {
+                (timeline.at_start(&path, &present), false)
+            };
+            let change = Change { path: path.into(), before: present, after: wanted };
+            Outcome::new(change, is_changed_since, &update)
+        };
+        let mut outcomes: Vec<_> = paths.into_iter().zip(present).map(outcome).collect();
         if keys.is_empty() {
             keep_databases_whole(&mut outcomes);
         }
@@ -166,109 +161,26 @@ impl Store {
 }
 
 impl Update<'_> {
-    /// What is at each path now, with its content kept, and those that the scan does not reach.
+    /// What is at each path now, with its content kept, and those that the scan did not keep.
     pub(crate) fn present<'p>(
         &mut self,
         paths: impl Iterator<Item = &'p Path> + Clone,
     ) -> (Vec<Option<Node>>, NamedFiles) {
-        let (mut unreached, mut refused) = (NamedFiles::default(), NamedFiles::default());
-        let mut finder = self.checkout.tree.finder();
-        let mut look_up = |path: &Path| {
+        let (mut unreached, mut finder) = (NamedFiles::default(), self.checkout.tree.finder());
+        let look_up = |path: &Path| {
             match if self.is_scanned { finder.find(path) } else { Lookup::Unknown } {
-                Lookup::Known(Some(node)) if node.missing() == Some(Reason::StoreFull) => {
-                    refused.add_alone(path);
-                }
+                Lookup::Known(Some(node)) if node.missing() == Some(Reason::StoreFull) => {}
                 Lookup::Known(node) => return node,
-                _ => unreached.add_alone(path),
+                Lookup::Skipped | Lookup::Unknown => {}
             }
+            unreached.add_alone(path);
             None
         };
-        let known: Vec<_> = paths.clone().map(&mut look_up).collect();
+        let known: Vec<_> = paths.clone().map(look_up).collect();
         self.scan_named(&mut unreached);
-        self.scan_named(&mut refused);
-        let present = paths.zip(known).map(|(path, known)| {
-            known.or_else(|| unreached.node(path).or(refused.node(path)).cloned())
-        });
+        let present =
+            paths.zip(known).map(|(path, known)| known.or_else(|| unreached.node(path).cloned()));
         (present.collect(), unreached)
-    }
-}
-
-/// The changes to each path since the first selected checkpoint, oldest first.
-struct Timeline<'a>(BTreeMap<&'a Path, Vec<Moment<'a>>>);
-
-struct Moment<'a> {
-    change: &'a Change,
-    is_selected: bool,
-    /// An undo that was killed made it, and the next try goes on from there.
-    is_interrupted_undo: bool,
-}
-
-impl<'a> Timeline<'a> {
-    fn new(Selection { history, checkpoints: selected }: &Selection<'a>) -> Self {
-        let ids: BTreeSet<_> = selected.iter().map(|checkpoint| checkpoint.began).collect();
-        let batches = history.checkpoints.iter().flat_map(|checkpoint| {
-            checkpoint.batches.iter().map(move |(place, changes)| (*place, checkpoint, changes))
-        });
-        let mut batches: Vec<_> =
-            batches.filter(|(place, ..)| *place > selected[0].began).collect();
-        batches.sort_by_key(|(place, ..)| *place);
-        let mut timeline = BTreeMap::<_, Vec<_>>::new();
-        for (_, checkpoint, changes) in batches {
-            let is_selected = ids.contains(&checkpoint.began);
-            let is_interrupted_undo =
-                matches!(checkpoint.author, Author::Undo { .. }) && !checkpoint.is_finished;
-            for change in changes {
-                let moment = Moment { change, is_selected, is_interrupted_undo };
-                timeline.entry(change.path()).or_default().push(moment);
-            }
-        }
-        Self(timeline)
-    }
-
-    /// The paths to look at, sorted: those that the selection changed, and their databases' files.
-    fn paths(&self, asked_for: &[PathBuf]) -> Vec<PathBuf> {
-        let within = PathSet::new(asked_for);
-        let changed = self.0.keys().filter(|path| self.is_selected(path));
-        let changed = changed.filter(|path| asked_for.is_empty() || within.covers(path));
-        let mut paths = BTreeSet::new();
-        for path in changed.copied().chain(asked_for.iter().map(PathBuf::as_path)) {
-            let database = sqlite::database_of(path).unwrap_or_else(|| path.to_owned());
-            let members = sqlite::journals_of(&database).into_iter().chain([database]);
-            paths.extend(members.filter(|member| self.0.contains_key(member.as_path())));
-        }
-        paths.into_iter().collect()
-    }
-
-    fn is_selected(&self, path: &Path) -> bool {
-        self.0[path].iter().any(|moment| moment.is_selected)
-    }
-
-    /// What was at the path at the first selected checkpoint.
-    fn at_start(&self, path: &Path, present: &Option<Node>) -> Option<Node> {
-        self.0[path].first().map_or(present, |moment| &moment.change.before).clone()
-    }
-
-    /// Takes back the selected changes from the latest on, until one is found to have been built
-    /// on by someone else. Returns the state reached, and whether that happened.
-    fn take_back(&self, path: &Path, present: &Option<Node>) -> (Option<Node>, bool) {
-        let moments = self.0[path].iter().skip_while(|moment| !moment.is_selected);
-        let own = moments.filter(|moment| moment.is_selected || moment.is_interrupted_undo);
-        let own: Vec<_> = own.map(|moment| moment.change).collect();
-        let start =
-            own.first().map_or_else(|| self.at_start(path, present), |it| it.before.clone());
-        if same(present.as_ref(), start.as_ref()) || sqlite::is_index(path) {
-            return (start, false);
-        }
-        let mut state = present;
-        for change in own.iter().rev() {
-            if same(state.as_ref(), change.after.as_ref()) {
-                state = &change.before;
-            } else if !same(state.as_ref(), change.before.as_ref()) {
-                return (state.clone(), true);
-            }
-        }
-        // With no change of its own, this is a database's other file, which someone else wrote.
-        (state.clone(), own.is_empty())
     }
 }
 

@@ -32,13 +32,15 @@ struct Pass {
     /// The space still to be freed by removing old copies of at least `smallest` bytes.
     excess: u64,
     smallest: u64,
+    /// Copies that were in use after this stay.
+    spared: Time,
 }
 
 impl Store {
     /// Removes the checkpoints of every project from before `before`, and old copies if the store
     /// is nearly full. Returns the disk space that this freed.
     pub fn prune(&self, before: SystemTime) -> Result<u64, Error> {
-        self.prune_until(to_time(before), None)
+        self.prune_until(to_time(before), now() - SPARED, None)
     }
 
     /// How many checkpoints [`prune`](Self::prune) would remove.
@@ -63,12 +65,21 @@ impl Store {
         }
         // Nobody is waiting for this, and `doctor` reports a store that is too full.
         if replace(&marker, &[]).is_ok() && (last.is_some() || is_full) {
-            let _ = self.prune_until(now() - nanoseconds(self.settings.keep), Some(deadline));
+            let _ = self.prune_until(
+                now() - nanoseconds(self.settings.keep),
+                now() - SPARED,
+                Some(deadline),
+            );
         }
     }
 
     /// With a deadline, a checkout that is in use is passed over.
-    fn prune_until(&self, before: Time, deadline: Option<Instant>) -> Result<u64, Error> {
+    fn prune_until(
+        &self,
+        before: Time,
+        spared: Time,
+        deadline: Option<Instant>,
+    ) -> Result<u64, Error> {
         let bytes = self.used_bytes();
         for (limits, smallest) in [(LARGE_COPIES, SMALL_FILE + 1), (SMALL_COPIES, 0)] {
             let used = self.used_bytes();
@@ -76,7 +87,7 @@ impl Store {
             if excess == 0 && smallest == 0 {
                 break;
             }
-            let mut pass = Pass { before, excess, smallest };
+            let mut pass = Pass { before, excess, smallest, spared };
             let mut all: Vec<_> = self
                 .checkout_folders()
                 .map(|it| (Summary::read(&it).unwrap_or_default(), it))
@@ -129,7 +140,7 @@ impl Pass {
         checkout.state.object_bytes = 0;
         for (id, space) in copies {
             let is_evicted =
-                |&used: &Time| self.excess > 0 && space >= self.smallest && used < now() - SPARED;
+                |&used: &Time| self.excess > 0 && space >= self.smallest && used < self.spared;
             if uses.get(&id).is_none_or(is_evicted) {
                 fs::remove_file(checkout.objects.path(id)).map_err(at(&checkout.folder))?;
                 self.excess = self.excess.saturating_sub(space);
@@ -180,4 +191,39 @@ fn last_uses(checkout: &Checkout, records: &[Record]) -> HashMap<ObjectId, Time>
     let present = checkout.tree.nodes().filter_map(|node| id(&node)).chain(named).chain(staged);
     uses.extend(present.map(|id| (id, Time::MAX)));
     uses
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use tenter_home::Project;
+
+    use super::*;
+    use crate::{Because, Call, Request, Settings};
+
+    #[test]
+    fn a_full_store_gives_up_old_large_copies_and_keeps_small_and_present_ones() {
+        let [data, folder] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let files = [("small", 10), ("large", 2 << 20), ("present", 2 << 20)];
+        for (name, size) in files {
+            fs::write(folder.path().join(name), vec![name.as_bytes()[0]; size]).unwrap();
+        }
+        let settings = Settings { prune_near_bytes: 5 << 20, ..Settings::default() };
+        let (store, project) = (Store::new(data.path(), settings), Project::find(folder.path()));
+        let call = Call { may_write_elsewhere: true, ..Call::default() };
+        let deadline = Instant::now() + Duration::from_secs(600);
+        store.begin(&project, call.clone(), deadline).unwrap();
+        files[..2].iter().for_each(|(name, _)| fs::remove_file(folder.path().join(name)).unwrap());
+        store.finish(&project, &call.key, deadline).unwrap();
+
+        assert_eq!(store.prune(SystemTime::UNIX_EPOCH).unwrap(), 0, "what was just lost is spared");
+        assert_eq!(store.prune_until(0, now(), None).unwrap(), 2 << 20);
+        let plan = store.plan(&project, &Request::default()).unwrap().remove(0);
+        assert_eq!(plan.steps[0].path(), "small");
+        assert_eq!(
+            (plan.left[0].path.to_str(), &plan.left[0].because),
+            (Some("large"), &Because::CopyGone)
+        );
+    }
 }

@@ -52,6 +52,10 @@ impl Store {
             }
         }
 
+        // A call that was interrupted and is now taken back claims no later change.
+        for call in &mut update.checkout.state.running {
+            call.is_abandoned |= plan.undoes.contains(&call.id);
+        }
         let mut running = Running::new(None, now());
         running.writes = changes.iter().map(|change| change.path.clone()).collect();
         running.named = unreached;
@@ -60,7 +64,7 @@ impl Store {
 
         let contents = plan.contents();
         let mut writer = Writer { root: &plan.root, contents, left, cleared: HashSet::new() };
-        writer.apply(changes);
+        writer.apply(&changes);
         let (has_failed, Writer { left, .. }) = (writer.has_failed(), writer);
         let left_paths: HashSet<_> = left.iter().map(|left| left.path.as_path()).collect();
         let changed = plan.steps.iter().filter(|step| !left_paths.contains(step.path())).count();
@@ -87,20 +91,8 @@ struct Writer<'a> {
 
 impl Writer<'_> {
     /// Writes come before deletions, so that an undo that fails has taken nothing away.
-    fn apply(&mut self, changes: Vec<Change>) {
-        let mut groups = BTreeMap::<PathBuf, Vec<&Change>>::new();
-        for change in &changes {
-            let database = sqlite::database_of(change.path());
-            let database = database.filter(|database| {
-                groups
-                    .get(database)
-                    .is_some_and(|group| group.iter().chain([&change]).all(|it| is_of_files(it)))
-            });
-            groups
-                .entry(database.unwrap_or_else(|| change.path().into()))
-                .or_default()
-                .push(change);
-        }
+    fn apply(&mut self, changes: &[Change]) {
+        let groups = group_by_database(changes);
         let (mut waiting, mut deletions) = (Vec::new(), Vec::new());
         for group in groups.values() {
             let first = group[0];
@@ -133,6 +125,11 @@ impl Writer<'_> {
                 }
             }
         }
+        self.set_folder_modes(changes);
+    }
+
+    /// Comes last and goes from the bottom up, since a mode may forbid writing in the folder.
+    fn set_folder_modes(&mut self, changes: &[Change]) {
         for change in changes.iter().rev() {
             // A folder that stays against the plan gets back the mode that it had.
             let folder =
@@ -270,8 +267,17 @@ impl Writer<'_> {
     }
 }
 
-fn is_of_files(change: &Change) -> bool {
-    change.nodes().all(|node| node.content().is_some())
+/// Puts a database's journals after it in one group. Every other change is a group of its own.
+fn group_by_database(changes: &[Change]) -> BTreeMap<PathBuf, Vec<&Change>> {
+    let is_of_files = |change: &Change| change.nodes().all(|node| node.content().is_some());
+    let mut groups = BTreeMap::<PathBuf, Vec<&Change>>::new();
+    for change in changes {
+        let database = sqlite::database_of(change.path()).filter(|database| {
+            is_of_files(change) && groups.get(database).is_some_and(|group| is_of_files(group[0]))
+        });
+        groups.entry(database.unwrap_or_else(|| change.path().into())).or_default().push(change);
+    }
+    groups
 }
 
 fn put_folder(path: &Path, mode: u32) -> io::Result<()> {

@@ -67,8 +67,12 @@ impl Jobs {
             }
             (Kind::File, Some(old)) if is_current(old, status, keeper) => old.node.clone(),
             (Kind::File, _) => {
-                let content = old.and_then(|old| old.node.content());
-                self.0.push(Job { path, status, repository: repository.cloned(), content });
+                let previous = old.and_then(|old| match old.node {
+                    Node::File { status, content } => Some((status, content)),
+                    _ => None,
+                });
+                let repository = repository.cloned();
+                self.0.push(Job { path, status, repository, previous, content: None });
                 return Some(PendingNode::Job(self.0.len() - 1));
             }
         }))

@@ -90,8 +90,11 @@ impl Markers {
 
 impl Skip {
     pub(crate) fn new(root: &Path, data: &Path, exclude: &[String]) -> Self {
-        let exclude =
-            (!exclude.is_empty()).then(|| Search::from_overrides(exclude, Default::default()));
+        // git knows no `./`, and people write it.
+        let from_root =
+            |line: &String| line.strip_prefix("./").map_or(line.clone(), |it| format!("/{it}"));
+        let exclude = (!exclude.is_empty())
+            .then(|| Search::from_overrides(exclude.iter().map(from_root), Default::default()));
         Self { root: root.to_owned(), data: data.to_owned(), exclude }
     }
 

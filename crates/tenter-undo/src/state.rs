@@ -39,12 +39,14 @@ pub(crate) struct State {
     pub(crate) failed_walks: Option<FailedWalks>,
 }
 
-/// What other checkouts need to know of this one.
+/// What can be known of a checkout without its lock.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Summary {
     pub(crate) root: OsString,
     pub(crate) last_used: Time,
     pub(crate) bytes: u64,
+    /// How many calls are running.
+    pub(crate) running: usize,
 }
 
 /// Walks in a row that did not get through the checkout.

@@ -1,7 +1,7 @@
 //! Looks at a checkout, and records what has changed under whoever changed it.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::env;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -62,7 +62,10 @@ impl<'a> Update<'a> {
         let mut running = std::mem::take(&mut self.checkout.state.running);
         let named: Vec<_> =
             running.iter_mut().map(|call| self.scan_named(&mut call.named).changes).collect();
-        let changes = self.scan_tree(time, urgent);
+        let mut changes = self.scan_tree(time, urgent);
+        // A named file may have a copy that the scan of the checkout could not make.
+        let named_paths: HashSet<_> = named.iter().flatten().map(Change::path).collect();
+        changes.retain(|change| !named_paths.contains(change.path()));
 
         let busy = if changes.is_empty() { Vec::new() } else { self.busy_worktrees(time) };
         let attribution = Attribution::new(&running, ending, previous_scan, &busy);

@@ -92,9 +92,12 @@ fn that_ask_is_a_denial_where_nobody_can_be_asked_and_no_objection_with_the_guar
 
 #[test]
 fn with_no_usable_store_only_visible_destruction_asks() {
-    let rig = Rig::new("echo a > a; mkdir $TENTER_HOME; touch $TENTER_HOME/undo");
+    let rig = Rig::new("echo a > a; mkdir node_modules $TENTER_HOME; touch $TENTER_HOME/undo");
     assert!(rig.judge("rm a").unwrap().starts_with("ask"));
-    assert_eq!([rig.judge("make"), rig.judge("echo > new")], [None, None]);
+    assert_eq!(
+        ["make", "echo > new", "rm -r node_modules"].map(|it| rig.judge(it)),
+        [None, None, None]
+    );
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod effects;
 mod settings;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Instant;
 
 use tenter_home::{Home, Project};
@@ -11,9 +12,11 @@ use tenter_hooks::{
     CHECKPOINT_TIME, CheckpointOutcome, CheckpointReport, Checkpointer, ListedPath, PathList,
     SessionStep, ToolCall,
 };
-use tenter_rules::{AnalyzedCall, PathContext};
+use tenter_rules::AnalyzedCall;
 use tenter_undo::{Call, CallKey, Finished, Settings, Store};
 
+use crate::Layers;
+use crate::layers::path_context_of;
 use effects::Effects;
 
 /// How many of the paths that a checkpoint does not cover go into its record, and into an ask.
@@ -34,14 +37,16 @@ pub struct Checkpoints {
     data: Option<PathBuf>,
     settings: Settings,
     /// A call that would destroy something of which there is no copy becomes an `ask`.
-    objects: bool,
+    asks: bool,
+    /// The session's policy, which has already found the project and its places.
+    layers: Option<Arc<Layers>>,
 }
 
 impl Checkpoints {
     /// The default limits, and the store that `tenter undo` reads.
     pub fn new() -> Self {
         let data = Home::discover().ok().map(|home| home.data().to_owned());
-        Self { data, settings: Settings::default(), objects: true }
+        Self { data, settings: Settings::default(), asks: true, layers: None }
     }
 
     /// Uses the store that `tenter undo` reads when `TENTER_HOME` is `folder`.
@@ -80,7 +85,10 @@ impl Checkpoints {
                 )
             }
             Err(cause) => {
-                let destroyed = effects.destroyed(project).map(|path| listed(path, &cause));
+                let is_wanted =
+                    |path: &&Path| !self.store().is_ok_and(|it| it.never_keeps(project, path));
+                let destroyed =
+                    effects.destroyed(project).filter(is_wanted).map(|path| listed(path, &cause));
                 (None, vec![listed(".".as_ref(), &cause)], destroyed.collect())
             }
         };
@@ -89,14 +97,14 @@ impl Checkpoints {
         let not_kept = PathList { count, paths: not_kept };
         CheckpointOutcome {
             report: Some(CheckpointReport { id, not_kept, changed: PathList::default() }),
-            objection: (self.objects && !at_stake.is_empty()).then(|| objection(&at_stake)),
+            objection: (self.asks && !at_stake.is_empty()).then(|| objection(&at_stake)),
         }
     }
 
     /// A call can move its own working directory, so its checkpoint may be in either checkout.
-    fn after(&self, projects: &[&Project], key: &CallKey) -> Option<CheckpointReport> {
+    fn after(&self, projects: &[Project], key: &CallKey) -> Option<CheckpointReport> {
         let (store, deadline) = (self.store().ok()?, deadline());
-        let finish = |project: &&Project| store.finish(project, key, deadline).transpose();
+        let finish = |project: &Project| store.finish(project, key, deadline).transpose();
         Some(match projects.iter().find_map(finish)? {
             Ok(Finished { changed_count: 0, .. }) => return None,
             Ok(Finished { id, changed, changed_count }) => {
@@ -122,29 +130,38 @@ impl Default for Checkpoints {
 
 impl Checkpointer for Checkpoints {
     fn step(&self, session_id: &str, folder: &Path, step: &SessionStep) -> CheckpointOutcome {
-        let home = Project::find(folder);
+        let home =
+            self.layers.as_ref().map_or_else(|| Project::find(folder), |it| it.project.clone());
         let (SessionStep::BeforeCall(call) | SessionStep::AfterCall(call)) = step else {
             // If this fails, the next call's checkpoint fails too, and says why.
             let _ = self.store().map(|store| store.end_turn(&home, session_id, deadline()));
             return CheckpointOutcome::default();
         };
-        let context = PathContext::discover(home.root());
-        let analysis = AnalyzedCall::analyze(&call.tool_use, None, &call.origin.cwd, &context).ok();
-        if analysis.as_ref().is_some_and(AnalyzedCall::is_read_only) {
+        // The worktree that the call runs in, then the one that the session started in.
+        let checkouts = || {
+            let here = (call.origin.cwd != home.root())
+                .then(|| Project::find(&folder.join(&call.origin.cwd)));
+            let worktree = here.filter(|here| here.id() == home.id() && *here != home);
+            Vec::from_iter(worktree.into_iter().chain([home.clone()]))
+        };
+        let is_after = matches!(step, SessionStep::AfterCall(_));
+        let is_running = |store: Store| checkouts().iter().any(|it| store.has_running_calls(it));
+        if is_after && !self.store().is_ok_and(is_running) {
             return CheckpointOutcome::default();
         }
-        let here = Project::find(&folder.join(&call.origin.cwd));
-        let worktree = Some(&here).filter(|here| here.id() == home.id() && **here != home);
-        let key = key(session_id, call);
-        match step {
-            SessionStep::BeforeCall(_) => {
-                let effects = Effects { call, analysis: analysis.as_ref() };
-                self.before(worktree.unwrap_or(&home), key, &effects)
-            }
-            _ => {
-                let projects: Vec<_> = worktree.into_iter().chain([&home]).collect();
-                CheckpointOutcome { report: self.after(&projects, &key), objection: None }
-            }
+        let context = match &self.layers {
+            Some(layers) => layers.path_context(),
+            None => &path_context_of(&home),
+        };
+        let analysis = AnalyzedCall::analyze(&call.tool_use, None, &call.origin.cwd, context).ok();
+        if analysis.as_ref().is_some_and(AnalyzedCall::is_read_only) {
+            CheckpointOutcome::default()
+        } else if is_after {
+            let report = self.after(&checkouts(), &key(session_id, call));
+            CheckpointOutcome { report, objection: None }
+        } else {
+            let effects = Effects { call, analysis: analysis.as_ref() };
+            self.before(&checkouts()[0], key(session_id, call), &effects)
         }
     }
 }

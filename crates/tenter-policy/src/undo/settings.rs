@@ -1,5 +1,6 @@
 //! How the layers' `[undo]` tables combine.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use tenter_undo::{Settings, Store};
@@ -23,14 +24,19 @@ impl Layers {
         Some(Store::new(self.places.data()?, self.undo_settings()))
     }
 
-    pub(crate) fn checkpoints(&self) -> Option<Checkpoints> {
+    pub(crate) fn checkpoints(self: &Arc<Self>) -> Option<Checkpoints> {
         let data = self.places.data().filter(|_| self.makes_checkpoints())?;
         // Whoever has switched the guard off, or is only trying it out, expects no objections.
         let modes = || {
             self.enforced().filter(|it| it.is_trusted()).filter_map(|layer| layer.file.guard.mode)
         };
-        let objects = modes().next().is_none() || modes().any(|mode| mode == GuardMode::Enforce);
-        Some(Checkpoints { data: Some(data.to_owned()), settings: self.undo_settings(), objects })
+        let asks = modes().next().is_none() || modes().any(|mode| mode == GuardMode::Enforce);
+        Some(Checkpoints {
+            data: Some(data.to_owned()),
+            settings: self.undo_settings(),
+            asks,
+            layers: Some(Arc::clone(self)),
+        })
     }
 
     /// The highest layer that asks for checkpoints. Those below it can only have more kept.

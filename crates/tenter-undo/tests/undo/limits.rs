@@ -32,8 +32,11 @@ fn a_full_store_keeps_named_files_first_and_does_not_stop_an_undo() {
     let expected = world.snapshot();
     let begun = world.run(&world.naming("one", &["named"]), "seq 8000 > named");
     assert_eq!(begun.not_kept, [not_kept("other", Reason::StoreFull)]);
-    assert_eq!(world.undo(Target::Last), []);
-    assert!(world.snapshot() == expected);
+    let (changed, (undo, left)) = (world.snapshot(), world.restore(&Request::default()));
+    assert!(left.is_empty() && world.snapshot() == expected);
+    world.store.prune(SystemTime::UNIX_EPOCH).unwrap();
+    assert_eq!(world.undo(before(undo.unwrap())), []);
+    assert!(world.snapshot() == changed);
 }
 
 #[test]
@@ -49,7 +52,7 @@ fn what_there_was_no_time_for_is_reported_and_kept_at_the_next_call() {
 #[test]
 fn excluded_paths_are_neither_copied_nor_reported() {
     let settings =
-        Settings { exclude: vec!["raw/**".into(), "*.key".into()], ..Settings::default() };
+        Settings { exclude: vec!["./raw/**".into(), "*.key".into()], ..Settings::default() };
     let world = World::plain("mkdir raw d; echo EXCLUDED | tee raw/a > d/b.key").with(settings);
     assert_eq!(world.run(&world.naming("one", &["raw/a", "d/b.key"]), "true").not_kept, []);
     assert!(!world.stores("EXCLUDED"));
@@ -108,4 +111,13 @@ fn a_damaged_store_loses_no_more_than_is_damaged_and_restores_nothing_wrong() {
     world.call("true");
     assert_eq!(world.undo(Target::Last), [("a".into(), Because::Damaged)]);
     assert_eq!([world.read("a"), world.read("b")], [None, Some("b".into())]);
+}
+
+#[test]
+fn a_store_that_cannot_be_written_can_still_be_listed() {
+    let world = World::plain("echo a > a");
+    let id = world.call("rm a").id;
+    world.sh("cd ../data/undo/v1/*/*/; rm lock; mkdir lock");
+    assert_eq!(world.store.checkpoints(&world.project()).unwrap()[0].id, id);
+    assert!(world.store.plan(&world.project(), &Request::default()).is_err());
 }

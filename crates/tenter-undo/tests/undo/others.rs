@@ -61,7 +61,11 @@ fn an_interrupted_call_is_undone_and_a_refused_one_claims_nothing_after_its_turn
     world.sh("rm a");
     world.undo(Target::Last);
     assert_eq!(world.read("a").unwrap(), "0");
+    world.sh("echo person > b");
+    world.undo(session("one"));
+    assert_eq!(world.read("b").unwrap(), "person");
 
+    world.begin(&script_call("one"));
     world.store.end_turn(&world.project(), "one", deadline()).unwrap();
     world.sh("echo person > a");
     assert_eq!(world.restore(&Request::default()).0, None);

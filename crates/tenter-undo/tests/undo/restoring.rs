@@ -151,3 +151,12 @@ fn only_the_user_can_read_the_store() {
     world.call("rm a");
     assert!(snapshot(&world.top.join("data")).values().all(|(mode, _)| mode & 0o077 == 0));
 }
+
+#[test]
+fn a_file_that_was_made_unreadable_gets_its_mode_back() {
+    let world = World::plain("echo a > a");
+    let expected = world.snapshot();
+    world.call("chmod 000 a");
+    assert_eq!(world.undo(Target::Last), []);
+    assert_same(&world.snapshot(), &expected, "mode");
+}

@@ -62,6 +62,8 @@ impl World {
             format!("commit() {{ git add -A; git commit -qm x --allow-empty; }}\n{script}");
         let mut shell = Command::new("sh");
         shell.args(["-ec", &script]).current_dir(&self.root).env_clear().env("HOME", &self.top);
+        // Sample hooks would be most of what each snapshot reads.
+        shell.env("GIT_TEMPLATE_DIR", "");
         shell.env("PATH", std::env::var_os("PATH").unwrap());
         for who in ["AUTHOR", "COMMITTER"] {
             shell

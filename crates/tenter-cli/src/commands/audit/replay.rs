@@ -18,7 +18,8 @@ use super::output::{self, BOLD, DIM, counted, decision_style, json_line, local_t
 use super::select::{Database, Sessions};
 
 /// These decide by what surrounds a call or by its unmasked text, which the log cannot bring back.
-const NOT_REPLAYED: [&str; 6] = [
+const NOT_REPLAYED: [&str; 7] = [
+    "no-copy",
     "masked-write",
     "max_calls_per_prompt",
     "max_calls_per_session",

@@ -38,6 +38,12 @@ pub(super) fn print(
         let path = shown.path(step.path());
         writeln!(out, "{BOLD}--- {path} (now)\n+++ {path} (after the undo){BOLD:#}")?;
         match texts {
+            Ok((now, then)) if now == then => {
+                writeln!(
+                    out,
+                    "{DIM}No text differs: it is empty, a link, or has another mode.{DIM:#}"
+                )?;
+            }
             // A secret can span lines, so each side is masked whole before it is cut into hunks.
             Ok((now, then)) => print_hunks(out, &shown.mask(&now), &shown.mask(&then))?,
             Err(why) => writeln!(out, "{DIM}Not shown: {why}.{DIM:#}")?,
