@@ -21,11 +21,11 @@ fn a_projects_name_a_day_and_a_list_of_decisions_pick_the_calls() {
     }
     let yesterday = Timestamp::now() - 24.hours();
     for (session, folder, command, time) in [
-        ("denied", "shop/apps/api", "git reset --hard", yesterday),
+        ("denied", "shop/apps/api", "tenter trust", yesterday),
         ("asked", "wt", "cat .env", yesterday),
         ("passed", "shop", "ls", yesterday),
-        ("elsewhere", "blog", "git reset --hard", yesterday),
-        ("today", "shop", "git reset --hard", Timestamp::now()),
+        ("elsewhere", "blog", "tenter trust", yesterday),
+        ("today", "shop", "tenter trust", Timestamp::now()),
     ] {
         let mut call = shell(command);
         call["timestamp"] = time.as_millisecond().into();
@@ -47,7 +47,7 @@ fn a_projects_name_a_day_and_a_list_of_decisions_pick_the_calls() {
 #[test]
 fn an_empty_answer_names_the_option_that_emptied_it() {
     let machine = Machine::new();
-    machine.shell("one", "git reset --hard");
+    machine.shell("one", "tenter trust");
     for (options, culprit) in [
         ("log --project nowhere --decision deny", "`--project nowhere`"),
         ("log --project project --since today --decision ask,allow", "`--decision ask,allow`"),

@@ -89,7 +89,7 @@ fn conditional_hooks_act_only_in_a_repository_that_has_the_hooks() {
     rig.git(&["worktree", "add", "-q", "../without-the-files"]);
     rig.git(&["init", "-q", "nested"]);
     rig.git(&["init", "-q", "../other"]);
-    let payload = json!({"tool_name": "Bash", "tool_input": {"command": "git reset --hard"}});
+    let payload = json!({"tool_name": "Bash", "tool_input": {"command": "tenter trust"}});
     for (folder, acts) in [("../without-the-files", true), ("nested", true), ("../other", false)] {
         let mut hook = rig.command(TENTER);
         hook.current_dir(rig.root.join(folder));
@@ -127,7 +127,8 @@ fn a_missing_binary_stops_only_the_repositories_that_have_the_hooks() {
 #[test]
 fn a_repeated_payload_is_judged_each_time_and_by_one_of_two_hooks() {
     let rig = Rig::installed("codex");
-    let payload = json!({"session_id": "s", "tool_name": "Bash", "tool_input": {"command": "git reset --hard"}});
+    let payload =
+        json!({"session_id": "s", "tool_name": "Bash", "tool_input": {"command": "tenter trust"}});
     let judges = |flag: Option<&str>| {
         let mut hook = rig.command(TENTER);
         answer(hook.args(["hook", "codex", "PreToolUse"]).args(flag), payload.to_string())

@@ -237,7 +237,8 @@ fn it_trusts_only_a_policy_that_it_creates_and_grants_the_host_no_trust() {
     let rig = Rig::new("copilot");
     assert!(rig.succeed(&["init"]).contains("untrusted folder"));
     assert_eq!(rig.read("tenter.toml"), STARTER);
-    assert_eq!(names_in(rig.site().user_folder()), ["hooks"]);
+    // Copilot keeps its trusted folders in this file.
+    assert!(!rig.site().user_folder().join("config.json").exists());
     let reply = rig.hook("userPromptSubmitted", &json!({"prompt": "/fix it"}));
     assert!(reply["modifiedPrompt"].is_string(), "{reply}");
 
