@@ -31,6 +31,7 @@ fn main() -> anyhow::Result<()> {
 
     let (script, payload) = (sandbox.home().join("script"), sandbox.home().join("payload"));
     fs::write(&payload, r#"{"session_id": "s", "source": "startup"}"#)?;
+    fs::create_dir(sandbox.home().join(".claude"))?;
     let mut hook = sandbox.command(env!("CARGO_BIN_EXE_tenter"));
     hook.args(["hook", "claude", "SessionStart"]).env("CLAUDE_ENV_FILE", &script);
     hook.stdin(File::open(payload)?).output()?;

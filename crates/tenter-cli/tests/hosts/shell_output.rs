@@ -232,3 +232,39 @@ fn the_users_settings_are_as_they_were_after_removal() {
         assert!(!rig.has(".codex/config.toml") && rig.site().missing_shell_masking().is_some());
     }
 }
+
+#[test]
+fn codex_keeps_the_users_own_startup_file_in_every_project() {
+    let rig = rig("codex");
+    rig.write("../own.sh", "greet() { echo \"hello ${ZDOTDIR-no folder}\"; }");
+    let own = rig.sandbox.project().join("own.sh");
+    let greets = || {
+        let model = rig.run_with("go", [rig.shell("greet")], |codex| {
+            codex.env("BASH_ENV", &own);
+        });
+        model.saw("hello no folder")
+    };
+    assert!(greets());
+    fs::remove_dir_all(rig.root.join(".codex")).unwrap();
+    assert!(greets());
+    assert_eq!(rig.records_of(HookKind::PreToolUse).len(), 1);
+}
+
+#[test]
+fn init_warns_if_codexs_settings_hide_the_variables() {
+    let rig = Rig::new("codex");
+    let hiding = "[shell_environment_policy]\ninclude_only = ['PATH']\n";
+    rig.write(rig.sandbox.home().join(".codex/config.toml"), hiding);
+    assert!(rig.succeed(&["init", "--host", "codex"]).contains("to `include_only`"));
+}
+
+#[test]
+fn a_session_that_is_resumed_after_removal_runs_without_tenter() {
+    let rig = rig("claude");
+    rig.run("go", [rig.shell("true")]);
+    rig.succeed(&["init", "--remove"]);
+    let model = rig.run_with("again", [rig.shell("cat plain.txt")], |claude| {
+        claude.arg("--continue");
+    });
+    assert!(model.saw(&secret("plain")));
+}

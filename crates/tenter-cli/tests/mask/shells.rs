@@ -72,6 +72,7 @@ impl Shell {
 
     fn restarting(program: PathBuf) -> Self {
         let shell = Self::bare(program);
+        fs::create_dir(shell.sandbox.home().join(".claude")).unwrap();
         let mut hook = shell.sandbox.command(env!("CARGO_BIN_EXE_tenter"));
         hook.args(["hook", "claude", "SessionStart"]);
         hook.env("CLAUDE_ENV_FILE", shell.sandbox.home().join("script"));
@@ -253,7 +254,7 @@ fn nothing_gets_through_once_the_filter_is_dead() {
 #[test]
 fn a_command_does_not_run_if_the_filter_cannot_start() {
     let no_program = |shell: &Shell| {
-        let script = shell.sandbox.home().join("script");
+        let script = shell.sandbox.home().join(".claude/tenter/sessions/s.sh");
         let text = fs::read_to_string(&script).unwrap();
         fs::write(script, text.replace(env!("CARGO_BIN_EXE_tenter"), "/gone/tenter")).unwrap();
     };

@@ -12,7 +12,7 @@ use crate::capability::{SECRETS_BLOCK_PROMPTS, SHORTCUTS_ARE_CONTEXT};
 use crate::setup::{
     HookCommand, IGNORE_SIGTERM, Launch, OffSwitch, Setup, fail_closed_group, is_second,
 };
-use crate::shell_masking::ShellRoute;
+use crate::shell_masking::{ShellRoute, StartupScript};
 use crate::tools::{Actions, Args, Job, McpNaming, Tool, Toolbox, no_effects};
 use crate::{
     Adapter, Capability, HOST_TIMEOUT, HostSettings, IsolatedHost, SettingsError, Support,
@@ -50,7 +50,10 @@ pub(crate) static ADAPTER: Adapter = Adapter {
     read,
     write,
     warning_key: Some("systemMessage"),
-    shell_route: ShellRoute::EnvFile("CLAUDE_ENV_FILE"),
+    shell_route: ShellRoute::StartupScript(&StartupScript {
+        env_file_variable: Some("CLAUDE_ENV_FILE"),
+        ..StartupScript::PLAIN
+    }),
     support,
     quirks: Quirks::NONE,
     setup: Setup {

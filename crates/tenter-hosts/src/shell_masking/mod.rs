@@ -5,11 +5,12 @@
 
 mod background_log;
 mod script;
+mod settings;
 
 use std::env;
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use tenter_hooks::{
@@ -20,34 +21,48 @@ use tenter_hooks::{
 use crate::{Adapter, HostSettings, Scope, SettingsError};
 pub use script::agents_command;
 pub(crate) use script::{SessionScript, quote, quote_text};
+pub(crate) use settings::remove_folder;
 
 /// A script that has expired is written again before its session's next command.
 const KEEP_SCRIPTS: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
 /// How tenter reaches one host's shells.
 pub(crate) enum ShellRoute {
-    /// The host's shells run what a session's first hook writes to the file that this variable names.
-    EnvFile(&'static str),
-    /// `tenter init` has the host's shells look for their session's script.
+    /// The shells read their session's script as they start.
     StartupScript(&'static StartupScript),
     /// The shells cannot be reached, and a hook can replace every result. That leaves the log of a
     /// background command: this finds the log and the command's process.
     BackgroundLog(fn(&HostSettings, &PostToolUse) -> Option<(PathBuf, i32)>),
 }
 
-/// The parts of [`ShellRoute::StartupScript`] that differ between hosts.
+/// How a host's shells come to read their session's script. Start from [`StartupScript::PLAIN`].
 pub(crate) struct StartupScript {
     /// Makes the session's script from its parts.
     pub(crate) complete: fn(&SessionScript) -> String,
-    /// Returns the files that hold tenter's settings.
-    pub(crate) install: fn(&HostSettings, Scope) -> Result<Vec<PathBuf>, SettingsError>,
+    /// The shells run what a session's first hook writes to the file that this variable names.
+    pub(crate) env_file_variable: Option<&'static str>,
+    /// Writes what all sessions share, for a user who has not run `tenter init`.
+    pub(crate) write_shared: fn(&HostSettings) -> Result<(), SettingsError>,
+    /// Changes the host's settings, and returns a sentence that says how.
+    pub(crate) install: fn(&HostSettings, Scope) -> Result<Option<String>, SettingsError>,
     /// Takes out what is in the settings of this scope.
     pub(crate) remove: fn(&HostSettings, Scope) -> Result<(), SettingsError>,
-    pub(crate) is_installed: fn(&HostSettings) -> bool,
-    /// What the user's own settings must leave in place, as the end of a sentence.
-    pub(crate) requirement: &'static str,
+    /// What is wrong with the settings, as the end of a sentence that starts "Run `tenter init`".
+    pub(crate) missing: fn(&HostSettings) -> Option<&'static str>,
     /// Whether a call's output would pass no hook.
     pub(crate) bypasses_hooks: fn(&PreToolUse) -> bool,
+}
+
+impl StartupScript {
+    pub(crate) const PLAIN: Self = Self {
+        complete: |script| format!("if {}; then\n{}fi\n", script.is_unmasked, script.restart),
+        env_file_variable: None,
+        write_shared: |_| Ok(()),
+        install: |_, _| Ok(None),
+        remove: |_, _| Ok(()),
+        missing: |_| None,
+        bypasses_hooks: |_| false,
+    };
 }
 
 /// The hook that prepares a session's shells.
@@ -67,39 +82,34 @@ impl Hook for ShellMasking {
 
     /// This does not depend on the policy, which may be broken now and mended later.
     fn session_start(&self, start: &SessionStart) -> Result<SessionStartReply, HookError> {
-        if let Some(ShellRoute::EnvFile(variable)) = self.route()
-            && let Some(file) = env::var_os(variable).filter(|file| !file.is_empty())
+        if let Some(host) = self.host()
+            && let Some(route) = host.startup_script()
+            && let Some(script) = self.write_script(&host, route, &start.origin.session_id)?
+            && let Some(file) = route.env_file_variable.and_then(env::var_os)
         {
-            prepare_key();
-            let SessionScript { is_unmasked, restart } = self.script(&start.origin.session_id)?;
-            let mut file = OpenOptions::new().append(true).create(true).open(file)?;
-            file.write_all(format!("\nif {is_unmasked}; then\n{restart}fi\n").as_bytes())?;
+            let script = quote(&script)?;
+            let line = format!("\nif [ -f {script} ]; then . {script}; fi\n");
+            OpenOptions::new().append(true).create(true).open(file)?.write_all(line.as_bytes())?;
         }
         Ok(SessionStartReply::new())
     }
 
     /// This is for every tool, since the shells of a subagent read the script of its root session.
     fn pre_tool_use(&self, call: &PreToolUse) -> Result<PreToolUseReply, HookError> {
-        let Some(ShellRoute::StartupScript(route)) = self.route() else {
-            return Ok(PreToolUseReply::new());
-        };
-        let Some(host) = self.host() else { return Ok(PreToolUseReply::new()) };
-        let session = &call.origin.session_id;
-        if let Some(file) = host.session_script(session) {
-            let script = (route.complete)(&self.script(session)?);
-            write_script(&file, &script).map_err(|error| {
-                HookError::new(format!("cannot write {}: {error}", file.display()))
-            })?;
-        }
-        let masks = call.origin.state.redactor().is_some();
-        if masks && (route.bypasses_hooks)(call) && !(route.is_installed)(&host) {
-            return Ok(self.ask_about_unmasked_output());
+        if let Some(host) = self.host()
+            && let Some(route) = host.startup_script()
+        {
+            self.write_script(&host, route, &call.origin.session_id)?;
+            let masks = call.origin.state.redactor().is_some();
+            if masks && (route.bypasses_hooks)(call) && (route.missing)(&host).is_some() {
+                return Ok(self.ask_about_unmasked_output());
+            }
         }
         Ok(PreToolUseReply::new())
     }
 
     fn post_tool_use(&self, call: &PostToolUse) -> Result<PostToolUseReply, HookError> {
-        if let Some(ShellRoute::BackgroundLog(find)) = self.route()
+        if let ShellRoute::BackgroundLog(find) = self.adapter.shell_route
             && call.origin.state.redactor().is_some()
             && let Some((log, process)) = self.host().and_then(|host| find(&host, call))
         {
@@ -110,18 +120,39 @@ impl Hook for ShellMasking {
 }
 
 impl ShellMasking {
-    fn route(&self) -> Option<&'static ShellRoute> {
-        cfg!(unix).then_some(&self.adapter.shell_route)
-    }
-
-    /// `None` if the host has never run for this user, as when a person tries a hook by hand.
+    /// `None` on Windows, and if the host has never run for this user, as when a person tries a
+    /// hook by hand.
     fn host(&self) -> Option<HostSettings> {
-        HostSettings::discover(self.adapter, &self.project)
-            .filter(|host| host.user_folder().is_dir())
+        let host = HostSettings::discover(self.adapter, &self.project);
+        host.filter(|host| cfg!(unix) && host.user_folder().is_dir())
     }
 
-    fn script(&self, session: &str) -> io::Result<SessionScript> {
-        SessionScript::new(&(self.program)()?, &self.project, session)
+    /// Returns the script's path. It is replaced in one step, since a command may be reading it.
+    fn write_script(
+        &self,
+        host: &HostSettings,
+        route: &StartupScript,
+        session: &str,
+    ) -> Result<Option<PathBuf>, HookError> {
+        let Some(file) = host.session_script(session) else { return Ok(None) };
+        let script = SessionScript::new(&(self.program)()?, &self.project, session)?;
+        let script = (route.complete)(&script);
+        if fs::read(&file).is_ok_and(|old| old == script.as_bytes()) {
+            return Ok(Some(file));
+        }
+        // In a host's sandbox the shell can read the masking key, and cannot create it.
+        tenter_mask::Masker::new().ensure_key();
+        let folder = host.sessions_folder();
+        let replace = || {
+            tenter_home::create_private(&folder)?;
+            tenter_home::remove_old_files(&folder, "", KEEP_SCRIPTS);
+            let mut draft = tempfile::NamedTempFile::new_in(&folder)?;
+            draft.write_all(script.as_bytes())?;
+            draft.persist(&file).map_err(io::Error::from)
+        };
+        replace().map_err(|error| SettingsError::new(&file, error))?;
+        (route.write_shared)(host)?;
+        Ok(Some(file))
     }
 
     fn ask_about_unmasked_output(&self) -> PreToolUseReply {
@@ -134,76 +165,4 @@ impl ShellMasking {
         reply.findings.push(Finding::new("unmasked-output", "[masking]", Decision::Ask));
         reply
     }
-}
-
-impl HostSettings {
-    /// Has the host's shells look for their session's script. Returns the files that say so.
-    pub fn install_shell_masking(&self, scope: Scope) -> Result<Vec<PathBuf>, SettingsError> {
-        self.startup_script().map_or(Ok(Vec::new()), |route| (route.install)(self, scope))
-    }
-
-    /// Takes that out of the settings of one scope. The user's serve every project.
-    pub fn remove_shell_masking(&self, scope: Scope) -> Result<(), SettingsError> {
-        let Some(route) = self.startup_script() else { return Ok(()) };
-        (route.remove)(self, scope)?;
-        if scope == Scope::User { remove_folder(&self.scripts_folder()) } else { Ok(()) }
-    }
-
-    /// A sentence of warning if the user's settings lack what masks the host's shells.
-    pub fn missing_shell_masking(&self) -> Option<String> {
-        let route = self.startup_script().filter(|route| !(route.is_installed)(self))?;
-        Some(format!(
-            "{} may read a command's output unmasked, and keep it in its files. That takes \
-             `tenter init --host {}` on this machine, and {}",
-            self.adapter.title, self.adapter.host.name, route.requirement
-        ))
-    }
-
-    /// It is among the host's files, since a shell must find it without tenter's variables.
-    pub(crate) fn scripts_folder(&self) -> PathBuf {
-        self.user_folder().join("tenter")
-    }
-
-    /// `None` for an id that no host would give, and that cannot be a file's name.
-    fn session_script(&self, session: &str) -> Option<PathBuf> {
-        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_';
-        let is_name = (1..=128).contains(&session.len()) && session.bytes().all(is_plain);
-        is_name.then(|| self.scripts_folder().join(format!("sessions/{session}.sh")))
-    }
-
-    fn startup_script(&self) -> Option<&'static StartupScript> {
-        match self.adapter.shell_route {
-            ShellRoute::StartupScript(route) if cfg!(unix) => Some(route),
-            _ => None,
-        }
-    }
-}
-
-pub(crate) fn remove_folder(folder: &Path) -> Result<(), SettingsError> {
-    match fs::remove_dir_all(folder) {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => {
-            Err(SettingsError::new(folder, error))
-        }
-        _ => Ok(()),
-    }
-}
-
-/// The script is replaced in one step, since a parallel command may be reading it.
-fn write_script(file: &Path, script: &str) -> io::Result<()> {
-    if fs::read(file).is_ok_and(|old| old == script.as_bytes()) {
-        return Ok(());
-    }
-    prepare_key();
-    let folder = file.parent().unwrap_or(file);
-    tenter_home::create_private(folder)?;
-    tenter_home::remove_old_files(folder, "", KEEP_SCRIPTS);
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    draft.write_all(script.as_bytes())?;
-    draft.persist(file)?;
-    Ok(())
-}
-
-/// In a host's sandbox the shell can read the masking key, and cannot create it.
-fn prepare_key() {
-    tenter_mask::Masker::new().ensure_key();
 }

@@ -103,17 +103,12 @@ fn install(
 
 /// The hooks hold without this, so a failure is a warning.
 fn install_shell_masking(host: &HostSettings, scope: Scope) -> Option<String> {
-    let title = host.adapter.title;
     match host.install_shell_masking(scope) {
-        Ok(files) if files.is_empty() => None,
-        Ok(files) => {
-            let files: Vec<_> = files.iter().map(|file| file.display().to_string()).collect();
-            let done = format!("Set up the masking of commands' output in {}", files.join(" and "));
-            Some(host.missing_shell_masking().map_or(done, |lack| format!("Warning: {lack}.")))
-        }
-        Err(error) => {
-            Some(format!("Warning: {title} will read commands' output unmasked: {error}"))
-        }
+        Ok(done) => host.missing_shell_masking().map(|lack| format!("Warning: {lack}.")).or(done),
+        Err(error) => Some(format!(
+            "Warning: {} will read commands' output unmasked: {error}",
+            host.adapter.title
+        )),
     }
 }
 

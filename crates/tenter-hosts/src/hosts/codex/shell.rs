@@ -9,19 +9,13 @@ use crate::setup::{read_settings, set_toml, write_file};
 use crate::shell_masking::{SessionScript, StartupScript, quote};
 use crate::{HostSettings, Scope, SettingsError};
 
-pub(super) static STARTUP_SCRIPT: StartupScript = StartupScript {
-    complete,
-    install,
-    remove,
-    is_installed,
-    requirement: "no BASH_ENV or ZDOTDIR of your own in `shell_environment_policy.set`",
-    bypasses_hooks: |_| false,
-};
+pub(super) static STARTUP_SCRIPT: StartupScript =
+    StartupScript { complete, write_shared, install, remove, missing, ..StartupScript::PLAIN };
 
 const VARIABLES: [&str; 2] = ["shell_environment_policy", "set"];
 
 /// Bash expands this, so a project's settings hold on every machine.
-const BASH_ENV: &str = "${CODEX_HOME:-~/.codex}/tenter/sessions/$CODEX_SESSION_ID.sh";
+const BASH_ENV: &str = "${CODEX_HOME:-~/.codex}/tenter/startup.sh";
 
 /// Codex's sandbox makes stdin look like a remote login, for which a top-level bash skips `BASH_ENV`.
 const SHLVL: &str = "1";
@@ -34,27 +28,30 @@ const IS_CODEXS_SHELL: &str = "[[ -n ${BASH_EXECUTION_STRING-}${ZSH_EXECUTION_ST
 
 fn complete(script: &SessionScript) -> String {
     let SessionScript { is_unmasked, restart } = script;
-    let users_own = match inherited("BASH_ENV") {
-        Some(file) => format!(
-            "export BASH_ENV={file}\n\
-             if [[ -n ${{BASH_VERSION-}} && -f $BASH_ENV ]]; then . \"$BASH_ENV\"; fi"
-        ),
-        None => "unset BASH_ENV".to_owned(),
+    format!("if {is_unmasked} && {IS_CODEXS_SHELL}; then\n{restart}fi\n")
+}
+
+/// Writes the file that `BASH_ENV` names, and the same for zsh.
+fn write_shared(host: &HostSettings) -> Result<(), SettingsError> {
+    let folder = host.scripts_folder();
+    let quoted = quote(&folder).map_err(|error| SettingsError::new(&folder, error))?;
+    let restore = |name| {
+        let own =
+            env::var_os(name).filter(|own| !own.is_empty() && own != BASH_ENV && *own != folder);
+        match own.and_then(|own| quote(Path::new(&own)).ok()) {
+            Some(own) => format!("export {name}={own}"),
+            None => format!("unset {name}"),
+        }
     };
-    format!("if {is_unmasked} && {IS_CODEXS_SHELL}; then\n{restart}fi\n{users_own}\n")
+    let (bash, zsh, rest) = (restore("BASH_ENV"), restore("ZDOTDIR"), include_str!("startup.sh"));
+    let text = format!("# Written by tenter.\n{bash}\n{zsh}\ntenter_file={quoted}\n{rest}");
+    ["startup.sh", ".zshenv"].iter().try_for_each(|name| write_file(&folder.join(name), &text))
 }
 
 /// zsh does not expand `ZDOTDIR`, so that variable can stand only in the user's own settings.
-fn install(host: &HostSettings, scope: Scope) -> Result<Vec<PathBuf>, SettingsError> {
-    let (folder, mut files) = (host.scripts_folder(), Vec::new());
-    let quoted = quote(&folder).map_err(|error| SettingsError::new(&folder, error))?;
-    let users_own = inherited("ZDOTDIR").filter(|own| *own != quoted);
-    let zshenv = format!(
-        "# Written by `tenter init`.\n{}\ntenter_script={quoted}/sessions/${{CODEX_SESSION_ID-}}.sh\n{}",
-        users_own.map_or("unset ZDOTDIR".to_owned(), |own| format!("ZDOTDIR={own}")),
-        include_str!("zshenv.sh")
-    );
-    write_file(&folder.join(".zshenv"), &zshenv)?;
+fn install(host: &HostSettings, scope: Scope) -> Result<Option<String>, SettingsError> {
+    write_shared(host)?;
+    let mut files = Vec::new();
     for scope in Scope::ALL.into_iter().filter(|&other| other == Scope::User || other == scope) {
         let file = config(host, scope);
         // A value of the user's own stays, and `doctor` reports it.
@@ -62,9 +59,9 @@ fn install(host: &HostSettings, scope: Scope) -> Result<Vec<PathBuf>, SettingsEr
         for (name, value) in variables(host, scope).filter(|(name, _)| known[name].is_null()) {
             set_toml(&file, VARIABLES, name, Some(&value))?;
         }
-        files.push(file);
+        files.push(file.display().to_string());
     }
-    Ok(files)
+    Ok(Some(format!("Commands' output is masked by variables in {}", files.join(" and "))))
 }
 
 fn remove(host: &HostSettings, scope: Scope) -> Result<(), SettingsError> {
@@ -76,9 +73,25 @@ fn remove(host: &HostSettings, scope: Scope) -> Result<(), SettingsError> {
     ours.try_for_each(|(name, _)| set_toml(&file, VARIABLES, name, None))
 }
 
-fn is_installed(host: &HostSettings) -> bool {
-    let known = variables_in(&config(host, Scope::User)).unwrap_or_default();
-    variables(host, Scope::User).all(|(name, value)| name == "SHLVL" || known[name] == value)
+fn missing(host: &HostSettings) -> Option<&'static str> {
+    let hides_variables = |scope| {
+        let settings = read_settings(&config(host, scope)).unwrap_or_default();
+        let (policy, needed) = (&settings[VARIABLES[0]], ["BASH_ENV", "SHLVL", "ZDOTDIR"]);
+        let kept = policy["include_only"].as_array().filter(|kept| !kept.is_empty());
+        kept.is_some_and(|kept| needed.into_iter().any(|name| !kept.contains(&name.into())))
+    };
+    if Scope::ALL.into_iter().any(hides_variables) {
+        return Some(", and add BASH_ENV, SHLVL and ZDOTDIR to `include_only` in config.toml");
+    }
+    let [users, projects] =
+        Scope::ALL.map(|scope| variables_in(&config(host, scope)).unwrap_or_default());
+    let mut ours = variables(host, Scope::User).filter(|(name, _)| *name != "SHLVL");
+    let is_in_force = |(name, value): (&str, String)| {
+        users[name] == value && (projects[name].is_null() || projects[name] == value)
+    };
+    (!ours.all(is_in_force)).then_some(
+        " on this machine, with no BASH_ENV or ZDOTDIR of your own in `shell_environment_policy.set`",
+    )
 }
 
 fn variables(host: &HostSettings, scope: Scope) -> impl Iterator<Item = (&'static str, String)> {
@@ -93,10 +106,4 @@ fn variables_in(file: &Path) -> Result<Value, SettingsError> {
 
 fn config(host: &HostSettings, scope: Scope) -> PathBuf {
     host.file(scope).with_file_name("config.toml")
-}
-
-/// The user's own value of a variable that tenter's replaces, quoted.
-fn inherited(name: &str) -> Option<String> {
-    let value = env::var_os(name).filter(|value| !value.is_empty() && value != BASH_ENV)?;
-    quote(Path::new(&value)).ok()
 }

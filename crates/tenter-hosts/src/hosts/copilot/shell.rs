@@ -8,14 +8,8 @@ use crate::setup::{read_settings, set_json, write_file};
 use crate::shell_masking::{SessionScript, StartupScript, quote_text, remove_folder};
 use crate::{HostSettings, Scope, SettingsError};
 
-pub(super) static STARTUP_SCRIPT: StartupScript = StartupScript {
-    complete,
-    install,
-    remove,
-    is_installed,
-    requirement: "settings that do not turn extensions off",
-    bypasses_hooks,
-};
+pub(super) static STARTUP_SCRIPT: StartupScript =
+    StartupScript { complete, install, remove, missing, bypasses_hooks, ..StartupScript::PLAIN };
 
 /// Copilot 1.0.102 loads extensions only with this flag.
 const FLAG: [&str; 2] = ["enabledFeatureFlags", "EXTENSIONS"];
@@ -27,13 +21,18 @@ fn complete(script: &SessionScript) -> String {
 }
 
 /// The extension is always the user's: with `-p`, Copilot does not load a project's.
-fn install(host: &HostSettings, _: Scope) -> Result<Vec<PathBuf>, SettingsError> {
+fn install(host: &HostSettings, _: Scope) -> Result<Option<String>, SettingsError> {
     if flag(host)?.is_none() {
         set_json(&settings(host), FLAG, Some(true))?;
         write_file(&flag_record(host), "")?;
     }
     write_file(&extension(host), include_str!("extension.mjs"))?;
-    Ok(vec![extension(host), settings(host)])
+    Ok(Some(format!(
+        "Commands' output is masked by {}. For that, {} turns Copilot's extensions on, and so also \
+         those of a folder that you trust.",
+        extension(host).display(),
+        settings(host).display()
+    )))
 }
 
 fn remove(host: &HostSettings, scope: Scope) -> Result<(), SettingsError> {
@@ -50,11 +49,15 @@ fn remove(host: &HostSettings, scope: Scope) -> Result<(), SettingsError> {
     Ok(())
 }
 
-fn is_installed(host: &HostSettings) -> bool {
-    let is_disabled = |settings: serde_json::Value| settings["extensions"]["mode"] == "disabled";
-    extension(host).is_file()
-        && flag(host).is_ok_and(|flag| flag == Some(true))
-        && !read_settings(&settings(host)).is_ok_and(is_disabled)
+fn missing(host: &HostSettings) -> Option<&'static str> {
+    let is_disabled = |settings: serde_json::Value| {
+        settings["extensions"]["mode"] == "disabled" || settings[FLAG[0]][FLAG[1]] == false
+    };
+    if read_settings(&settings(host)).is_ok_and(is_disabled) {
+        return Some(", and turn extensions on in Copilot's settings");
+    }
+    let is_installed = extension(host).is_file() && flag(host).is_ok_and(|flag| flag.is_some());
+    (!is_installed).then_some(" on this machine")
 }
 
 /// Copilot shows no hook the output of a command that ends in the background.
