@@ -27,11 +27,11 @@ pub struct Chain {
     policy: SessionPolicy,
     policy_error: Option<HookError>,
     state: SessionState,
-    tally: Mutex<Tally>,
+    counts: Mutex<Counts>,
 }
 
 #[derive(Default)]
-struct Tally {
+struct Counts {
     first_call: Option<u64>,
     metrics: Metrics,
 }
@@ -62,7 +62,7 @@ pub struct Outcome<R> {
 }
 
 /// A hook call on its way along the chain.
-struct Passage<E: Event> {
+struct HookRun<E: Event> {
     /// The input before any hook changed it, if it is to be recorded.
     arrival: Option<Value>,
     event: E,
@@ -103,7 +103,7 @@ impl Chain {
             state: SessionState::new(host, policy.redactor.clone()),
             policy,
             policy_error,
-            tally: Mutex::default(),
+            counts: Mutex::default(),
         }
     }
 
@@ -124,33 +124,33 @@ impl Chain {
         event: E,
         application: Option<&dyn Application>,
     ) -> Outcome<E::Reply> {
-        let mut passage = self.begin(event);
+        let mut run = self.begin(event);
         for link in E::links(&self.hooks) {
-            self.pass_link(&mut passage, link).await;
+            self.pass_link(&mut run, link).await;
         }
         let callbacks = match application {
-            Some(application) => passage.pass_callbacks(application).await,
+            Some(application) => run.pass_callbacks(application).await,
             None => Vec::new(),
         };
         // The policy may shorten a result and store the rest, which must be masked by then.
         if E::KIND == HookKind::PostToolUse && !self.policy.hooks.is_empty() {
-            self.pass_masking(&mut passage).await;
+            self.pass_masking(&mut run).await;
         }
         if let Some(error) = &self.policy_error {
-            passage.take("policy", Err(error.clone()));
+            run.take("policy", Err(error.clone()));
         } else if !self.policy.hooks.is_empty() {
-            self.pass_policy(&mut passage).await;
+            self.pass_policy(&mut run).await;
         }
-        E::settle(&mut passage.reply, &callbacks, &self.policy);
-        self.pass_checkpoint(&mut passage).await;
-        self.finish(passage).await
+        E::settle(&mut run.reply, &callbacks, &self.policy);
+        self.pass_checkpoint(&mut run).await;
+        self.finish(run).await
     }
 
     /// Fails a call whose input cannot be read, and records it with as much as `event` holds.
     pub async fn refuse<E: Event>(&self, event: E, error: HookError) -> Outcome<E::Reply> {
-        let mut passage = self.begin(event);
-        passage.take("tenter", Err(error));
-        self.finish(passage).await
+        let mut run = self.begin(event);
+        run.take("tenter", Err(error));
+        self.finish(run).await
     }
 
     /// Drops what hooks have kept for the session, even while a hook that hangs holds the chain.
@@ -176,20 +176,20 @@ impl Chain {
 
     /// The session's figures as they stand at `now`, in Unix milliseconds.
     pub fn metrics(&self, now: u64) -> Metrics {
-        let tally = lock(&self.tally);
-        let duration_ms = now.saturating_sub(tally.first_call.unwrap_or(now));
-        Metrics { duration_ms, ..tally.metrics.clone() }
+        let counts = lock(&self.counts);
+        let duration_ms = now.saturating_sub(counts.first_call.unwrap_or(now));
+        Metrics { duration_ms, ..counts.metrics.clone() }
     }
 
     /// Adds to the figures what no hook call shows: retries and tokens.
     pub fn measure(&self, add: impl FnOnce(&mut Metrics)) {
-        add(&mut lock(&self.tally).metrics);
+        add(&mut lock(&self.counts).metrics);
     }
 
-    fn begin<E: Event>(&self, mut event: E) -> Passage<E> {
+    fn begin<E: Event>(&self, mut event: E) -> HookRun<E> {
         event.origin_mut().state = self.state.clone();
         let arrival = self.is_recorded().then(|| to_wire(&event));
-        Passage {
+        HookRun {
             arrival,
             event,
             reply: E::Reply::default(),
@@ -200,14 +200,14 @@ impl Chain {
         }
     }
 
-    async fn finish<E: Event>(&self, mut passage: Passage<E>) -> Outcome<E::Reply> {
-        self.pass_masking(&mut passage).await;
-        let findings = E::findings(&mut passage.reply);
-        self.count(&passage, &findings);
-        if let Some(input) = passage.arrival.take() {
-            self.record(&mut passage, input, &findings).await;
+    async fn finish<E: Event>(&self, mut run: HookRun<E>) -> Outcome<E::Reply> {
+        self.pass_masking(&mut run).await;
+        let findings = E::findings(&mut run.reply);
+        self.count(&run, &findings);
+        if let Some(input) = run.arrival.take() {
+            self.record(&mut run, input, &findings).await;
         }
-        Outcome { reply: passage.reply, findings, failures: self.masked(passage.failures) }
+        Outcome { reply: run.reply, findings, failures: self.masked(run.failures) }
     }
 
     async fn isolate<T: Send + 'static>(
@@ -217,16 +217,16 @@ impl Chain {
         isolate(&*self.driver, self.hooks.time_allowed(), work).await
     }
 
-    async fn pass_link<E: Event>(&self, passage: &mut Passage<E>, link: &Link<E>) {
-        let (call, event) = (Arc::clone(&link.call), passage.event.clone());
+    async fn pass_link<E: Event>(&self, run: &mut HookRun<E>, link: &Link<E>) {
+        let (call, event) = (Arc::clone(&link.call), run.event.clone());
         let answer = self.isolate(async move { call(event).await }).await;
-        passage.take(&link.name, answer);
+        run.take(&link.name, answer);
     }
 
     /// The policy's hooks share one job, since a job costs a thread and a copy of the input.
-    async fn pass_policy<E: Event>(&self, passage: &mut Passage<E>) {
-        let (hooks, mut event) = (self.policy.hooks.clone(), passage.event.clone());
-        let run = async move {
+    async fn pass_policy<E: Event>(&self, run: &mut HookRun<E>) {
+        let (hooks, mut event) = (self.policy.hooks.clone(), run.event.clone());
+        let work = async move {
             let mut all = E::Reply::default();
             for hook in hooks {
                 let reply = event.consult(&*hook)?;
@@ -234,57 +234,56 @@ impl Chain {
             }
             Ok(all)
         };
-        let mut answer = self.isolate(run).await;
+        let mut answer = self.isolate(work).await;
         if let (Ok(reply), Some(fallbacks)) = (&mut answer, &self.policy.fallbacks) {
-            passage.event.fall_back(reply, &**fallbacks);
+            run.event.fall_back(reply, &**fallbacks);
         }
-        passage.take("policy", answer);
+        run.take("policy", answer);
     }
 
     /// A checkpoint that fails stops no call, and is reported.
-    async fn pass_checkpoint<E: Event>(&self, passage: &mut Passage<E>) {
+    async fn pass_checkpoint<E: Event>(&self, run: &mut HookRun<E>) {
         let Some(checkpoints) = self.policy.checkpoints.clone() else { return };
-        let Some(step) = passage.event.session_step(&passage.reply) else { return };
+        let Some(step) = run.event.session_step(&run.reply) else { return };
         let (session_id, folder) = (self.session_id.clone(), self.folder.clone());
         let work = async move { Ok(checkpoints.step(&session_id, &folder, &step)) };
         let outcome =
             isolate(&*self.driver, 2 * CHECKPOINT_TIME, work).await.unwrap_or_else(|error| {
-                passage
-                    .failures
+                run.failures
                     .push(Failure { is_enforced: false, ..failure::<E>("checkpoint", &error) });
                 Default::default()
             });
-        passage.checkpoint = outcome.report;
+        run.checkpoint = outcome.report;
         if let Some(why) = outcome.objection {
             let mut reply = E::ask_for_lack_of_copy(why);
             if let Some(fallbacks) = &self.policy.fallbacks {
-                passage.event.fall_back(&mut reply, &**fallbacks);
+                run.event.fall_back(&mut reply, &**fallbacks);
             }
-            passage.take("checkpoint", Ok(reply));
-            E::settle(&mut passage.reply, &[], &self.policy);
+            run.take("checkpoint", Ok(reply));
+            E::settle(&mut run.reply, &[], &self.policy);
         }
     }
 
-    async fn pass_masking<E: Event>(&self, passage: &mut Passage<E>) {
-        let needs_masking = std::mem::take(&mut passage.needs_masking);
+    async fn pass_masking<E: Event>(&self, run: &mut HookRun<E>) {
+        let needs_masking = std::mem::take(&mut run.needs_masking);
         let Some(redactor) = self.policy.redactor.clone().filter(|_| needs_masking) else { return };
-        let (mut event, mut reply) = (passage.event.clone(), passage.reply.clone());
+        let (mut event, mut reply) = (run.event.clone(), run.reply.clone());
         let mask = async move { Ok((event.mask(&mut reply, &*redactor), event, reply)) };
         match self.isolate(mask).await {
             Ok((secrets, event, reply)) => {
-                passage.masked_secrets += secrets;
-                (passage.event, passage.reply) = (event, reply);
+                run.masked_secrets += secrets;
+                (run.event, run.reply) = (event, reply);
             }
-            Err(error) => passage.take("masking", Err(error)),
+            Err(error) => run.take("masking", Err(error)),
         }
     }
 
-    fn count<E: Event>(&self, passage: &Passage<E>, findings: &[Finding]) {
-        let mut tally = lock(&self.tally);
-        tally.first_call.get_or_insert(passage.event.origin().timestamp);
-        passage.event.count(&passage.reply, &mut tally.metrics);
-        tally.metrics.count_findings(findings);
-        tally.metrics.masked_secrets += passage.masked_secrets as u64;
+    fn count<E: Event>(&self, run: &HookRun<E>, findings: &[Finding]) {
+        let mut counts = lock(&self.counts);
+        counts.first_call.get_or_insert(run.event.origin().timestamp);
+        run.event.count(&run.reply, &mut counts.metrics);
+        counts.metrics.count_findings(findings);
+        counts.metrics.masked_secrets += run.masked_secrets as u64;
     }
 
     /// Whether this session's hook calls go to an audit log.
@@ -292,10 +291,10 @@ impl Chain {
         self.hooks.recorder.is_some() && !self.policy.audit.disabled
     }
 
-    async fn record<E: Event>(&self, passage: &mut Passage<E>, input: Value, findings: &[Finding]) {
+    async fn record<E: Event>(&self, run: &mut HookRun<E>, input: Value, findings: &[Finding]) {
         let Some(recorder) = self.hooks.recorder.clone() else { return };
-        let origin = passage.event.origin();
-        let reply = to_wire(&passage.reply);
+        let origin = run.event.origin();
+        let reply = to_wire(&run.reply);
         let host = self.state.host();
         let mut report = Report {
             kind: E::KIND,
@@ -306,10 +305,10 @@ impl Chain {
             input,
             reply,
             tool_use: None,
-            checkpoint: passage.checkpoint.take(),
+            checkpoint: run.checkpoint.take(),
             findings: findings.to_vec(),
-            failures: passage.failures.clone(),
-            masked_secrets: passage.masked_secrets,
+            failures: run.failures.clone(),
+            masked_secrets: run.masked_secrets,
             metrics: (E::KIND == HookKind::SessionEnd).then(|| self.metrics(origin.timestamp)),
             fingerprint: self.policy.fingerprint.clone(),
             terms: self.policy.audit.clone(),
@@ -321,14 +320,14 @@ impl Chain {
         };
         match self.isolate(record).await {
             Ok(()) => {}
-            Err(error) if self.policy.audit.required => passage.take("audit log", Err(error)),
-            Err(error) => passage
+            Err(error) if self.policy.audit.required => run.take("audit log", Err(error)),
+            Err(error) => run
                 .failures
                 .push(Failure { is_enforced: false, ..failure::<E>("audit log", &error) }),
         }
     }
 
-    /// A failure's cause may quote the input that the hook choked on.
+    /// A failure's cause may quote the input on which the hook failed.
     fn masked(&self, mut failures: Vec<Failure>) -> Vec<Failure> {
         if let Some(redactor) = &self.policy.redactor {
             for failure in &mut failures {
@@ -345,7 +344,7 @@ impl Drop for Chain {
     }
 }
 
-impl<E: Event> Passage<E> {
+impl<E: Event> HookRun<E> {
     /// Returns the replies that could be read.
     async fn pass_callbacks(&mut self, application: &dyn Application) -> Vec<E::Reply> {
         let mut replies = Vec::new();
@@ -362,7 +361,7 @@ impl<E: Event> Passage<E> {
     fn take(&mut self, hook: &str, answer: Result<E::Reply, HookError>) {
         let reply = answer.unwrap_or_else(|error| {
             let failure = failure::<E>(hook, &error);
-            // What a result hook choked on is the very result that must be withheld.
+            // The cause may quote the result that must be withheld.
             let why = match E::KIND {
                 HookKind::PostToolUse => format!("the {} hook ({hook}) failed.", E::KIND),
                 _ => failure.to_string(),

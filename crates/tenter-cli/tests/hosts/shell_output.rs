@@ -70,11 +70,14 @@ fn in_background(rig: &Rig) -> [Step; 3] {
     [shell_with(rig, command, more), wait, read]
 }
 
-/// The host's files, tenter's among them, that hold `text`.
+/// The host's and tenter's files that hold `text`. Checkpoints keep the project's files whole.
 fn files_with(rig: &Rig, text: &str) -> String {
     let temp = rig.sandbox.home().with_file_name("tmp");
     let mut grep = Command::new("grep");
-    let found = grep.args(["-rlaF", "-D", "skip", text]).arg(rig.sandbox.home()).arg(temp);
+    let found = grep
+        .args(["-rlaF", "-D", "skip", "--exclude-dir=undo", text])
+        .arg(rig.sandbox.home())
+        .arg(temp);
     String::from_utf8(found.output().unwrap().stdout).unwrap()
 }
 
@@ -261,7 +264,7 @@ fn init_warns_if_codexs_settings_hide_the_variables() {
 #[test]
 fn a_session_that_is_resumed_after_removal_runs_without_tenter() {
     let rig = rig("claude");
-    rig.run("go", [rig.shell("true")]);
+    rig.run("go", []);
     rig.succeed(&["init", "--remove"]);
     let model = rig.run_with("again", [rig.shell("cat plain.txt")], |claude| {
         claude.arg("--continue");

@@ -48,7 +48,7 @@ fn no_secret_reaches_the_model_or_the_runtimes_files() {
     assert!(rig.model.saw("exit code 3") && !rig.model.saw(&secret()));
     assert_eq!(fs::read_to_string(rig.file("copy")).unwrap(), format!("plain {}\n", secret()));
     let mut grep = Command::new("grep");
-    grep.args(["-rlaF", "-D", "skip", &secret()]).arg(rig.sandbox.home());
+    grep.args(["-rlaF", "-D", "skip", "--exclude-dir=undo", &secret()]).arg(rig.sandbox.home());
     let found = grep.arg(rig.sandbox.home().with_file_name("tmp")).output().unwrap();
     assert_eq!(String::from_utf8_lossy(&found.stdout), "");
 }

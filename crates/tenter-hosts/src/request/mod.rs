@@ -14,7 +14,7 @@ use tenter_hooks::{
 
 use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, ERROR, PROMPT, Payload, Reply, Role};
 use crate::adapter::{SESSION_END, SESSION_START};
-use crate::setup::HookRun;
+use crate::setup::HookProcess;
 use crate::{
     ADAPTERS, Adapter, HostEvent, HostSettings, Installation, SavedOutput, Unreadable, json,
 };
@@ -79,7 +79,7 @@ impl Request {
         let ids = ["sessionId", "parentAgentId"].map(|key| self.text(key));
         let session_ids = &ids.into_iter().flatten().collect::<Vec<_>>();
         let Self { event, borrowed, ref folder, .. } = *self;
-        let run = HookRun { data, event, installation, session_ids, folder, borrowed, payload };
+        let run = HookProcess { data, event, installation, session_ids, folder, borrowed, payload };
         (event.adapter.setup.is_served_elsewhere)(&run)
     }
 

@@ -24,7 +24,7 @@ pub(crate) use files::{read_settings, write_file};
 pub use isolated::IsolatedHost;
 pub(crate) use isolated::{Launch, copy_keys};
 pub(crate) use keys::{set_json, set_toml};
-pub(crate) use once::{HookRun, is_second};
+pub(crate) use once::{HookProcess, is_second};
 
 /// How long a host is told to wait for a hook. tenter's own deadline is shorter.
 pub const HOST_TIMEOUT: Duration = Duration::from_secs(30);
@@ -41,7 +41,7 @@ pub(crate) struct Setup {
     pub(crate) blank: &'static str,
     pub(crate) allows_comments: bool,
     /// Whether another installation, or a relay, judges and records this call.
-    pub(crate) is_served_elsewhere: fn(&HookRun<'_>) -> bool,
+    pub(crate) is_served_elsewhere: fn(&HookProcess<'_>) -> bool,
     /// The item of an event's list that runs this command.
     pub(crate) entry: fn(HookCommand<'_>) -> Value,
     /// What the user must still grant before the host runs such hooks.

@@ -17,7 +17,7 @@ const CALLS_REMEMBERED: usize = 128;
 const FILES_ARE_KEPT: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// One run of a file hook, as far as it tells whether another serves the same call.
-pub(crate) struct HookRun<'r> {
+pub(crate) struct HookProcess<'r> {
     /// tenter's data folder.
     pub(crate) data: &'r Path,
     pub(crate) event: HostEvent,
@@ -32,7 +32,7 @@ pub(crate) struct HookRun<'r> {
 }
 
 /// Whether a hook of another installation got this payload first.
-pub(crate) fn is_second(run: &HookRun<'_>) -> bool {
+pub(crate) fn is_second(run: &HookProcess<'_>) -> bool {
     let Some(session) = run.session_ids.first() else { return false };
     let settings = HostSettings::discover(run.event.adapter, run.folder);
     // Without the note the call is judged twice, which is safe.
@@ -41,7 +41,7 @@ pub(crate) fn is_second(run: &HookRun<'_>) -> bool {
 }
 
 /// Each line of the file holds a call's hash, the installation that serves it, and the time.
-fn note_call(run: &HookRun<'_>, session: &str) -> io::Result<bool> {
+fn note_call(run: &HookProcess<'_>, session: &str) -> io::Result<bool> {
     let folder = run.data.join("calls-v1");
     let path = folder.join(blake3::hash(session.as_bytes()).to_hex().as_str());
     if !path.exists() {

@@ -14,7 +14,7 @@ use tenter_home::Claim;
 use super::ADAPTER;
 use crate::adapter::Payload;
 use crate::hosts::claude;
-use crate::setup::HookRun;
+use crate::setup::HookProcess;
 use crate::{HostEvent, HostSettings, Scope};
 
 /// Losing a mark costs nothing: the next call of its session leaves another.
@@ -29,8 +29,8 @@ pub(super) fn borrowed_event(called: HostEvent, payload: &Payload) -> Option<Hos
     ADAPTER.event_for(called.role).filter(|_| is_borrowed)
 }
 
-pub(super) fn is_served_elsewhere(run: &HookRun<'_>) -> bool {
-    let HookRun { data, session_ids: ids, folder, borrowed, .. } = *run;
+pub(super) fn is_served_elsewhere(run: &HookProcess<'_>) -> bool {
+    let HookProcess { data, session_ids: ids, folder, borrowed, .. } = *run;
     let Some(session) = ids.first() else { return false };
     if ids.iter().any(|id| Claim::is_held(data, id)) {
         return true;
