@@ -8,6 +8,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
+use crate::callback::read_reply;
 use crate::driver::{Inline, isolate};
 use crate::hooks::Link;
 use crate::state::lock;
@@ -349,8 +350,12 @@ impl<E: Event> HookRun<E> {
     async fn pass_callbacks(&mut self, application: &dyn Application) -> Vec<E::Reply> {
         let mut replies = Vec::new();
         for which in 0..application.count() {
-            let answer = application.invoke(which, E::KIND, to_wire(&self.event)).await;
-            let answer = answer.and_then(read_reply::<E>);
+            let input = to_wire(&self.event);
+            let answer = application.invoke(which, E::KIND, input.clone()).await;
+            let Some(answer) = answer.and_then(|wire| read_reply::<E>(wire, &input)).transpose()
+            else {
+                continue;
+            };
             replies.extend(answer.as_ref().ok().cloned());
             self.take("the application's callback", answer);
         }
@@ -386,15 +391,4 @@ fn final_tool_use(host: Host, report: &Report) -> Option<ToolUse> {
 fn to_wire(value: &impl serde::Serialize) -> Value {
     // Only a working directory that is not UTF-8 can fail, and each one here came from JSON.
     serde_json::to_value(value).unwrap_or_default()
-}
-
-fn read_reply<E: Event>(wire: Value) -> Result<E::Reply, HookError> {
-    match wire {
-        Value::Null => Ok(E::Reply::default()),
-        // PHP encodes an empty map as an empty list.
-        Value::Array(items) if items.is_empty() => Ok(E::Reply::default()),
-        wire @ Value::Object(_) => serde_json::from_value(wire)
-            .map_err(|error| HookError::new(format!("its reply cannot be read: {error}"))),
-        _ => Err(HookError::new("its reply is not an object")),
-    }
 }

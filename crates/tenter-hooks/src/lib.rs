@@ -17,6 +17,7 @@
 //! ```
 
 mod async_hook;
+mod callback;
 mod chain;
 mod checkpoint;
 mod driver;

@@ -1,21 +1,27 @@
-//! What the relay costs, under the default policy and with the audit log on.
+//! What the relay costs, with no policy file: model requests are masked, and the audit log is on.
 //!
 //! `cargo bench --bench relay`. Memory is read from `/proc`, so it needs Linux.
 //! With `-- flood MEGABYTES` it measures the memory that a command with so much output takes.
+//! `-- time` stops before the part on memory, and `-- quick` only shows that the timings work.
 
 mod flood;
 mod memory;
 
 use std::ffi::OsStr;
 use std::process::{Child, Stdio};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use serde_json::json;
-use tenter_testkit::{Application, Sandbox, ScriptedModel, Step, install_copilot};
+use tenter_testkit::{Application, Gate, Sandbox, ScriptedModel, Seen, Step, install_copilot};
 
 const TOOL_CALLS: usize = 20;
 const PAIRS_OF_TURNS: usize = 50;
 const PINGS: usize = 2000;
+const PAIRS_OF_FIRST_WORDS: usize = 50;
+
+/// The model holds back all but its first words until this long after the prompt.
+const PAUSE: Duration = Duration::from_millis(500);
 
 struct Server {
     application: Application,
@@ -29,18 +35,27 @@ fn main() {
     if args.next().is_some() {
         return flood::measure(args.next().and_then(|size| size.parse().ok()).unwrap_or(1000));
     }
+    let is_asked = |word| std::env::args().any(|arg| arg == word);
+    let rounds = |all| if is_asked("quick") { 2 } else { all };
     let relay = || Server::start(env!("CARGO_BIN_EXE_tenter").as_ref());
     let (bare, relayed) = (Server::start(install_copilot().unwrap().as_ref()), relay());
 
     let [direct, through] =
-        compare([&bare, &relayed], PAIRS_OF_TURNS, |server| server.timed_turn(TOOL_CALLS));
+        compare([&bare, &relayed], rounds(PAIRS_OF_TURNS), |server| server.timed_turn(TOOL_CALLS));
     let ratio = through.as_secs_f64() / direct.as_secs_f64();
     println!(
         "a turn of {TOOL_CALLS} tool calls: {direct:.3?} bare, {through:.3?} relayed, {ratio:.3} times"
     );
-    let [direct, through] = compare([&bare, &relayed], PINGS, Server::timed_ping);
+    let [direct, through] = compare([&bare, &relayed], rounds(PINGS), Server::timed_ping);
     println!("a round trip: {direct:.0?} bare, {through:.0?} relayed");
+    let [direct, through] =
+        compare([&bare, &relayed], rounds(PAIRS_OF_FIRST_WORDS), Server::timed_first_word);
+    let delay = (through.as_secs_f64() - direct.as_secs_f64()) * 1e3;
+    println!("the first streamed word: {direct:.1?} bare, {through:.1?} relayed, {delay:+.1} ms");
     drop((bare, relayed));
+    if is_asked("time") || is_asked("quick") {
+        return;
+    }
 
     let server = relay();
     (0..50).for_each(|_| drop(server.session_with_a_turn()));
@@ -90,8 +105,12 @@ impl Server {
             Step::tool("bash", json!({"command": format!("echo {number}"), "description": "step"}))
         };
         self.model.extend((0..tool_calls).map(call).chain([Step::text("done")]));
+        self.create(false)
+    }
+
+    fn create(&self, streaming: bool) -> String {
         let provider = json!({"baseUrl": self.model.url()});
-        let options = json!({"model": "gpt-4.1", "provider": provider, "workingDirectory": self.sandbox.project(), "hooks": true, "requestPermission": true});
+        let options = json!({"model": "gpt-4.1", "provider": provider, "workingDirectory": self.sandbox.project(), "hooks": true, "requestPermission": true, "streaming": streaming});
         self.application.call("session.create", &options).unwrap()["sessionId"]
             .as_str()
             .unwrap()
@@ -117,6 +136,37 @@ impl Server {
         assert_eq!(self.application.seen(&session).inputs("postToolUse").len(), tool_calls);
         self.close(&session);
         time
+    }
+
+    /// From sending the prompt until the application has the first word of an unfinished line.
+    fn timed_first_word(&self) -> Duration {
+        let (session, rest) = (self.create(true), Gate::new());
+        self.model.extend([Step::interrupted("Hello there, the ", &rest, "tests pass.")]);
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                thread::sleep(PAUSE);
+                rest.open();
+            });
+            let start = Instant::now();
+            self.application
+                .call("session.send", &json!({"sessionId": session, "prompt": "go"}))
+                .unwrap();
+            let has_word = |seen: &Seen| {
+                let pieces = seen.data("assistant.message_delta");
+                pieces
+                    .iter()
+                    .filter_map(|piece| piece["deltaContent"].as_str())
+                    .collect::<String>()
+                    .contains("Hello")
+            };
+            assert!(self.application.wait_for(&session, has_word));
+            let time = start.elapsed();
+            assert!(
+                self.application.wait_for(&session, |seen| !seen.data("session.idle").is_empty())
+            );
+            self.close(&session);
+            time
+        })
     }
 
     fn timed_ping(&self) -> Duration {

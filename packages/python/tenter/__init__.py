@@ -1,0 +1,1 @@
+"""`import tenter.register` runs the GitHub Copilot SDK through tenter."""
