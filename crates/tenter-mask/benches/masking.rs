@@ -4,51 +4,52 @@
 //! secretlint runs its recommended rules and only finds; its start-up is left out.
 
 mod corpus;
+mod samples;
 
 use std::error::Error;
-use std::fmt::Write;
-use std::fs;
 use std::hint::black_box;
 use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
+use std::{fs, io};
 
 use tenter_hooks::Redact;
 use tenter_mask::Masker;
 use tenter_testkit::install;
 
 const SECRETLINT: &str = "12.3.1";
-const CHUNK: usize = 1_000_000;
-const CHUNKS: usize = 16;
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let data = tempfile::tempdir()?;
-    let logs = logs();
+    let (data, project) = (tempfile::tempdir()?, tempfile::tempdir()?);
+    let samples = samples::all()?;
+    let variable =
+        |number: u8| format!("SECRET_{number}={:.32}\n", blake3::hash(&[number]).to_hex());
+    fs::write(project.path().join(".env"), (0..12).map(variable).collect::<String>())?;
+    let plain = || Masker::new().key_folder(data.path());
+    let in_project = || plain().project(project.path(), project.path());
+    let start_up = |masker: Masker| {
+        let start = Instant::now();
+        black_box(masker.redact(&samples[0].1[0][..4096]));
+        start.elapsed().as_micros()
+    };
 
-    let start = Instant::now();
-    let masker = Masker::new().key_folder(data.path());
-    black_box(masker.redact(&logs[0][..4096]));
-    println!("a new masker and its first 4 KB: {} µs", start.elapsed().as_micros());
-
-    for (name, chunks) in [("logs", logs), ("source code", source_code()?)] {
-        let megabytes = chunks.iter().map(String::len).sum::<usize>() as f64 / 1e6;
-        let ours = megabytes / time_tenter(&masker, &chunks).as_secs_f64();
-        let theirs = megabytes / time_secretlint(&chunks, data.path())?.as_secs_f64();
+    println!("a new masker and its first 4 KB: {} µs", start_up(plain()));
+    for (name, chunks) in &samples {
+        let masker = plain();
+        let ours = samples::speed(chunks, |chunk| drop(black_box(masker.redact(chunk))));
+        let theirs = samples::speed_of(chunks, time_secretlint(chunks, data.path())?);
         let ratio = ours / theirs;
         println!(
             "{name}: tenter {ours:.0} MB/s, secretlint {SECRETLINT} {theirs:.1} MB/s: {ratio:.1} times"
         );
+        let masker = in_project();
+        let streamed = samples::speed(chunks, |chunk| {
+            masker.copy(chunk.as_bytes(), io::sink()).expect("memory cannot fail");
+        });
+        println!("{name}: as a stream, with a project's known values: {streamed:.0} MB/s");
     }
+    println!("a new masker in that project and its first 4 KB: {} µs", start_up(in_project()));
     Ok(())
-}
-
-fn time_tenter(masker: &Masker, chunks: &[String]) -> Duration {
-    let round = |_| {
-        let start = Instant::now();
-        chunks.iter().for_each(|chunk| drop(black_box(masker.redact(chunk))));
-        start.elapsed()
-    };
-    (0..3).map(round).min().unwrap_or_default()
 }
 
 fn time_secretlint(chunks: &[String], folder: &Path) -> Result<Duration, Box<dyn Error>> {
@@ -63,65 +64,4 @@ fn time_secretlint(chunks: &[String], folder: &Path) -> Result<Duration, Box<dyn
         return Err(String::from_utf8_lossy(&node.stderr).into());
     }
     Ok(Duration::from_secs_f64(String::from_utf8(node.stdout)?.trim().parse()?))
-}
-
-/// Rust files from the workspace's dependencies: the first 100 KB or so of each crate.
-fn source_code() -> Result<Vec<String>, Box<dyn Error>> {
-    let mut chunks = vec![String::new()];
-    for folder in corpus::dependency_folders()? {
-        let mut sample = String::new();
-        corpus::each_text(&folder, &mut |path, text| {
-            if path.extension().is_some_and(|ending| ending == "rs")
-                && sample.len() + text.len() < CHUNK / 10
-            {
-                sample += text;
-            }
-        })?;
-        match chunks.last_mut() {
-            Some(chunk) if chunk.len() < CHUNK => *chunk += &sample,
-            _ => chunks.push(sample),
-        }
-    }
-    chunks.truncate(CHUNKS);
-    Ok(chunks)
-}
-
-/// Generated logs of a web server, a service and a build, with a secret in every 1,000th line.
-fn logs() -> Vec<String> {
-    let mut lines = 0u32..;
-    let chunk = |_| {
-        let mut chunk = String::new();
-        while chunk.len() < CHUNK
-            && let Some(number) = lines.next()
-        {
-            let _ = writeln!(chunk, "{}", log_line(number));
-        }
-        chunk
-    };
-    (0..CHUNKS).map(chunk).collect()
-}
-
-fn log_line(number: u32) -> String {
-    let hex = blake3::hash(&number.to_le_bytes()).to_hex();
-    let uuid = [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..32]].join("-");
-    let time =
-        format!("2026-03-14T09:{:02}:{:02}.{:03}Z", number / 60 % 60, number % 60, number % 997);
-    let small = number % 251;
-    match number % 6 {
-        _ if number % 1000 == 999 => format!("{time} DEBUG retrying with API_TOKEN={}", &hex[..32]),
-        0 => format!(
-            r#"10.0.3.{small} - - [{time}] "GET /api/v2/orders/{number}?page=2 HTTP/1.1" 200 {small} "https://shop.example.com/cart" "Mozilla/5.0 (X11; Linux x86_64)""#
-        ),
-        1 => format!(
-            r#"{{"time":"{time}","level":"info","request_id":"{uuid}","message":"user authenticated","elapsed_ms":{small}}}"#
-        ),
-        2 => format!(
-            "{time} WARN  [pool-2-thread-{small}] c.e.billing.InvoiceService - cache miss for key invoice:{number}, falling back to the database"
-        ),
-        3 => format!(
-            "    at processTicksAndRejections (/srv/app/node_modules/queue/lib/worker.js:{small}:17)"
-        ),
-        4 => format!("{time} INFO  pulled layer sha256:{hex} in {small} ms"),
-        _ => format!("test storage::tests::reopens_after_crash_{small} ... ok"),
-    }
 }

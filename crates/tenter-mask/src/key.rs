@@ -107,8 +107,10 @@ impl Key {
     fn read(path: &Path) -> io::Result<Self> {
         let foreign = || io::Error::other("it is damaged or from a newer tenter; delete it");
         // Checked first because opening a pipe would block.
-        if fs::metadata(path)?.len() != (HEADER.len() + blake3::KEY_LEN) as u64 {
-            return Err(foreign());
+        match fs::metadata(path)? {
+            file if is_empty_file(&file) => return Err(ErrorKind::NotFound.into()),
+            file if file.len() != (HEADER.len() + blake3::KEY_LEN) as u64 => return Err(foreign()),
+            _ => {}
         }
         let content = fs::read(path)?;
         let key = content.strip_prefix(HEADER).and_then(|key| key.try_into().ok());
@@ -122,11 +124,19 @@ impl Key {
         tenter_home::create_private(folder)?;
         let mut draft = NamedTempFile::new_in(folder)?;
         draft.write_all(&[HEADER, &key].concat())?;
-        draft.as_file().sync_all()?;
+        // Not synced, since a hook's answer must not wait for the disk.
+        if fs::metadata(path).is_ok_and(|file| is_empty_file(&file)) {
+            fs::remove_file(path)?;
+        }
         match draft.persist_noclobber(path) {
             Ok(_) => Ok(Self(key)),
             Err(lost) if lost.error.kind() == ErrorKind::AlreadyExists => Self::read(path),
             Err(failed) => Err(failed.error),
         }
     }
+}
+
+/// A power cut just after the key was made may leave its file empty. That counts as no key.
+fn is_empty_file(file: &fs::Metadata) -> bool {
+    file.is_file() && file.len() == 0
 }

@@ -22,6 +22,8 @@ mod pattern;
 mod search;
 mod stream;
 
+#[doc(hidden)]
+pub use find::anchors::{anchor_texts, count_anchors};
 pub use key::KeyError;
 pub use masker::Masker;
 pub use pattern::PatternError;

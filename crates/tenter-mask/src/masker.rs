@@ -21,6 +21,8 @@ const NOTICE: &str = "Words that start with MASKED_ and end in 16 hex digits are
     equal masks stand for equal values. Never write a mask into a file or a command: edit around \
     it, or refer to the secret by its variable or file.";
 
+const LONGEST_ID: usize = 256;
+
 /// Replaces secrets with markers such as `MASKED_GITHUB_TOKEN_0123456789abcdef`.
 ///
 /// It is cheap to build and to clone. It reads the environment when it first masks, and its key
@@ -213,6 +215,11 @@ impl Redact for Masker {
 
     fn redact_field<'t>(&self, name: &str, text: &'t str) -> Redacted<'t> {
         match find::in_field(name.as_bytes(), text.as_bytes()) {
+            None if text.len() <= LONGEST_ID
+                && let Some(mut state) = LineState::for_id_field(name.as_bytes()) =>
+            {
+                self.redacted(text, &self.find(text.as_bytes(), &mut state, None))
+            }
             None => self.redact(text),
             known => {
                 self.redacted(text, &self.find(text.as_bytes(), &mut LineState::default(), known))

@@ -1,6 +1,7 @@
 //! The prefilter: one pass that finds every fixed text at which a finder starts.
 //!
 //! Its tables are built while compiling, because a hook's process has no time to build them.
+//! `cargo bench --bench prefilter` compares it with `aho-corasick`.
 
 use wide::bytemuck::cast;
 use wide::u16x32;
@@ -17,7 +18,7 @@ pub(super) enum AnchorKind {
     /// The command with this index in [`COMMANDS`].
     Command(u8),
     Name,
-    NonLatinName,
+    TranslatedName,
     Url,
     BeforeHost,
     OracleLogin,
@@ -40,6 +41,8 @@ const KEYWORDS: &[(&str, AnchorKind)] = &[
     ("pwd", AnchorKind::Name),
     ("pword", AnchorKind::Name),
     ("_pw", AnchorKind::Name),
+    ("pw=", AnchorKind::Name),
+    ("pw =", AnchorKind::Name),
     ("dpw", AnchorKind::Name),
     ("tpw", AnchorKind::Name),
     ("psk", AnchorKind::Name),
@@ -53,17 +56,19 @@ const KEYWORDS: &[(&str, AnchorKind)] = &[
     ("senha", AnchorKind::Name),
     ("contrasena", AnchorKind::Name),
     ("wachtwoord", AnchorKind::Name),
-    ("contraseña", AnchorKind::NonLatinName),
-    ("пароль", AnchorKind::NonLatinName),
-    ("Пароль", AnchorKind::NonLatinName),
-    ("密码", AnchorKind::NonLatinName),
-    ("密碼", AnchorKind::NonLatinName),
-    ("パスワード", AnchorKind::NonLatinName),
-    ("비밀번호", AnchorKind::NonLatinName),
+    ("mot de passe", AnchorKind::TranslatedName),
+    ("contraseña", AnchorKind::TranslatedName),
+    ("пароль", AnchorKind::TranslatedName),
+    ("Пароль", AnchorKind::TranslatedName),
+    ("密码", AnchorKind::TranslatedName),
+    ("密碼", AnchorKind::TranslatedName),
+    ("パスワード", AnchorKind::TranslatedName),
+    ("비밀번호", AnchorKind::TranslatedName),
     ("://", AnchorKind::Url),
     (":\\/\\/", AnchorKind::Url),
     ("@tcp(", AnchorKind::BeforeHost),
     (":thin:", AnchorKind::OracleLogin),
+    ("sqlplus ", AnchorKind::OracleLogin),
     (":5432:", AnchorKind::Pgpass),
     ("--password-stdin", AnchorKind::Piped),
     ("chpasswd", AnchorKind::Piped),
@@ -143,6 +148,18 @@ pub(super) fn each(text: &[u8], mut visit: impl FnMut(usize, usize, AnchorKind))
             places &= places - 1;
         }
     }
+}
+
+/// The text of every anchor, for the benchmark that compares this search with `aho-corasick`.
+pub fn anchor_texts() -> impl Iterator<Item = &'static str> {
+    (0..MOST).filter_map(anchor).map(|(text, _)| text)
+}
+
+/// How many anchors are in `text`, for the same benchmark.
+pub fn count_anchors(text: &[u8]) -> usize {
+    let mut count = 0;
+    each(text, |_, _, _| count += 1);
+    count
 }
 
 /// One bit for each place in a block at which an anchor may start. It has no branch to mispredict.

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::bytes::{
-    Class, contains, ends_with, is_line_end, line_before, line_end, skip, skip_any, skip_blanks,
-    skip_quote,
+    Class, contains, ends_with, is_line_end, is_listed, line_before, line_end, skip, skip_any,
+    skip_blanks, skip_quote,
 };
 use super::name::{self, Confidence};
 use super::randomness::{is_number, is_random, is_wordy};
@@ -12,7 +12,7 @@ use super::separator::{
     MOST_FIELDS_BETWEEN, Separator, is_a_field_value, separator, sibling, skip_field,
 };
 use super::value::{self, Value};
-use super::{Continuation, Scan, table};
+use super::{Continuation, Finding, Scan, table};
 
 const LONGEST_NAME: usize = 64;
 /// No other name is looked for inside a bare value longer than this, which keeps the time linear.
@@ -49,8 +49,8 @@ impl Scan<'_, '_, '_> {
         }
     }
 
-    /// Looks at what follows a word for "password" in another script.
-    pub(super) fn non_latin_name(&mut self, name: Range<usize>) -> usize {
+    /// Looks at what follows a word for "password" that is no ASCII name.
+    pub(super) fn translated_name(&mut self, name: Range<usize>) -> usize {
         match separator(self.text, name.clone()) {
             Some((separator, value)) => {
                 self.assignment(name, Confidence::Password, separator, value)
@@ -90,6 +90,21 @@ impl Scan<'_, '_, '_> {
         }
     }
 
+    /// Looks for one more secret in a list that has one in each line.
+    pub(super) fn list_item(&mut self, line: Range<usize>) {
+        let text = &self.text[..line.end];
+        let start = skip_margin(text, line.start);
+        let value = Value::read(text, skip(text, start, "- ").unwrap_or(start));
+        let written = &text[value.span.clone()];
+        self.undecided.value(self.text, &value.span);
+        let is_item = (value.quoted || text[start..].starts_with(b"- "))
+            && matches!(text[skip_quote(text, value.span.end)..], [] | [b',']);
+        if is_item && written.len() >= 16 && Class::TOKEN.all(written) && is_random(written) {
+            self.open(line.start, Continuation::List);
+            self.found.push(Finding::by_hint(value.span));
+        }
+    }
+
     fn assignment(
         &mut self,
         name: Range<usize>,
@@ -123,7 +138,8 @@ impl Scan<'_, '_, '_> {
         let secret = assignment
             .is_literal()
             .is_some_and(|literal| value::is_secret(written, confidence, literal))
-            && !value::follows_a_type(text, value.span.start);
+            && !value::follows_a_type(text, value.span.start)
+            || value.quoted && confidence != Confidence::Low && value::is_salt(written);
         self.undecided.value(text, &value.span);
         if assignment.call_opening().is_some_and(|open| open + LONG_VALUE >= text.len()) {
             self.undecided.possible_from(value.span.start);
@@ -162,7 +178,7 @@ impl Assignment<'_> {
             }
             // `pass` may be a compiler's pass, whose value seldom mixes letters and digits.
             Confidence::Medium
-                if name.eq_ignore_ascii_case(b"pass")
+                if is_listed("pass pw", name)
                     && (self.separator == Separator::Tight
                         || self.value.quoted && self.separator != Separator::Space)
                     && Class::LETTER.any(written)
@@ -281,7 +297,10 @@ impl Assignment<'_> {
                 && self.starts_line(8)
             || before.ends_with(b"ENV ")
             || self.value.quoted
-                && (self.is_flag() || name == b"PASSWORD" || before.ends_with(b"#define "))
+                && (self.is_flag()
+                    || name.ends_with(b"Password") && self.starts_line(16)
+                    || name == b"PASSWORD"
+                    || before.ends_with(b"#define "))
     }
 
     /// Whether only a line number and at most `indent` spaces precede the name.
@@ -309,6 +328,8 @@ fn is_expression(value: &[u8]) -> bool {
     let head = &value[start..end];
     let is_name = || head.len() < 5 || is_wordy(head) || head.contains(&b'_') && !is_random(head);
     match value[end..] {
+        // A private member in JavaScript.
+        [b'#', ..] => head == b"this.",
         [b'(' | b'[' | b'<' | b'{', ..]
         | [b'!', b'(' | b'[', ..]
         | [b'?', b'.', ..]

@@ -115,11 +115,11 @@ impl Class {
     }
 }
 
-/// How many bytes the two passes judge at once, each as one bit.
-pub(super) const BLOCK: usize = u64::BITS as usize;
+/// How many bytes a pass over the text judges at once, each as one bit.
+pub(crate) const BLOCK: usize = u64::BITS as usize;
 
 /// The bytes from `at` on, with zeros past the end of `text`.
-pub(super) fn block_at<const N: usize>(text: &[u8], at: usize) -> [u8; N] {
+pub(crate) fn block_at<const N: usize>(text: &[u8], at: usize) -> [u8; N] {
     let rest = &text[at..];
     rest.first_chunk().copied().unwrap_or_else(|| {
         let mut block = [0; N];

@@ -19,8 +19,8 @@ pub(crate) enum Form {
     Attached(&'static str),
     /// One of these flags, then `user`, the byte, and `password`.
     Pair(&'static [&'static str], u8),
-    /// The next word.
-    Next,
+    /// The word that follows this many others.
+    Word(u8),
     /// The next word, if it is quoted.
     NextQuoted,
     /// The same, in a statement about a user.
@@ -60,11 +60,20 @@ pub(super) const COMMANDS: &[(&str, Form)] = &[
     ("ldapmodify ", Form::Flag("-w")),
     ("ldapadd ", Form::Flag("-w")),
     ("nuget push ", Form::Flag("-k")),
-    ("snmp-server community ", Form::Next),
+    ("snmp-server community ", Form::Word(0)),
+    ("psexec ", Form::Flag("-p")),
+    ("net user ", Form::Word(1)),
+    ("rabbitmqctl add_user ", Form::Word(1)),
+    ("rabbitmqctl change_password ", Form::Word(1)),
+    ("htpasswd -b ", Form::Word(2)),
+    ("htpasswd -bc ", Form::Word(2)),
+    ("htpasswd -nb ", Form::Word(1)),
+    ("createHmac(", Form::Argument(1)),
+    ("Credentials.basic(", Form::Argument(1)),
     ("new PDO(", Form::Argument(2)),
     ("Manager.getConnection(", Form::Argument(2)),
     ("openssl ", Form::Attached("pass:")),
-    ("vault login ", Form::Next),
+    ("vault login ", Form::Word(0)),
     ("identified by ", Form::Sql),
     ("ConvertTo-SecureString ", Form::NextQuoted),
     ("SecureString -String ", Form::NextQuoted),
@@ -88,12 +97,22 @@ impl Scan<'_, '_, '_> {
             }
             Form::Flag(_) | Form::Attached(_) | Form::Pair(..) => return opening.start,
             Form::Sql if !is_statement(text, opening.start) => {}
-            Form::Next | Form::NextQuoted | Form::Sql => {
-                let Value { span, quoted } = Value::read(text, opening.end);
+            Form::Word(before) => {
+                let skip_word =
+                    |at, _| skip_blanks(text, skip_quote(text, Value::read(text, at).span.end));
+                let Value { span, quoted } =
+                    Value::read(text, (0..before).fold(opening.end, skip_word));
                 let word = &text[span.clone()];
                 self.undecided.value(text, &span);
-                if quoted || matches!(form, Form::Next) && Class::NAME.all(word) && !is_plain(word)
-                {
+                if quoted || !word.contains(&b'=') && !is_plain(word) {
+                    self.password(span.start, span.end);
+                }
+                return span.end;
+            }
+            Form::NextQuoted | Form::Sql => {
+                let Value { span, quoted } = Value::read(text, opening.end);
+                self.undecided.value(text, &span);
+                if quoted {
                     self.password(span.start, span.end);
                 }
                 return span.end;
@@ -179,7 +198,7 @@ fn password_at(text: &[u8], at: usize, form: Form) -> Option<Range<usize>> {
                 split + 1..end
             })
         }
-        Form::Next | Form::NextQuoted | Form::Sql | Form::Argument(_) => None,
+        Form::Word(_) | Form::NextQuoted | Form::Sql | Form::Argument(_) => None,
     }
 }
 

@@ -4,7 +4,7 @@
 //! would make a project unreadable.
 
 use super::bytes::Class;
-use super::randomness::{irregularity, is_number, is_random, is_uuid, is_wordy};
+use super::randomness::{irregularity, is_number, is_random, is_uuid, is_wordy, words_backward};
 use super::value::is_identifier;
 
 /// Whether `value` was made by a generator, or by a person who followed password rules.
@@ -14,10 +14,14 @@ pub(crate) fn looks_generated(value: &[u8]) -> bool {
     let by_symbol = has_symbol && Class::DIGIT.any(value) && Class::LETTER.any(value) && !is_code;
     let is_joined = Class::JOINER.any(value) || value.contains(&b'.');
     let is_mixed = Class::DIGIT.any(value) || Class::SMALL.any(value) && Class::CAPITAL.any(value);
-    let by_letters = is_mixed && !is_joined && irregularity(value) > 45;
+    // Each pronounceable word makes a name more likely.
+    let in_words = words_backward(value).filter(|word| word.len() >= 4 && is_wordy(word)).count();
+    let by_letters = is_mixed && !is_joined && !is_code && irregularity(value) > 45 + 10 * in_words;
+    let is_hex = Class::HEX.all(value) && Class::DIGIT.any(value) && Class::LETTER.any(value);
     value.len() >= 8
-        && (value.len() >= 16 && is_random(value) || by_symbol || by_letters)
+        && (value.len() >= 16 && is_random(value) || by_symbol || by_letters || is_hex)
         && !is_identifier(value)
+        && !is_number(value)
 }
 
 /// Whether `value` is a word with a number after it, as people choose them: `Swordfish2024`.

@@ -117,7 +117,7 @@ impl Scan<'_, '_, '_> {
         let word = &self.text[start..end];
         let is_mixed = Class::CAPITAL.any(word) && Class::SMALL.any(word);
         // Hex of another length is more likely a commit or a checksum.
-        let fits = is_mixed && (24..BLOB * 2).contains(&word.len())
+        let fits = is_mixed && (20..BLOB * 2).contains(&word.len())
             || word.len() == 32 && Class::HEX.all(word);
         if start > after && fits && is_random(word) {
             self.secret(start..end);

@@ -4,7 +4,7 @@
 //! looks beyond its own line. What a line says about the next goes through [`LineState`], so that the
 //! result does not depend on which lines are searched together.
 
-mod anchors;
+pub(crate) mod anchors;
 mod assignment;
 mod bytes;
 mod colour;
@@ -30,8 +30,8 @@ mod vocabulary;
 use std::ops::Range;
 
 use anchors::AnchorKind;
+pub(crate) use bytes::{BLOCK, block_at, char_start, lines};
 use bytes::{Class, line_end};
-pub(crate) use bytes::{char_start, lines};
 use colour::Uncoloured;
 use command::COMMANDS;
 pub(crate) use distinctive::{is_common_text, looks_generated};
@@ -49,6 +49,15 @@ pub(crate) struct LineState {
     other: Option<Continuation>,
     /// It ends by naming a secret or a provider.
     cue: bool,
+    /// The text is the value of a field such as `toolCallId`, whose name explains its randomness.
+    is_id: bool,
+}
+
+impl LineState {
+    /// The state in which to search a field's value, if its name says that it is an id or the like.
+    pub(crate) fn for_id_field(name: &[u8]) -> Option<Self> {
+        name::describes_harmless(name).then(|| Self { is_id: true, ..Self::default() })
+    }
 }
 
 /// Something that goes on in the next line.
@@ -59,6 +68,8 @@ enum Continuation {
     Command(command::Form),
     /// A secret that fills a cell of a table.
     Cell,
+    /// A secret that is alone in its line, below a keyword.
+    List,
     /// The entries of a Kubernetes Secret.
     Data,
 }
@@ -152,7 +163,7 @@ impl<'t, 'f, 'k> Scan<'t, 'f, 'k> {
             self.undecided.possible_from(0);
         }
         self.anchors(wanted);
-        self.random_words(state.cue);
+        self.random_words(state);
         state.cue = random::ends_in_cue(self.text).unwrap_or(state.cue);
         self.expect_wrapped_cells(first);
         let (keys, others) = self
@@ -191,8 +202,8 @@ impl<'t, 'f, 'k> Scan<'t, 'f, 'k> {
                 read.commands[index] = self.command(anchor, COMMANDS[index].1);
             }
             AnchorKind::Name if start >= read.name => read.name = self.name(start),
-            AnchorKind::NonLatinName if start >= read.name => {
-                read.name = self.non_latin_name(anchor)
+            AnchorKind::TranslatedName if start >= read.name => {
+                read.name = self.translated_name(anchor)
             }
             AnchorKind::Url if start >= read.url => read.url = self.url(end),
             AnchorKind::Signature if start >= read.url => read.url = self.signature(end),
@@ -244,6 +255,7 @@ impl<'t, 'f, 'k> Scan<'t, 'f, 'k> {
             }
             Continuation::Value(pending_value) => self.pending_value(pending_value, line),
             Continuation::Cell => self.wrapped_cell(line),
+            Continuation::List => self.list_item(line),
             Continuation::Data => self.data_entry(line),
             Continuation::Command(form) => drop(self.arguments(form, line)),
         }

@@ -153,6 +153,11 @@ pub(super) fn cue(lead: &[u8]) -> Option<Cue> {
             }
             Role::Descriptor
                 if word.eq_ignore_ascii_case(b"id") && is_qualified_key(words.clone()) => {}
+            Role::Descriptor
+                if word.eq_ignore_ascii_case(b"hash") && role(before) == Role::Password =>
+            {
+                continue;
+            }
             // `client_id` and the like are part of a credential.
             Role::Descriptor
                 if word.eq_ignore_ascii_case(b"id") && role(before) == Role::Private =>

@@ -10,6 +10,9 @@ use super::{Finding, Undecided};
 /// Programs and subcommands that print a value.
 const PRINTERS: &str = "printenv echo printf print cat get read show view access lookup find \
     output decrypt reveal token jq yq cut awk getenv environ env";
+/// A command that names such a file prints code, in which a name may be alone in its line.
+const SOURCE_ENDINGS: &str =
+    "c cc cpp cs go h hpp java js jsx kt md mjs php py rb rs swift ts tsx vue";
 /// Only the start of a longer command is read.
 const LONGEST_COMMAND: usize = 4096;
 
@@ -19,6 +22,10 @@ pub(crate) fn asks_for_a_secret(command: &[u8]) -> bool {
     let is_secret = |name| name::confidence(name).is_some_and(|sure| sure != Confidence::Low);
     Class::WORD.runs(command, 0..command.len()).any(|name| is_secret(&command[name]))
         && words_backward(command).any(|word| is_listed(PRINTERS, word))
+        && !command
+            .split(|&byte| byte == b'.')
+            .skip(1)
+            .any(|after| is_listed(SOURCE_ENDINGS, &after[..Class::WORD.end(after, 0)]))
 }
 
 /// Finds the lines that hold a generated value and nothing else.
@@ -41,7 +48,8 @@ pub(crate) fn lone_values(text: &[u8], found: &mut Vec<Finding<'_>>, undecided: 
             || unpadded.strip_suffix(b"=").unwrap_or(unpadded).contains(&b'=');
         // `git` commands print such lines, whatever else the command line does.
         let is_commit = value.len() == 40 && Class::HEX.all(value);
-        if !is_setting && !is_commit && looks_generated(value) && !is_path(value) {
+        let is_code = value.iter().any(|byte| b"(,;".contains(byte));
+        if !is_setting && !is_commit && !is_code && looks_generated(value) && !is_path(value) {
             found.push(Finding::by_hint(start..end));
         }
     }

@@ -129,8 +129,9 @@ pub(crate) fn possible_key_tail(text: &[u8]) -> usize {
             return tail;
         }
         let piece = &text[Class::BASE64.start_within(text, end, end - start)..end];
-        // A closing line is never held back from the lines that it closes.
-        if contains(&text[start..end], "-END ") {
+        // A closing line is never held back from the lines that it closes. A line with a marker
+        // was judged before, when it may have been too long to count.
+        if contains(&text[start..end], "-END ") || marker::is_in(&text[start..end]) {
             return tail;
         }
         if piece.len() >= FULL_LINE

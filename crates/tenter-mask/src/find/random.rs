@@ -5,12 +5,13 @@ use std::ops::Range;
 use wide::u8x16;
 
 use super::bytes::{
-    BLOCK, Class, block_at, contains, is_line_end, line_before, skip, skip_any, starts_word,
+    BLOCK, Class, block_at, contains, ends_with, is_line_end, line_before, skip, skip_any,
+    starts_word,
 };
 use super::name::{self, Cue};
 use super::randomness::{irregularity, is_filler, is_number, is_random, is_uuid, is_wordy};
 use super::value::follows_a_type;
-use super::{Finding, Scan, table, unnamed};
+use super::{Continuation, Finding, LineState, Scan, table, unnamed};
 use crate::marker;
 
 const SHORTEST: usize = 16;
@@ -32,22 +33,29 @@ const FILE_ENDINGS: &[&str] = &[
 ];
 
 impl Scan<'_, '_, '_> {
-    /// Visits every long word that may be random. `above` is the cue in the line before the text.
-    pub(super) fn random_words(&mut self, above: bool) {
+    /// Visits every long word that may be random.
+    pub(super) fn random_words(&mut self, state: &LineState) {
         let text = self.text;
         let mut from = 0;
         while let Some((at, has_digit)) = next_alphanumeric_run(text, from) {
             let start = Class::ANY_BASE64.start_within(text, at, at - from);
             from = Class::ANY_BASE64.end(text, at);
             let word = &text[start..from];
-            if word.len() >= SHORTEST_IRREGULAR && (has_digit || may_be_random(word)) {
-                from = self.long_word(start..from, above).max(from);
+            let is_candidate = match word.len() {
+                ..SHORTEST_IRREGULAR => false,
+                SHORTEST_IRREGULAR..SHORTEST => {
+                    has_digit && !Class::HEX.all(word) && irregularity(word) >= 70
+                }
+                _ => has_digit || may_be_random(word),
+            };
+            if is_candidate {
+                from = self.long_word(start..from, state).max(from);
             }
         }
     }
 
     /// Returns the end of what was read.
-    fn long_word(&mut self, mut span: Range<usize>, above: bool) -> usize {
+    fn long_word(&mut self, mut span: Range<usize>, state: &LineState) -> usize {
         let text = self.text;
         // The word may have begun inside an escape such as `\n`.
         if Class::ALNUM.is_at(text, span.start)
@@ -59,7 +67,11 @@ impl Scan<'_, '_, '_> {
         }
         let word = &text[span.clone()];
         self.bare_token(span.clone());
-        self.encoded_text(span.clone());
+        // Logs are full of hashes and UUIDs, which only a cue can make secrets.
+        let is_id = Class::HEX.or(Class::JOINER).all(word) && word.len() != 32;
+        if !is_id {
+            self.encoded_text(span.clone());
+        }
         if is_tagged(word) && !is_filler(word) {
             self.secret(span.clone());
         }
@@ -67,7 +79,10 @@ impl Scan<'_, '_, '_> {
         if start < span.start {
             self.bare_token(start..span.end);
         }
-        let cue = cue_for(text, start, above);
+        let cue = cue_for(text, start, state.cue);
+        if (is_id || state.is_id) && cue.is_none() {
+            return span.end;
+        }
         // With no cue the next part of a joined value is visited too, so this must not read far.
         let end = value_end(
             if cue.is_some() { text } else { &text[..text.len().min(span.end + 200)] },
@@ -80,6 +95,9 @@ impl Scan<'_, '_, '_> {
             let finding = if cue == Cue::Direct { Finding::by_context } else { Finding::by_hint };
             self.found.push(finding(start..end));
             self.next_argument(end);
+            if cue == Cue::Above {
+                self.open(start, Continuation::List);
+            }
         } else if unnamed::is_assigned_key(text, start..end) {
             self.found.push(Finding::by_hint(start..end));
         } else if start == span.start
@@ -141,7 +159,8 @@ fn cue_for(text: &[u8], start: usize, above: bool) -> Option<Cue> {
     if name::cue(before).is_some() {
         return name::cue(lead(text, start));
     }
-    let is_first = before.len() <= LONGEST_MARGIN && name::has_no_name(before);
+    let is_first = before.len() <= LONGEST_MARGIN
+        && (name::has_no_name(before) || unnamed::is_unexplained_assignment(before));
     (is_first && ends_in_cue(&text[..start - before.len()]).unwrap_or(above)).then_some(Cue::Above)
 }
 
@@ -154,7 +173,9 @@ pub(super) fn ends_in_cue(text: &[u8]) -> Option<bool> {
         marker::is_in(line_before(text, end, LEAD + marker::LONGEST))
             || Class::ANY_BASE64.runs(line, 0..line.len()).any(|run| is_random(&line[run]))
     };
-    (end > 0).then(|| name::cue(line) == Some(Cue::Direct) && !is_data())
+    let is_cue = || name::cue(line) == Some(Cue::Direct) || ends_with(line, " key is:");
+    let is_blob = line.len() >= 60 && Class::BASE64.all(line);
+    (end > 0).then(|| !is_blob && is_cue() && !is_data())
 }
 
 /// Whether a field's name says that its random-looking value is a secret.
@@ -201,11 +222,7 @@ fn is_cued(text: &[u8], value: Range<usize>, word: &[u8], cue: Cue) -> bool {
     // The last word of an element or of braces: `<secret>{AES 0f3a…}</secret>`.
     let is_enclosed = matches!(text.get(value.end), Some(b'}' | b'<'));
     let fits = match cue {
-        _ if word.len() < SHORTEST
-            && (cue != Cue::Direct || Class::HEX.all(word) || irregularity(word) < 70) =>
-        {
-            false
-        }
+        _ if word.len() < SHORTEST && cue != Cue::Direct => false,
         Cue::Distant if is_enclosed && is_apart && !is_short_hash => true,
         Cue::Direct => is_apart || table::cell_before(text, value.start).is_some(),
         Cue::Above => {

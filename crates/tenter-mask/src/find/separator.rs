@@ -42,8 +42,10 @@ pub(super) enum Separator {
 impl Separator {
     /// Whether the value at `at` is written so that it is no name in code and no word in prose.
     pub(super) fn is_to_data(self, text: &[u8], at: usize) -> bool {
+        // Reading no further than a key can be long keeps the time linear.
+        let ends_line = || Value::read(&text[..line_end(text, at, 130)], at).ends_line(text);
         self == Self::Tight
-            || self == Self::Colon && Value::read(text, at).ends_line(text)
+            || self == Self::Colon && ends_line()
             || self != Self::Space && value::is_quoted(text, at)
     }
 }

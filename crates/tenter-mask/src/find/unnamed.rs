@@ -12,6 +12,8 @@ use crate::marker;
 const ID_PREFIXES: &str = "msg msgbatch req resp rs fc ws ctc cmpl chatcmpl call toolu tooluse srvtoolu \
     mcp mcpl mcpr cntr cfile vs asst thread run step batch evt txn tx cus acct usr org proj pk pkg \
     tmp src img lib vm pvc dpl prj cid did phc";
+/// Prefixes after which even hex is a key.
+const KEY_PREFIXES: &str = "token tok apikey pat secret live";
 /// Names that test vectors and encoders give to random data.
 const DATA_NAMES: &str = "data input output expected actual result encoded decoded content body \
     message msg payload bytes value text string str base alphabet chars charset characters letters \
@@ -44,9 +46,17 @@ pub(super) fn is_prefixed_token(text: &[u8], span: Range<usize>) -> bool {
             && irregularity(prefix) >= 50
             && length >= 3
     };
-    (30..=200).contains(&body.len())
+    let is_long = body.len() >= 30
+        && (last.len() >= 24 && is_mixed_random(last)
+            || last.len() >= 30 && is_one_case_random(last)
+            || is_hex_token());
+    let is_named = last.len() == body.len()
+        && is_listed(KEY_PREFIXES, prefix)
+        && is_random(body)
+        && Class::DIGIT.any(body);
+    (24..=200).contains(&body.len())
         && Class::WORD.all(body)
-        && (last.len() >= 24 && is_mixed_random(last) || is_hex_token())
+        && (is_long || is_named)
         && is_prefix()
         && !is_filler(body)
         && !assigned_name(line_before(text, span.start, 80)).is_some_and(names_other_data)
@@ -55,7 +65,7 @@ pub(super) fn is_prefixed_token(text: &[u8], span: Range<usize>) -> bool {
 /// Whether `value` is random enough for a key, and is given to a name that does not explain it.
 pub(super) fn is_assigned_key(text: &[u8], value: Range<usize>) -> bool {
     let written = &text[value.clone()];
-    if !(20..=128).contains(&written.len()) {
+    if !(20..=128).contains(&written.len()) || !Class::DIGIT.any(written) {
         return false;
     }
     let before = line_before(text, value.start, 80);
@@ -68,13 +78,7 @@ pub(super) fn is_assigned_key(text: &[u8], value: Range<usize>) -> bool {
         let is_variable = !Class::SMALL.any(name) && before.ends_with(b"=");
         let is_hex_key =
             is_variable && written.len() == 32 && Class::HEX.all(written) && is_random(written);
-        let is_one_case_key = written.len() >= 24
-            && Class::ALNUM.all(written)
-            && !Class::HEX.all(written)
-            && Class::DIGIT.any(written)
-            && irregularity(written) >= 55
-            && !is_wordy(written);
-        (is_mixed_random(written) || is_hex_key || is_one_case_key)
+        (is_mixed_random(written) || is_hex_key || is_one_case_random(written))
             && !marker::is_in(name)
             && !is_constant(written)
             && words_backward(name).any(|word| word.len() >= 4)
@@ -82,6 +86,13 @@ pub(super) fn is_assigned_key(text: &[u8], value: Range<usize>) -> bool {
             && !is_random(name)
             && !is_path(written)
             && !is_public(written)
+    })
+}
+
+/// Whether `before` assigns to a name that does not say what a random value would be.
+pub(super) fn is_unexplained_assignment(before: &[u8]) -> bool {
+    assigned_name(before).is_some_and(|name| {
+        Class::LETTER.any(name) && !names_other_data(name) && !marker::is_in(name)
     })
 }
 
@@ -120,6 +131,16 @@ fn client_name(before: &[u8]) -> Option<&[u8]> {
     let name = &call[Class::ALNUM.start_within(call, call.len(), 64)..];
     let is_setup = is_listed("init initialize configure client setup", name);
     (is_setup || Class::CAPITAL.is_at(name, 0)).then_some(name)
+}
+
+/// Digits and letters of one case, more than hex has, with no trace of words.
+fn is_one_case_random(value: &[u8]) -> bool {
+    value.len() >= 24
+        && Class::ALNUM.all(value)
+        && !Class::HEX.all(value)
+        && Class::DIGIT.any(value)
+        && irregularity(value) >= 55
+        && !is_wordy(value)
 }
 
 /// Letters of both cases and digits, with no trace of words.

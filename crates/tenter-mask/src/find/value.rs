@@ -21,7 +21,7 @@ const PLACEHOLDER_WORDS: &str = "password passwd pass pwd passphrase secret toke
     username name none null nil undefined true false yes no on off empty unset unknown default \
     required optional enabled disabled string str text bytes bool boolean int integer number object \
     any varchar char include omit same origin bearer basic digest read write inherit prompt ask some \
-    new old invalid wrong bad private id goes insert enter authorization abc xyz";
+    new old invalid wrong bad private id goes insert enter authorization abc xyz a";
 /// One of these words makes a whole value a placeholder.
 const PLACEHOLDER_ONLY_WORDS: &str =
     "your example placeholder redacted changeme replace insert here xxx xxxx";
@@ -246,6 +246,18 @@ fn is_generated_password(value: &[u8]) -> bool {
         && !is_wordy(value)
 }
 
+/// A long run of any printable characters, as WordPress and Django generate their keys.
+pub(super) fn is_salt(value: &[u8]) -> bool {
+    let count = |test: fn(&u8) -> bool| value.iter().filter(|byte| test(byte)).count();
+    let symbols = value.iter().filter(|byte| byte.is_ascii_punctuation());
+    matches!(value.len(), 50 | 64)
+        && symbols.fold(0u128, |seen, byte| seen | 1 << byte).count_ones() >= 6
+        && count(u8::is_ascii_whitespace) <= 4
+        && Class::DIGIT.any(value)
+        && !value.contains(&b'\\')
+        && !is_wordy(value)
+}
+
 /// Tells `correct horse battery staple` from a message or a piece of code.
 fn is_passphrase(value: &[u8]) -> bool {
     let is_sentence = !value[0].is_ascii_lowercase() && !Class::DIGIT.any(value);
@@ -323,7 +335,9 @@ pub(super) fn is_placeholder(value: &[u8]) -> bool {
     }
     !is_random(value) && {
         let mut words = words_backward(value);
-        let only_words = value.iter().all(|byte| Class::NAME.has(*byte) && !byte.is_ascii_digit());
+        let only_words = value
+            .iter()
+            .all(|&byte| Class::NAME.or(Class::BLANK).has(byte) && !byte.is_ascii_digit());
         only_words && words.clone().all(|word| is_listed(PLACEHOLDER_WORDS, word))
             || words.any(|word| is_listed(PLACEHOLDER_ONLY_WORDS, word))
     }

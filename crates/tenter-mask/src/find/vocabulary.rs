@@ -36,13 +36,16 @@ const ROLES: [(Role, &str); 10] = [
         "password passwd passphrase pwd pword passcode passwort kennwort senha contrasena wachtwoord \
          motdepasse requirepass masterauth bindpw rootpw storepass keypass sshpass psk",
     ),
-    (Role::Secret, "secret apikey apitoken apihash authorization authtoken authsalt noncesalt"),
+    (
+        Role::Secret,
+        "secret apikey apitoken apihash authorization authtoken authsalt noncesalt insalt",
+    ),
     (Role::Key, "key"),
     (Role::Token, "token"),
     (
         Role::Hint,
         "auth authentication authenticate credential credentials creds cred bearer pass pw pat keys \
-         tokens secrets passwords oauth jwt ssws sas hmac totp mnemonic appid login fernet apiid",
+         tokens secrets passwords oauth jwt ssws sas hmac totp mnemonic appid login fernet apiid wif",
     ),
     (
         Role::Private,
@@ -54,7 +57,7 @@ const ROLES: [(Role, &str); 10] = [
         Role::Public,
         "public pub pubkey publishable cache primary foreign partition sort row object idempotency gpg pgp \
          host page next continuation cancellation progress pagination cursor sync resume change \
-         lookup map index group unique dedup dedupe routing websocket site verifying translation \
+         lookup map index group unique dedup dedupe websocket site verifying translation \
          first second last render compiler csrf xsrf starting forward backward creation update \
          recv",
     ),
@@ -70,7 +73,7 @@ const ROLES: [(Role, &str); 10] = [
          rev revision tree parent blob ref tag id ids uuid guid sid nonce iv salt trace span request \
          version name names file filename path dir folder url uri href src arn address type length \
          len size count limit oid cid signature sig ciphertext plaintext cert certificate ssh \
-         serial image container challenge keyid kid",
+         serial image container challenge keyid kid error",
     ),
 ];
 

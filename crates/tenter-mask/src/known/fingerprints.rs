@@ -3,10 +3,10 @@
 //! Hashing every substring would be too slow. So a fingerprint also has a 16-bit tag, made from
 //! the value's last eight bytes by one multiplication, and only places with a known tag are hashed.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
 use std::ops::RangeInclusive;
 
-use crate::find::Finding;
+use crate::find::{BLOCK, Finding, block_at};
 use crate::key::{Key, Purpose};
 
 const TAIL: usize = size_of::<u64>();
@@ -27,16 +27,16 @@ pub(super) struct Fingerprint {
 pub(super) struct Fingerprints {
     key: Key,
     multiplier: u64,
-    /// When each was last learned, in Unix milliseconds.
-    times: BTreeMap<Fingerprint, u64>,
-    /// One bit for each tag that is in use.
-    tags: Box<[u64; 1 << 10]>,
+    /// Sorted, each with the time when it was last learned, in Unix milliseconds.
+    entries: Vec<(Fingerprint, u64)>,
+    /// Whether each tag is in use.
+    tags: Box<[bool; 1 << u16::BITS]>,
 }
 
 impl Fingerprints {
     pub(super) fn new(key: Key) -> Self {
         let multiplier = first_eight(key.hash(Purpose::TagMultiplier, &[])) | 1;
-        Self { key, multiplier, times: BTreeMap::new(), tags: Box::new([0; _]) }
+        Self { key, multiplier, entries: Vec::new(), tags: Box::new([false; _]) }
     }
 
     /// Whether `value` can have a fingerprint. It must be one word, which a stream holds back whole.
@@ -56,55 +56,59 @@ impl Fingerprints {
     }
 
     pub(super) fn time_of(&self, fingerprint: &Fingerprint) -> Option<u64> {
-        self.times.get(fingerprint).copied()
+        let index = self.entries.binary_search_by_key(fingerprint, |entry| entry.0).ok()?;
+        Some(self.entries[index].1)
     }
 
     pub(super) fn extend(&mut self, more: impl IntoIterator<Item = (Fingerprint, u64)>) {
-        for (fingerprint, time) in more {
-            let latest = self.times.entry(fingerprint).or_default();
-            *latest = time.max(*latest);
+        self.entries.extend(more);
+        self.entries.sort_by_key(|&(fingerprint, time)| (fingerprint, Reverse(time)));
+        self.entries.dedup_by_key(|entry| entry.0);
+        if self.entries.len() > MOST {
+            self.entries.sort_by_key(|entry| Reverse(entry.1));
+            self.entries.truncate(MOST);
+            self.entries.sort();
+            self.tags.fill(false);
         }
-        if self.times.len() > MOST {
-            let mut by_age = Vec::from_iter(std::mem::take(&mut self.times));
-            by_age.sort_by_key(|&(_, time)| std::cmp::Reverse(time));
-            self.times.extend(by_age.into_iter().take(MOST));
-        }
-        self.tags.fill(0);
-        for Fingerprint { tag, .. } in self.times.keys() {
-            self.tags[usize::from(tag / 64)] |= 1 << (tag % 64);
-        }
+        self.entries.iter().for_each(|(print, _)| self.tags[usize::from(print.tag)] = true);
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = (Fingerprint, u64)> {
-        self.times.iter().map(|(&fingerprint, &time)| (fingerprint, time))
+        self.entries.iter().copied()
     }
 
     pub(super) fn find(&self, text: &[u8], found: &mut Vec<Finding<'_>>) {
-        for (at, tail) in text.array_windows().enumerate() {
-            let tag = self.tag(tail);
-            if self.tags[usize::from(tag / 64)] >> (tag % 64) & 1 == 1 {
-                self.confirm(&text[..at + TAIL], tag, found);
+        for start in (0..text.len()).step_by(BLOCK) {
+            let mut places = self.known_tags(&block_at(text, start));
+            while places != 0 {
+                let end = start + places.trailing_zeros() as usize + TAIL;
+                if let Some(up_to_here) = text.get(..end) {
+                    self.confirm(up_to_here, found);
+                }
+                places &= places - 1;
             }
         }
     }
 
-    /// Looks for each value with this tag at the end of `text`.
-    #[cold]
-    fn confirm(&self, text: &[u8], tag: u16, found: &mut Vec<Finding<'_>>) {
-        if !text[text.len() - TAIL..].iter().all(u8::is_ascii_graphic) {
-            return;
-        }
-        let mut length = 0;
+    /// One bit for each place in a block at which a tail with a known tag starts.
+    fn known_tags(&self, block: &[u8; BLOCK + TAIL - 1]) -> u64 {
+        let hit = |tail| u64::from(self.tags[usize::from(self.tag(tail))]);
+        block.array_windows().rev().fold(0, |bits, tail| bits * 2 + hit(tail))
+    }
+
+    /// Looks for each value at the end of `text`.
+    fn confirm(&self, text: &[u8], found: &mut Vec<Finding<'_>>) {
+        let tail = text.last_chunk().filter(|tail| tail.iter().all(u8::is_ascii_graphic));
+        let Some(tag) = tail.map(|tail| self.tag(tail)) else { return };
+        let from_tag = &self.entries[self.entries.partition_point(|entry| entry.0.tag < tag)..];
+        let with_tag = from_tag.iter().take_while(|entry| entry.0.tag == tag).count();
         // Each length is hashed once, however many values have it.
-        while let Some((next, _)) = self.times.range(Fingerprint { tag, length, hash: 0 }..).next()
-            && next.tag == tag
-            && let Some(start) = text.len().checked_sub(usize::from(next.length))
-        {
-            if self.of(&text[start..]).is_some_and(|here| self.times.contains_key(&here)) {
+        for same in from_tag[..with_tag].chunk_by(|one, next| one.0.length == next.0.length) {
+            if let Some(start) = text.len().checked_sub(usize::from(same[0].0.length))
+                && self.of(&text[start..]).is_some_and(|here| self.time_of(&here).is_some())
+            {
                 found.push(Finding::by_context(start..text.len()));
             }
-            let Some(longer) = next.length.checked_add(1) else { return };
-            length = longer;
         }
     }
 

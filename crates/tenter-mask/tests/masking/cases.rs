@@ -52,6 +52,13 @@ fn a_field_is_masked_for_its_name() {
 }
 
 #[test]
+fn an_id_with_an_unknown_prefix_is_left_in_a_field_for_ids() {
+    let id = text("zorp_‹a36›");
+    assert_eq!(masker().redact_field("toolCallId", &id).secrets, 0);
+    assert_eq!(masker().redact_field("content", &id).secrets, 1);
+}
+
+#[test]
 fn the_protocols_ids_are_left() {
     let names = "id toolCallId requestId sessionId parentId apiCallId key tokenLimit progressToken \
         cacheKey idempotencyKey authType author signature reasoningOpaque";

@@ -69,6 +69,18 @@ fn racing_maskers_agree_on_one_key() {
 }
 
 #[test]
+fn an_empty_key_file_is_replaced() {
+    let data = tempfile::tempdir().unwrap();
+    fs::write(data.path().join("mask.key"), "").unwrap();
+    let marker = marker_under(data.path());
+    let text = format!("{marker} MASKED_SECRET_0123456789abcdef");
+    assert_eq!(
+        masker().key_folder(data.path()).issued_markers(&text).collect::<Vec<_>>(),
+        [marker]
+    );
+}
+
+#[test]
 fn masking_works_where_no_key_can_be_kept() {
     let data = tempfile::tempdir().unwrap();
     let damaged = data.path().join("mask.key");

@@ -271,7 +271,7 @@ fn a_lone_value_is_masked_if_the_command_asks_for_a_secret() {
     ] {
         assert_eq!(shown(&masker().output_of(command), &output), format!("█\n\"█\"\n{rest}"));
     }
-    for command in ["printenv BUILD_ID", "grep -rl password .", "cat notes.md"] {
+    for command in ["printenv BUILD_ID", "grep -rl password .", "cat src/auth.ts"] {
         assert_eq!(shown(&masker().output_of(command), &output), output);
     }
 }
