@@ -69,11 +69,13 @@ fn it_masks_with_the_policys_patterns_even_where_masking_is_off() {
 }
 
 #[test]
-fn it_says_when_a_projects_patterns_are_not_yet_trusted() {
+fn an_untrusted_projects_patterns_apply_and_it_says_that_its_exceptions_wait() {
     let sandbox = Sandbox::new().unwrap();
-    fs::write(sandbox.project().join("tenter.toml"), "masking.patterns.badge = 'B-1'").unwrap();
-    let output = mask(&sandbox, b"B-1");
-    assert_eq!(output.stdout, b"B-1");
+    let policy = "masking.patterns.badge = 'B-1'\nmasking.except_values = ['hunter2']";
+    fs::write(sandbox.project().join("tenter.toml"), policy).unwrap();
+    let output = mask(&sandbox, b"B-1 PASSWORD=hunter2");
+    let masked = String::from_utf8(output.stdout).unwrap();
+    assert!(masked.starts_with("MASKED_BADGE_") && !masked.contains("hunter2"), "{masked}");
     assert!(String::from_utf8(output.stderr).unwrap().contains("ignored until `tenter trust`"));
 }
 
