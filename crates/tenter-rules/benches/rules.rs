@@ -38,6 +38,13 @@ fn compare(what: &str, base: Duration, more: Duration) {
     println!("{what:<38}{base:>10.1?} -> {more:>10.1?}  x{:.1}", more.div_duration_f64(base));
 }
 
+/// A line that runs `lines` lines of a script in `folder`.
+fn script(folder: &std::path::Path, lines: usize) -> String {
+    let path = folder.join(format!("{lines}.sh"));
+    std::fs::write(&path, format!("({LINE})\n").repeat(lines)).expect("the folder is writable");
+    format!("sh '{}'", path.display())
+}
+
 fn main() {
     let rule = |n: usize| match n % 4 {
         0 => (Field::Command, format!("tool{n} run --force")),
@@ -54,6 +61,10 @@ fn main() {
         fastest(&subshells(100), &[]),
         fastest(&subshells(1000), &[]),
     );
+    let folder = tempfile::tempdir().expect("there is a temporary folder");
+    let in_script = |lines| fastest(&script(folder.path(), lines), &[]);
+    compare("100 lines -> the same in a script", fastest(&subshells(100), &[]), in_script(100));
+    compare("script of 100 lines -> 1,000 lines", in_script(100), in_script(1000));
     compare(
         "here-document of 1 MB -> 10 MB",
         fastest(&document(20_000), &[]),

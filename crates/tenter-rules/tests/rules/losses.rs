@@ -72,6 +72,7 @@ fn commits_that_are_nowhere_else_are_a_loss() {
             "git switch -C main HEAD~1",
             "git branch -f main merged",
             "git branch -D main",
+            "git update-ref refs/heads/main merged",
         ],
         &[
             "git checkout -B new origin/main",

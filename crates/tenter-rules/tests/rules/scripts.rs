@@ -12,6 +12,7 @@ fn a_script_is_followed_however_it_is_started() {
     let world = World::new();
     world.put("tools/tidy.sh", "\u{feff}#!/usr/bin/env bash\r\nset -e\r\ngit reset --hard\r\n");
     world.put("outer", "cd \"$(dirname \"$0\")\"\n. tools/tidy.sh\n");
+    world.put("tidy.ps1", "Set-Location $PSScriptRoot\ngit reset --hard\n");
     world.put("library.sh", "wipe() { git reset --hard; }\n");
     let stopped = [
         "tools/tidy.sh",
@@ -27,6 +28,7 @@ fn a_script_is_followed_however_it_is_started() {
         "echo ls >> tools/tidy.sh; tools/tidy.sh",
         "cd src && ../outer",
         ". library.sh; wipe",
+        "pwsh -NoProfile -File ./tidy.ps1",
     ];
     let passed = [
         "cat tools/tidy.sh",
@@ -103,8 +105,13 @@ not ( shell
     );
     world.put("node_modules/.bin/tool", "git reset --hard\n");
     world.put("tool.py", "#!/usr/bin/env python3\nreboot = True\n(\n");
+    world.put("build.bat", "@echo off\nif exist out (\n");
     world.put("binary", b"\x7fELF\0\0 reboot\n");
-    world.check("", &[], &["./build.sh", "node_modules/.bin/tool", "./tool.py", "./binary"]);
+    world.check(
+        "",
+        &[],
+        &["./build.sh", "node_modules/.bin/tool", "./tool.py", "./build.bat", "./binary"],
+    );
     world.put("sweep.sh", "find . -name '*.sql' -delete\n");
     world.check("files.delete-found", &["./sweep.sh"], &[]);
 }

@@ -42,7 +42,7 @@ const TOOLS: &[Tool] = &[
     Tool { programs: "head tail", ..READER },
     Tool { programs: "cut join", ..READER },
     Tool { programs: "uniq", second_is_output: true, ..READER },
-    Tool { programs: "xxd split", second_is_output: true, ..READER },
+    Tool { programs: "xxd split ddrescue", second_is_output: true, ..READER },
     Tool { programs: "cc gcc g++ c++ clang clang++ rustc pandoc", effect: Mention, writes: "-o --output", ..READER },
     Tool { programs: "sort shuf iconv base64 base32", writes: "-o --output", ..READER },
     Tool { programs: "diff colordiff sdiff", recursive: "-r --recursive", ..READER },
@@ -90,7 +90,7 @@ impl Walker<'_> {
                     .use_tool(call, &Tool { effect: Use, writes: "-out -keyout", ..READER })
                     .map(Some);
             }
-            "dd" | "gdd" => return self.dd(call).map(Some),
+            "dd" | "gdd" | "dcfldd" | "dc3dd" => return self.dd(call).map(Some),
             program => {
                 let tool = TOOLS.iter().find(|tool| listed(tool.programs, program));
                 return tool.map(|tool| self.use_tool(call, tool)).transpose();
@@ -116,8 +116,8 @@ impl Walker<'_> {
                 self.inline_code(call, call.program, script)?;
             }
         }
-        if tool.second_is_output && files.len() == 2 {
-            self.touch(call, Overwrite, files.pop().as_ref(), false)?;
+        if tool.second_is_output && files.len() >= 2 {
+            self.touch(call, Overwrite, [&files.remove(1)], false)?;
         }
         let recursive =
             tool.recursive == "*" || parsed.has(tool.recursive) || call.program == "rimraf";

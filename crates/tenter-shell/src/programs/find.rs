@@ -102,7 +102,8 @@ impl Walker<'_> {
         let list = file.map(|file| self.content(file, None)).or_else(|| call.input.cloned());
         let placeholder = parsed.value("-I -J -i --replace").map(Value::text);
         let placeholder = placeholder.or(parsed.has("-i --replace").then_some("{}"));
-        let items = items(list.as_ref(), placeholder.is_some());
+        let items =
+            items(list.as_ref(), placeholder.is_some() || parsed.has("-0 --null -d --delimiter"));
         let command =
             if parsed.operands.is_empty() { vec!["echo".into()] } else { parsed.operands.clone() };
         match placeholder.filter(|placeholder| !placeholder.is_empty()) {
@@ -203,6 +204,14 @@ fn fd_names(parsed: &Arguments) -> Vec<String> {
 /// The items of a list, one for each line or each word.
 fn items(list: Option<&Value>, by_line: bool) -> Vec<Value> {
     let Some(list) = list else { return vec![Value::unknown()] };
+    if !by_line && list.text().contains(['"', '\'']) {
+        let words =
+            shlex::split(list.text()).filter(|words| (1..=MAX_ITEMS).contains(&words.len()));
+        return words.map_or_else(
+            || vec![Value::unknown_from([list])],
+            |words| words.iter().map(|word| list.derive(word)).collect(),
+        );
+    }
     let pieces = list.text().split(|c: char| c == '\n' || (!by_line && c.is_whitespace()));
     let pieces = pieces.filter(|piece| !piece.is_empty()).take(MAX_ITEMS + 1);
     let items: Vec<_> = pieces.map(|piece| list.derive(piece.trim_matches(['"', '\'']))).collect();

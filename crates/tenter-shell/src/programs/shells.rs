@@ -11,6 +11,9 @@ pub(super) const SHELLS: &str = "sh bash zsh dash ash ksh mksh rbash yash fish c
 /// Shells whose scripts are not in the language of `sh`. A line that cannot be parsed is no surprise.
 const OTHER_SYNTAX: &str = "zsh fish csh tcsh";
 
+/// Windows runs these files by their extensions.
+const OTHER_LANGUAGES: &str = "bat cmd js mjs php pl py rb ts";
+
 /// What a shell's options say.
 #[derive(Default)]
 struct Options<'a> {
@@ -177,6 +180,16 @@ impl Walker<'_> {
         input: Option<&Value>,
     ) -> Result<(), Limit> {
         for path in self.script_paths(file, input) {
+            let extension = path
+                .rsplit_once('.')
+                .map(|(_, extension)| extension.to_ascii_lowercase())
+                .filter(|_| shell.is_empty());
+            if extension.as_deref() == Some("ps1") {
+                self.indirectly(&path, arguments, |walker| walker.powershell_file(&path))?;
+                continue;
+            }
+            let needs_shebang =
+                extension.is_some_and(|extension| listed(OTHER_LANGUAGES, &extension));
             self.indirectly(&path, arguments, |walker| {
                 let mut shell = shell.to_owned();
                 let is_shell_script = |first_line: &str| {
@@ -189,6 +202,7 @@ impl Walker<'_> {
                     shell =
                         options.fold(interpreter(first_line), |line, option| line + " " + option);
                     listed(SHELLS, &interpreter(first_line))
+                        && (first_line.starts_with("#!") || !needs_shebang)
                 };
                 let Some(code) = walker.disk_text(&path, is_shell_script)? else {
                     return Ok(Value::unknown());
@@ -207,6 +221,16 @@ impl Walker<'_> {
             })?;
         }
         Ok(())
+    }
+
+    fn powershell_file(&mut self, path: &str) -> Printed {
+        let Some(code) = self.disk_text(path, |_| true)? else { return Ok(Value::unknown()) };
+        self.set_location(&self.display_name(path));
+        self.subshell(|walker| {
+            let folder = path.rsplit_once('/').map_or(".", |(folder, _)| folder);
+            walker.set("psscriptroot", &[folder.into()], false)?;
+            walker.run_powershell(&code)
+        })
     }
 
     /// Where on disk a script may be that is to be read.

@@ -44,7 +44,12 @@ impl Walker<'_> {
             "eval" => {
                 self.found.commands[call.index].role = Role::PassThrough;
                 let code = Value::join(&operands(), " ");
-                return self.nested(|walker| walker.run_code(&code, call.input)).map(Some);
+                let printed = self.nested(|walker| walker.run_code(&code, call.input))?;
+                // Unknown code may set a variable that a later test of the script depends on.
+                if self.in_script() && code.text().trim_start().starts_with(crate::UNKNOWN) {
+                    self.state.forget(|_| true);
+                }
+                return Ok(Some(printed));
             }
             "source" | "." => return self.source_file(call).map(Some),
             "trap" => self.set_trap(&operands())?,

@@ -11,6 +11,8 @@ use crate::{Limit, UNKNOWN, Value, excerpt, join_path};
 
 /// Folders in which package managers keep what they install.
 const PACKAGE_FOLDERS: &str = "node_modules vendor .venv venv site-packages";
+/// Hidden folders of the home in which people and agents put scripts of their own.
+const HOME_SCRIPT_FOLDERS: &str = ".local/bin/ .cache/ .claude/ .codex/ .copilot/ .gemini/";
 const SYSTEM_FOLDERS: &str =
     "/bin/ /sbin/ /usr/ /etc/ /opt/ /snap/ /nix/ /Applications/ /Library/ /home/linuxbrew/";
 /// How many entries of a folder are compared with a pattern.
@@ -60,7 +62,11 @@ impl Walker<'_> {
             home.as_deref().and_then(|home| below(path, home)),
         ) {
             (Some(in_project), _) => is_in_package(in_project),
-            (_, Some(in_home)) => in_home.starts_with('.') || is_in_package(in_home),
+            (_, Some(in_home)) => {
+                (in_home.starts_with('.')
+                    && !HOME_SCRIPT_FOLDERS.split(' ').any(|folder| in_home.starts_with(folder)))
+                    || is_in_package(in_home)
+            }
             _ => {
                 SYSTEM_FOLDERS.split(' ').any(|folder| path.starts_with(folder))
                     || is_in_package(path)

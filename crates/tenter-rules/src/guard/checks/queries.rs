@@ -51,6 +51,13 @@ fn destructive_part(command: &Command, query: &Query) -> Option<String> {
     let place = match query.language {
         QueryLanguage::Sql => destructive_statement(text)
             .map(|(line, statement)| format!(":{line} → {}", excerpt(statement)))?,
+        // Keys that come from a listing, as in `redis-cli --scan | xargs redis-cli del`.
+        QueryLanguage::Redis if listed("del unlink", &text.to_ascii_lowercase()) => {
+            (command.wrapper.is_some()
+                && command.via.is_none()
+                && !command.words.last()?.is_known())
+            .then(String::new)?
+        }
         QueryLanguage::Redis => {
             let flushes = |line: &str| {
                 line.split_whitespace()

@@ -78,6 +78,11 @@ impl Walker<'_> {
                 Token::Text("HOME") | Token::Name("HOME" | "homedir" | "home") => {
                     current = home.text().to_owned()
                 }
+                Token::Name("getcwd" | "cwd" | "pwd")
+                    if current.is_empty() && !tokens.rest.starts_with('=') =>
+                {
+                    current = ".".to_owned()
+                }
                 Token::Text(text) | Token::Backticks(text) => match text.strip_prefix('~') {
                     Some(rest) if current.is_empty() => current = format!("{}{rest}", home.text()),
                     _ => current.push_str(&unescape(text, '\0')),

@@ -199,6 +199,8 @@ impl Walker<'_> {
                     }
                     // The end of a regular expression.
                     [Token::Mark(b'/'), Token::Mark(b'.')] => true,
+                    // A method of a collection that was just made.
+                    [Token::Mark(b')' | b']'), Token::Mark(b'.')] if name == "delete" => true,
                     // Every string and stream has these.
                     _ => listed("write copy move replace", name),
                 };

@@ -1,15 +1,18 @@
-//! Calls in inline code that reach a database, a framework's console or an HTTP API.
+//! Calls in inline code that reach a database, a framework's console or an HTTP API, or that
+//! fork without end.
 
 use super::literals::Constants;
 use super::tokens::{Token, Tokens};
 use crate::programs::Invocation;
 use crate::value::listed;
 use crate::walk::Walker;
-use crate::{Limit, Query, QueryLanguage, Value};
+use crate::{ConcernKind, Limit, Query, QueryLanguage, Value};
 
 /// Functions that take SQL as one of their first two arguments.
 const SQL_FUNCTIONS: &str = "execute executescript executemany exec_driver_sql execute_batch exec query run prepare raw sql \
     text statement unprepared delete update executeRaw executeRawUnsafe queryRaw queryRawUnsafe unsafe mysqli_query pg_query";
+const ENDLESS_FORKS: [&str; 5] =
+    ["fork while", "while True:os.fork()", "while 1:os.fork()", "while(1){fork", "loop{fork"];
 const HTTP_CLIENTS: &str = "requests httpx axios got Http";
 
 /// Code without its blanks and comments, and with its strings emptied.
@@ -36,8 +39,11 @@ impl Walker<'_> {
         code: &Value,
         comment: &'static str,
     ) -> Result<(), Limit> {
-        let mut queries =
-            vec![Query { language: QueryLanguage::Code, text: outline(code, comment), file: None }];
+        let text = outline(code, comment);
+        if ENDLESS_FORKS.iter().any(|form| text.text().contains(form)) {
+            self.concern(ConcernKind::ForkBomb);
+        }
+        let mut queries = vec![Query { language: QueryLanguage::Code, text, file: None }];
         let (mut tokens, mut constants, mut object) =
             (Tokens { rest: code.text(), comment }, Constants::new(), "");
         while let Some(token) = tokens.next() {

@@ -115,9 +115,11 @@ pub(in crate::guard) fn changes_lost(call: &AnalyzedCall<'_>, index: usize) -> L
 
 /// What is lost when every file is made to match `revision`, or the current commit.
 fn lost_in_tree(repository: &Repository<'_>, revision: Option<&Value>) -> Option<Loss> {
-    // Before the first commit there is nothing to compare the files with.
-    repository.ask(&["rev-parse", "--verify", "--quiet", "HEAD"])?;
     let status = repository.status(&[])?;
+    if status.changed().is_empty() {
+        // Before the first commit there is nothing to compare the files with.
+        repository.ask(&["rev-parse", "--verify", "--quiet", "HEAD"])?;
+    }
     let others = [status.untracked(), status.ignored()].concat();
     let Some(revision) = revision.filter(|_| status.changed().is_empty() && !others.is_empty())
     else {

@@ -26,6 +26,8 @@ pub(in crate::guard) fn commits_lost(call: &AnalyzedCall<'_>, index: usize) -> L
     let (arguments, operands) = (&git.arguments, git.arguments.operands.as_slice());
     let head = "HEAD".into();
     let (branch, start) = match (git.subcommand.text(), operands) {
+        ("branch", []) => return Loss::Nothing,
+        ("update-ref", [name, start, ..]) if !arguments.has("-d --stdin") => (Some(name), start),
         ("branch", [_, ..])
             if arguments.has("-D -d --delete") && !arguments.has("-r --remotes") =>
         {
@@ -48,7 +50,8 @@ pub(in crate::guard) fn commits_lost(call: &AnalyzedCall<'_>, index: usize) -> L
         }
         _ => return Loss::Unknown,
     };
-    let Some(branch) = branch.and_then(revision) else {
+    let Some(branch) = branch.and_then(revision).map(|name| name.trim_start_matches("refs/heads/"))
+    else {
         return if call.commands[index].via.is_some() { Loss::Nothing } else { Loss::Unknown };
     };
     // A new branch loses nothing, whatever comes before it in the call.
