@@ -78,7 +78,7 @@ fn is_same_file(pattern: &str, command: &Command, call: &AnalyzedCall<'_>) -> bo
 
 fn starts_with(mut arguments: &[Value], words: &[&str]) -> bool {
     let fits = |word: &str, argument: &Value| {
-        // A wildcard must not carry a path out of the folder that the pattern names.
+        // A wildcard must not match a path that leaves the folder that the pattern names.
         let may_use_wildcard =
             argument.is_known() && !argument.text().split('/').any(|part| part == "..");
         word.split('|').any(|choice| {

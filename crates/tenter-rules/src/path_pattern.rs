@@ -98,7 +98,7 @@ impl<'a> PathPattern<'a> {
     }
 
     /// Like [`matches`](Self::matches), where a link in the pattern's own path leads elsewhere.
-    /// Only a pattern that starts outside the project pays for this, since it reads the disk.
+    /// Only a pattern that starts outside the project is checked, since this reads the disk.
     pub(crate) fn matches_through_links(&self, real: &str) -> bool {
         let is_outside = self.base.is_some_and(|base| base != self.call.context.project);
         let Some((fixed, _)) = is_outside.then(|| self.fixed_start()).flatten() else {

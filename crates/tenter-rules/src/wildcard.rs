@@ -1,4 +1,4 @@
-//! Wildcards, matched as they stand, since compiling one costs more than a hook has to spare.
+//! Wildcards, matched as they stand, since compiling one takes longer than a hook's few matches.
 
 /// Whether this platform's usual file systems ignore case.
 pub(crate) const PATHS_FOLD_CASE: bool = cfg!(any(windows, target_os = "macos"));

@@ -166,10 +166,10 @@ impl Rule {
         if self.read.is_empty() && self.write.is_empty() && self.remove.is_empty() {
             return None;
         }
-        call.files.iter().find(|file| !file.remote && self.guards(file, call)).map(FileUse::part)
+        call.files.iter().find(|file| !file.remote && self.protects(file, call)).map(FileUse::part)
     }
 
-    fn guards(&self, file: &FileUse, call: &AnalyzedCall<'_>) -> bool {
+    fn protects(&self, file: &FileUse, call: &AnalyzedCall<'_>) -> bool {
         let reads = matches!(file.effect, Effect::Read | Effect::Mention | Effect::Move);
         let takes_folder =
             matches!(file.effect, Effect::Delete | Effect::Move | Effect::ChangeMode)

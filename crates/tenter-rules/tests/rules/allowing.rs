@@ -15,7 +15,7 @@ fn uncovered(world: &World, rules: &[Conditions], tool: &ToolUse) -> Option<Stri
 }
 
 #[test]
-fn harmless_dressing_is_covered() {
+fn wrappers_and_variables_that_add_nothing_are_covered() {
     let (world, rules) =
         (World::new(), [rule(Field::Command, &["make test", "git status", "uv run pytest"])]);
     for line in [

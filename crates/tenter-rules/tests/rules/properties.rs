@@ -1,4 +1,4 @@
-//! No disguise weakens a denial, and no text makes the analysis panic.
+//! No wrapping or quoting weakens a denial, and no text makes the analysis panic.
 
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -144,7 +144,7 @@ fn nor_a_users_rule_and_an_allowed_neighbour_does_not_cover_it() {
 }
 
 #[test]
-fn the_same_disguises_raise_no_alarm_on_a_harmless_command() {
+fn the_same_wrappings_raise_no_alarm_on_a_harmless_command() {
     let world = World::new();
     run(1_000, disguised(&["git status -s", "rm -rf build", "grep -r reset src"]), |line| {
         prop_assert_eq!(world.objections(&bash(&line)), [""; 0]);

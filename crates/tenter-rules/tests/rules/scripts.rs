@@ -94,6 +94,8 @@ fn housekeeping_raises_no_alarm() {
         r#"#!/bin/bash
 export $(grep -v '^#' .env | xargs)
 work=$(mktemp -d); trap 'rm -rf "$work"' EXIT
+keys=$(mktemp -d ~/.ssh/new.XXXXXX); rm -rf "$keys"
+git tag -f "v$(cat VERSION)"
 git clone "$URL" "$work/lib" && git -C "$work/lib" reset --hard v2
 rm -rf build "$OUT_FOLDER"/* "${CACHE:?}/"
 cd "$SOMEWHERE"; rm -rf *; cd -
@@ -206,6 +208,7 @@ fn sql_files_are_read_however_a_client_gets_them() {
         "sqlite3 app.db '.read db/wipe.sql'",
         "mysql -e 'source db/wipe.sql'",
         "psql -f db/all.sql",
+        "cat db/wipe.sql > wipe; psql -qf wipe",
         "for f in db/*.sql; do psql -f $f; done",
         "npx prisma db execute --file db/wipe.sql",
         "echo 'DROP TABLE a' > new.sql && psql -f new.sql",

@@ -115,6 +115,22 @@ fn make_targets_are_followed_with_their_prerequisites() {
 }
 
 #[test]
+fn a_makefiles_conditions_and_scoped_variables_count() {
+    let world = World::new();
+    world.put(
+        "Makefile",
+        "export HOW := --hard\nbuild:\nifdef WIPE\n\tgit reset --hard\nelse ifeq ($(MODE),fresh)\n\tgit reset --hard\nelse\n\techo\nendif\n\
+         unsure:\nifeq ($(shell uname),Linux)\n\techo\nelse\n\tgit reset --hard\nendif\n\
+         exported:\n\tgit reset $$HOW\nreset:\n\tgit reset $(FLAG)\nhard: FLAG = --hard\nhard: reset\n",
+    );
+    world.check(
+        "git.reset-hard",
+        &["make WIPE=1", "MODE=fresh make", "make unsure", "make exported", "make hard"],
+        &["make", "make MODE=quick", "make reset", "make exported HOW=--soft"],
+    );
+}
+
+#[test]
 fn just_recipes_are_followed_with_their_dependencies() {
     let world = World::new();
     world.put(

@@ -58,7 +58,11 @@ impl Walker<'_> {
         let mut previous = "";
         for word in call.arguments {
             let (option, text) = split_option(word.text()).unwrap_or((previous, word.text()));
-            previous = word.text();
+            // `-qf FILE` is `-q -f FILE`.
+            let ends_in_file = word.text().strip_prefix('-').is_some_and(|letters| {
+                letters.ends_with('f') && letters.chars().all(char::is_alphanumeric)
+            });
+            previous = if ends_in_file { "-f" } else { word.text() };
             let endings: &[_] =
                 if language == QueryLanguage::Code { &[".js"] } else { &[".sql", ".psql", ".cql"] };
             let is_file =

@@ -15,6 +15,7 @@ mod output;
 mod patches;
 mod powershell;
 mod read_only;
+mod script_files;
 mod sed;
 mod shells;
 mod synonyms;

@@ -100,7 +100,9 @@ impl Walker<'_> {
             (None, Some(template)) if !parsed.has("-t --tmpdir") => template.text().to_owned(),
             _ => format!("/tmp/tmp.XXXXXX{}", call.index),
         };
-        let path = path.as_str().into();
+        // Wherever it is, a script's temporary file is its own, and an unknown path raises no objection there.
+        let is_elsewhere = self.in_script() && !path.starts_with("/tmp/tmp.XXXXXX");
+        let path = if is_elsewhere { Value::unknown() } else { path.as_str().into() };
         if parsed.has("-d --directory") {
             self.note_folder(&path);
         }

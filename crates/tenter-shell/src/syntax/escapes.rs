@@ -1,6 +1,6 @@
 //! The backslash escapes of `$'…'`, `printf` and `echo -e`.
 
-/// An escaped NUL becomes `nul`, so that it cannot pass for a hole.
+/// An escaped NUL becomes `nul`, so that it is not taken for unknown text.
 pub(crate) fn unescape(text: &str, nul: char) -> String {
     let mut plain = String::with_capacity(text.len());
     let mut rest = text;

@@ -99,7 +99,7 @@ impl Scanner<'_> {
             if self.eat(")") {
                 return Ok(Some(Part::Expression(parts)));
             }
-            // Reading the text again is charged at a premium, as it can multiply when nested.
+            // Reading the text again counts eightfold against the budget, since it can multiply when nested.
             self.budget.bytes((self.at - start) * 8)?;
             self.at = start;
         }

@@ -10,7 +10,7 @@ use crate::resolve::below;
 /// Programs that work on a file as they do on a device.
 const IMAGE_TOOLS: &str = "mkfs mke2fs mkswap mkdosfs mkntfs newfs newfs_apfs newfs_hfs fdisk sfdisk cfdisk gdisk \
     sgdisk parted wipefs cryptsetup badblocks";
-/// Each command's files are sought among those of the whole call, so a longer line is not excused.
+/// Each command's files are sought among those of the whole call, so a longer line is not exempt.
 const MAX_EXEMPT_COMMANDS: usize = 256;
 const PARTED_REPORTS: &str = "print unit free all devices list s B kB MB GB TB KiB MiB GiB TiB % -s --script -m \
     --machine -j --json";
@@ -25,7 +25,7 @@ pub(in crate::guard) fn leaves_disks_alone(call: &AnalyzedCall<'_>, index: usize
         || (listed(IMAGE_TOOLS, program) && takes_image(call, index))
 }
 
-/// These programs do all that they are told, so one word that prints does not make a line harmless.
+/// These programs do all that they are told, so a line is harmless only if every word just prints.
 fn only_reports(program: &str, arguments: &[Value]) -> bool {
     let reports = match program {
         "sgdisk" => "-p --print -v --verify",

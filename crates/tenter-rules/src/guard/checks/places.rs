@@ -147,7 +147,7 @@ pub(in crate::guard) fn home_deleted(call: &AnalyzedCall<'_>) -> Option<String> 
     let home = call.context.home.as_deref()?;
     let is_loss = |file: &&FileUse| {
         let Some(folder) = whole(file) else { return false };
-        // A session that was started in the home folder has no claim to all that is in it.
+        // The home folder counts as a project only if it is a repository.
         let is_foreign = match place(file, call.context) {
             Place::Project => {
                 call.context.project == home && !Path::new(home).join(".git").exists()

@@ -9,7 +9,10 @@ use super::sql::destructive_statement;
 use crate::AnalyzedCall;
 
 /// Calls of drivers and ORMs that empty or drop a table, in lower case, as [`QueryLanguage::Code`] has them.
-const WIPING_CALLS: [&str; 22] = [
+const WIPING_CALLS: [&str; 25] = [
+    "knex(\"\").del()",
+    "knex(\"\").delete()",
+    "knex(\"\").truncate()",
     ".dropdatabase(",
     ".drop_database(",
     ".drop_collection(",

@@ -23,7 +23,7 @@ pub(super) fn destructive_statement(sql: &str) -> Option<(usize, &str)> {
         if !is_housekeeping && is_destructive(&words) {
             return Some((
                 1 + sql[..start].matches('\n').count(),
-                sql[start..statements.at].trim_end_matches(';').trim(),
+                sql[start..statements.at].trim_end_matches([';', ')']).trim(),
             ));
         }
     }
@@ -106,6 +106,11 @@ impl Statements<'_> {
                 '$' if words.first().is_some_and(|first| first != "do") => {
                     (dollar_quote_length(rest), None)
                 }
+                // Each query of a `WITH` is a statement of its own.
+                '(' | ')' if depth == 0 && (next == ')' || starts_common_table(&words)) => {
+                    self.at += 1;
+                    return Some((start, words));
+                }
                 '(' | ')' => {
                     depth = if next == '(' { depth + 1 } else { depth.saturating_sub(1) };
                     (1, None)
@@ -137,6 +142,10 @@ impl Statements<'_> {
             self.at += through(&self.sql[self.at..], 0, "\n\\.");
         }
     }
+}
+
+fn starts_common_table(words: &[String]) -> bool {
+    matches!(words, [first, .., last] if listed("with ,", first) && listed("as materialized", last))
 }
 
 /// The length of `text` through the first `end` after `skipped` bytes, or all of it.

@@ -9,7 +9,7 @@ use crate::walk::Walker;
 use crate::{Limit, UNKNOWN, Value};
 
 /// How many tokens of a call's arguments are looked at.
-const MAX_ARGUMENT_TOKENS: usize = 64;
+pub(super) const MAX_ARGUMENT_TOKENS: usize = 64;
 /// A longer text is neither a path nor a likely command, and is not remembered.
 const MAX_CONSTANT_LENGTH: usize = 4096;
 /// Names that lead to a string, as in `os.path.expanduser("~")` or `r"…"`.
@@ -47,7 +47,7 @@ impl Walker<'_> {
         Ok(())
     }
 
-    /// Takes the arguments of the call that starts here, lists flattened, with holes for what is
+    /// Takes the arguments of the call that starts here, lists flattened, with [`UNKNOWN`] for what is
     /// computed.
     pub(super) fn literals(
         &mut self,

@@ -1,7 +1,7 @@
 //! Calls in inline code that reach a database, a framework's console or an HTTP API, or that
 //! fork without end.
 
-use super::literals::Constants;
+use super::literals::{Constants, MAX_ARGUMENT_TOKENS};
 use super::tokens::{Token, Tokens};
 use crate::programs::Invocation;
 use crate::value::listed;
@@ -32,6 +32,18 @@ pub(in crate::programs) fn outline(code: &Value, comment: &'static str) -> Value
     text.as_str().into()
 }
 
+/// Whether the arguments of the `fetch` that starts here hold `method: "DELETE"`.
+fn has_delete_method(tokens: &Tokens<'_>) -> bool {
+    let arguments: Vec<_> = tokens
+        .clone()
+        .take(MAX_ARGUMENT_TOKENS)
+        .take_while(|token| *token != Token::Mark(b';'))
+        .collect();
+    arguments.windows(3).any(|three| {
+        matches!(three, [Token::Name("method") | Token::Text("method"), _, Token::Text(method)] if method.eq_ignore_ascii_case("delete"))
+    })
+}
+
 impl Walker<'_> {
     pub(super) fn service_calls(
         &mut self,
@@ -55,6 +67,7 @@ impl Walker<'_> {
                 }
                 ("Artisan", "call") => "artisan",
                 (_, "call_command") => "django-admin",
+                (_, "fetch") if has_delete_method(&tokens) => "curl -X DELETE",
                 (client, "delete") if listed(HTTP_CLIENTS, client) => "curl -X DELETE",
                 _ if listed(SQL_FUNCTIONS, name) => {
                     let texts = self.literals(&mut tokens.clone(), &constants)?.into_iter().take(2);

@@ -20,7 +20,8 @@ impl Walker<'_> {
         for operand in parsed.operands.iter().map(Value::text) {
             match operand.split_once('=') {
                 Some((name, value)) => {
-                    _ = makefile.overrides.insert(name.to_owned(), value.to_owned())
+                    makefile.overrides.insert(name.to_owned(), value.to_owned());
+                    makefile.exported.push(name.to_owned());
                 }
                 // The number in `-j 4`.
                 None if operand.parse::<u32>().is_ok() => {}
@@ -49,7 +50,19 @@ impl Walker<'_> {
             }));
         }
         let is_one_shell = rules.iter().any(|rule| rule.targets == [".ONESHELL"]);
-        for (target, rule) in self.rules_in_order(&rules, &goals)? {
+        for name in std::mem::take(&mut makefile.exported) {
+            let value = self.make_variable(&name, &mut makefile)?;
+            self.set(&name, &[value.as_str().into()], true)?;
+        }
+        // A goal's variables hold for its prerequisites too.
+        goals.iter().for_each(|goal| makefile.use_variables_of(goal));
+        for (target, rule) in self
+            .rules_in_order(&rules, &goals)?
+            .into_iter()
+            .filter(|(_, rule)| !rule.recipe.is_empty())
+        {
+            self.budget.bytes(makefile.target_variables.len())?;
+            makefile.use_variables_of(target);
             self.run_recipe(target, rule, is_one_shell, &mut makefile)?;
         }
         Ok(())

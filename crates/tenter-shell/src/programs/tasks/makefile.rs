@@ -1,8 +1,8 @@
-//! Reads a Makefile's variables and rules. Both branches of a condition are read.
+//! Reads a Makefile's variables and rules.
 
 use std::collections::HashMap;
 
-use crate::value::listed;
+use super::make_conditions::Conditions;
 use crate::walk::Walker;
 use crate::{Limit, UNKNOWN, Value, join_path};
 
@@ -12,6 +12,10 @@ pub(super) struct Makefile {
     /// Set on the command line, which the file cannot change.
     pub(super) overrides: HashMap<String, String>,
     pub(super) rules: Vec<Rule>,
+    /// The variables that recipes get in their environment.
+    pub(super) exported: Vec<String>,
+    /// A target, and a variable with the value that it has for that target.
+    pub(super) target_variables: Vec<(String, String, String)>,
     included: Vec<String>,
 }
 
@@ -20,6 +24,13 @@ pub(super) struct Rule {
     pub(super) prerequisites: Vec<String>,
     /// Each line, unexpanded, after its place such as `Makefile:4`.
     pub(super) recipe: Vec<(String, String)>,
+}
+
+impl Makefile {
+    pub(super) fn use_variables_of(&mut self, target: &str) {
+        let own = self.target_variables.iter().filter(|(owner, ..)| owner == target);
+        self.variables.extend(own.map(|(_, name, value)| (name.clone(), value.clone())));
+    }
 }
 
 /// The lines with their numbers, each joined with those that a backslash continues it on.
@@ -37,7 +48,7 @@ pub(super) fn logical_lines(text: &str) -> Vec<(usize, String)> {
 }
 
 /// The position of the first of `marks` outside any `$(…)`.
-fn find_outside(text: &str, marks: &[char]) -> Option<usize> {
+pub(super) fn find_outside(text: &str, marks: &[char]) -> Option<usize> {
     let mut depth = 0_usize;
     text.find(|next| {
         let is_found = depth == 0 && marks.contains(&next);
@@ -64,23 +75,31 @@ impl Walker<'_> {
         let Some(text) = self.file_text(path)? else { return Ok(()) };
         let (name, mut in_rule) = (self.display_name(path), false);
         let mut lines = logical_lines(text.text()).into_iter();
+        let mut conditions = Conditions::default();
         while let Some((number, line)) = lines.next() {
             let location = format!("{name}:{number}");
             if let (Some(code), Some(rule), true) =
                 (line.strip_prefix('\t'), makefile.rules.last_mut(), in_rule)
             {
-                rule.recipe.push((location, code.to_owned()));
+                rule.recipe.extend(conditions.may_run().then(|| (location, code.to_owned())));
                 continue;
             }
             let line = line.split('#').next().unwrap_or_default().trim();
-            let line = ["export ", "override "]
-                .iter()
-                .fold(line, |line, word| line.strip_prefix(word).unwrap_or(line));
-            let (first, rest) = line.split_once([' ', '\t', '(']).unwrap_or((line, ""));
-            if line.is_empty() || listed("ifeq ifneq ifdef ifndef else endif", first) {
+            self.set_location(&location);
+            if line.is_empty()
+                || self.make_condition(line, &mut conditions, makefile)?
+                || !conditions.may_run()
+            {
                 continue;
             }
-            self.set_location(&location);
+            let exported = line.strip_prefix("export ");
+            makefile.exported.extend(
+                exported
+                    .and_then(|rest| rest.split([' ', ':', '?', '+', '=']).next())
+                    .map(str::to_owned),
+            );
+            let line = exported.or(line.strip_prefix("override ")).unwrap_or(line);
+            let (first, rest) = line.split_once([' ', '\t']).unwrap_or((line, ""));
             in_rule = false;
             match first {
                 "define" => {
@@ -139,7 +158,22 @@ impl Walker<'_> {
         let (needs, code) = find_outside(right, &[';'])
             .map_or((right, None), |at| (&right[..at], Some(&right[at + 1..])));
         // `target: NAME = value` sets a variable for that target.
-        let needs = if find_outside(needs, &['=']).is_some() { "" } else { needs };
+        if let Some(at) = find_outside(needs, &['=']) {
+            let name = needs[..at]
+                .trim_end_matches([':', '?', '+', ' '])
+                .rsplit(' ')
+                .next()
+                .unwrap_or_default();
+            for target in self.expand_make(left, makefile)?.split_whitespace() {
+                self.budget.bytes(needs.len())?;
+                makefile.target_variables.push((
+                    target.to_owned(),
+                    name.to_owned(),
+                    needs[at + 1..].trim().to_owned(),
+                ));
+            }
+            return Ok(false);
+        }
         let mut words = |text| {
             Ok::<_, Limit>(
                 self.expand_make(text, makefile)?.split_whitespace().map(str::to_owned).collect(),

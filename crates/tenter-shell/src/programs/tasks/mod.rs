@@ -3,6 +3,7 @@
 mod composer;
 mod just;
 mod make;
+mod make_conditions;
 mod makefile;
 mod packages;
 

@@ -1,20 +1,21 @@
-//! The uncommitted work that a command would lose.
+//! The uncommitted work that a git command would lose.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use tenter_shell::{Arguments, Command, Effect, OptionTable, UNKNOWN, Value, join_path, listed};
+use tenter_shell::{Arguments, UNKNOWN, Value, join_path};
 
+use super::repository::Status;
 use super::{Git, Repository, commits, loss_in, loss_of};
 use crate::file_use::name_of;
 use crate::guard::Loss;
 use crate::guard::checks::places::is_disposable;
 use crate::resolve::below;
-use crate::{AnalyzedCall, FileUse, wildcard};
+use crate::{AnalyzedCall, wildcard};
 
 const CHANGES: &str = "the changes in ";
 
 impl Git {
-    fn on_disk(&self, operand: &Value) -> PathBuf {
+    pub(super) fn on_disk(&self, operand: &Value) -> PathBuf {
         join_path(&self.folder, operand.text()).into()
     }
 
@@ -167,7 +168,7 @@ fn lost_under(
     repository: &Repository<'_>,
     git: &Git,
     paths: &[Value],
-    judge: impl Fn(&super::repository::Status) -> Loss,
+    judge: impl Fn(&Status) -> Loss,
 ) -> Option<Loss> {
     if paths.iter().all(Value::is_known) {
         let status = repository.status(&paths.iter().map(Value::text).collect::<Vec<_>>())?;
@@ -222,123 +223,4 @@ pub(in crate::guard) fn untracked_lost(call: &AnalyzedCall<'_>, index: usize) ->
             loss_of("", &untracked.chain(ignored).filter(|path| !is_kept(path)).collect::<Vec<_>>())
         })
     })
-}
-
-/// Changes that are undone with git's own output: `git diff | git apply -R`, `git show HEAD:a > a`.
-pub(in crate::guard) fn changes_reversed(call: &AnalyzedCall<'_>) -> Option<String> {
-    let producers = call
-        .commands
-        .iter()
-        .enumerate()
-        .filter_map(|(index, command)| Some((index, command, Git::of(command)?)));
-    producers.into_iter().find_map(|(index, command, git)| {
-        let operands = git.arguments.operands.iter();
-        let (culprit, paths): (_, Vec<_>) = match git.subcommand.text() {
-            "diff" => {
-                let paths: Vec<_> =
-                    operands.filter(|operand| git.on_disk(operand).exists()).cloned().collect();
-                // A difference between two commits holds no uncommitted work.
-                let revisions: usize = git
-                    .arguments
-                    .operands
-                    .iter()
-                    .filter(|one| !paths.contains(one))
-                    .map(|one| 1 + usize::from(one.text().contains("..")))
-                    .sum();
-                let next = call.commands.get(index + 1).filter(|_| revisions < 2)?;
-                (
-                    applies_patch(next)
-                        .filter(|&is_reverse| is_reverse != git.arguments.has("-R"))
-                        .map(|_| next)?,
-                    paths,
-                )
-            }
-            "show" | "cat-file" => {
-                let names: Vec<_> = operands
-                    .filter_map(|operand| Some(name_of(operand.text().split_once(':')?.1)))
-                    .collect();
-                let replaced = call.writes().filter(|file| {
-                    file.effect == Effect::Overwrite
-                        && file.source == command.source
-                        && names.contains(&name_of(&file.real))
-                });
-                let paths: Vec<Value> = replaced
-                    .filter(|file| call.context.in_project(&file.real).is_some())
-                    .map(|file| file.real.as_str().into())
-                    .collect();
-                (paths.first().map(|_| command)?, paths)
-            }
-            _ => return None,
-        };
-        let status = Repository { call, folder: &git.folder }
-            .status(&paths.iter().map(Value::text).collect::<Vec<_>>());
-        status.is_none_or(|status| !status.changed().is_empty()).then(|| culprit.source.clone())
-    })
-}
-
-/// If the command applies the patch on its input to files, whether it does so in reverse.
-fn applies_patch(command: &Command) -> Option<bool> {
-    command.input.as_ref()?;
-    let arguments = match Git::of(command) {
-        Some(git) if git.subcommand.text() == "apply" => git.arguments,
-        _ if listed("patch gpatch", &command.program) => {
-            Arguments::parse(command.arguments(), OptionTable::of("patch"))
-        }
-        _ => return None,
-    };
-    (!arguments.has("--cached --check --stat --numstat --dry-run"))
-        .then(|| arguments.has("-R --reverse"))
-}
-
-/// Whether a search for files to delete selects one that git could not bring back.
-pub(in crate::guard) fn selects_uncommitted(file: &FileUse, call: &AnalyzedCall<'_>) -> bool {
-    let (Some(folder), Some(name)) =
-        (file.tree().filter(|tree| Path::new(tree).is_dir()), &file.filter)
-    else {
-        return false;
-    };
-    let uncommitted = Repository { call, folder }.ask(&[
-        "ls-files",
-        "-z",
-        "--modified",
-        "--others",
-        "--exclude-standard",
-    ]);
-    uncommitted.is_none_or(|paths| {
-        paths
-            .iter()
-            .flat_map(|path| path.split('/'))
-            .any(|part| wildcard::matches(name, part, false))
-    })
-}
-
-/// Git is asked only about folders of the project that exist and are no build output.
-pub(in crate::guard) fn changes_deleted(call: &AnalyzedCall<'_>) -> Option<String> {
-    call.context.roots().find_map(|root| changes_deleted_in(root, call))
-}
-
-fn changes_deleted_in(project: &str, call: &AnalyzedCall<'_>) -> Option<String> {
-    let is_source_folder = |file: &&FileUse| {
-        let by_git = file.command.is_some_and(|index| call.commands[index].program == "git");
-        (file.effect == Effect::Delete && file.recursive && !by_git)
-            && call.context.root_of(&file.real) == project
-            && below(&file.real, project)
-                .is_some_and(|path| !path.is_empty() && !is_disposable(path))
-            && Path::new(&file.real).is_dir()
-    };
-    let folders: Vec<_> = call.writes().filter(is_source_folder).collect();
-    let git_folder = Path::new(project).join(".git");
-    let first =
-        folders.first().filter(|_| git_folder.is_file() || git_folder.join("HEAD").exists())?;
-    let repository = Repository { call, folder: project };
-    let changed =
-        repository.ask(&["diff", "--name-only", "-z", "--diff-filter=d", "--relative", "HEAD"]);
-    // Before the first commit, every tracked file is a change.
-    let Some(changed) = changed.or_else(|| repository.ask(&["ls-files", "-z"])) else {
-        return Some(first.part());
-    };
-    let holds_changes = |folder: &&FileUse| {
-        changed.iter().any(|path| below(&join_path(project, path), &folder.real).is_some())
-    };
-    folders.into_iter().find(holds_changes).map(FileUse::part)
 }

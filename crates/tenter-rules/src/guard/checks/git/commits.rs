@@ -24,6 +24,12 @@ pub(in crate::guard) fn stash_lost(call: &AnalyzedCall<'_>, index: usize) -> Los
 pub(in crate::guard) fn commits_lost(call: &AnalyzedCall<'_>, index: usize) -> Loss {
     let Some(git) = Git::of(&call.commands[index]) else { return Loss::Unknown };
     let (arguments, operands) = (&git.arguments, git.arguments.operands.as_slice());
+    if call.commands[index].via.is_some()
+        && !operands.first().is_none_or(Value::is_known)
+        && !arguments.has("-B -C --force-create")
+    {
+        return Loss::Nothing;
+    }
     let head = "HEAD".into();
     let (branch, start) = match (git.subcommand.text(), operands) {
         ("branch", []) => return Loss::Nothing,

@@ -2,14 +2,18 @@
 
 mod changes;
 mod commits;
+mod deletions;
 mod repository;
+mod reversals;
 mod staging;
 
 use std::path::Path;
 
 pub(in crate::guard) use changes::*;
 pub(in crate::guard) use commits::*;
+pub(in crate::guard) use deletions::*;
 use repository::Repository;
+pub(in crate::guard) use reversals::*;
 pub(in crate::guard) use staging::*;
 use tenter_shell::{
     Arguments, Command, Effect, UNKNOWN, Value, excerpt, git_options, join_path, listed,
