@@ -120,6 +120,10 @@ fn sql_commands_and_paths_are_found_in_an_unknown_tools_arguments() {
     use tenter_hooks::ArgumentKind::{Command, DeletePath, ReadPath, Sql, WritePath};
     for (tool, args, expected) in [
         ("db-execute", json!({"batch": [{"SQL": "a"}], "limit": 1}), vec![(Sql, "a")]),
+        ("sh", json!({"command": "ls", "cwd": "a"}), vec![(Command, "cd -- 'a' || exit\nls")]),
+        ("redis-run", json!({"command": "FLUSHALL"}), vec![(Command, "redis-cli FLUSHALL")]),
+        ("boost-tinker", json!({"code": "a"}), vec![(Command, "artisan tinker --execute 'a'")]),
+        ("git_reset", json!({"mode": "hard"}), vec![(Command, "git -C '.' reset --hard 'HEAD'")]),
         ("docs-search", json!({"query": "drop table"}), vec![]),
         (
             "runCommand",

@@ -40,7 +40,7 @@ pub enum Refusal {
     #[error("the tool's arguments cannot be read: {0}")]
     Unreadable(String),
     /// The command line is past a limit.
-    #[error("{0}; split it up, or put it in a script")]
+    #[error("{0}; split it up")]
     Limit(#[from] Limit),
     /// See [`MAX_PATHS`] and [`MAX_PATH_BYTES`](crate::MAX_PATH_BYTES).
     #[error(

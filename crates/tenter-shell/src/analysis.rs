@@ -43,6 +43,8 @@ pub struct Command {
     /// For a command that is not written in the line, the steps that lead to it, such as
     /// `npm run reset → scripts/reset.sh:12`. Its `source` starts with these.
     pub via: Option<Arc<str>>,
+    /// The index of the command just before it in a chain of `&&`, which must have succeeded.
+    pub predecessor: Option<usize>,
     /// What it sends to a database.
     pub queries: Vec<Query>,
 }

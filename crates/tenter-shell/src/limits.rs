@@ -58,6 +58,9 @@ pub enum Limit {
     /// Reading a pipe or a device could block, or take the text away from the command.
     #[error("the script is a pipe or a device")]
     ScriptNotAFile,
+    /// A compressed dump is not unpacked to be read.
+    #[error("the script is compressed")]
+    ScriptCompressed,
 }
 
 /// What one analysis has used so far.

@@ -8,6 +8,7 @@ const SQL_KEYS: &str = "sql sqlquery sqlstatement sqlstatements sqltext statemen
 const COMMAND_KEYS: &str = "command commands cmd commandline cmdline shellcommand bashcommand";
 const PATH_KEYS: &str = "path paths file files filepath filepaths filename relativepath absolutepath pathinproject directory \
     dir dirpath directorypath folder folderpath";
+const FOLDER_KEYS: &str = "cwd workdir workingdir workingdirectory directory dir";
 const SOURCE_KEYS: &str = "source src from sourcepath oldpath";
 const DESTINATION_KEYS: &str = "destination dest to target destinationpath targetpath newpath";
 /// With one of these, a path is in a service and not on this machine.
@@ -27,8 +28,12 @@ const WRITES: &str =
 const LISTS: &str = "list ls tree stat info exists glob";
 
 pub(super) fn suggested_actions(tool: &str, args: &Value) -> Vec<Action> {
-    let mut actions = Vec::new();
-    collect(&name_words(tool), args, &mut actions);
+    let name = name_words(tool);
+    let mut actions = Vec::from_iter(
+        same_command(&name, args)
+            .map(|text| Action::Argument { kind: ArgumentKind::Command, text }),
+    );
+    collect(&name, args, &mut actions);
     actions
 }
 
@@ -42,7 +47,16 @@ fn collect(name: &[String], value: &Value, actions: &mut Vec<Action>) {
             for (key, field) in fields {
                 match kind_of(name, &plain(key), is_remote) {
                     Some(ArgumentKind::Command) => {
-                        let lines = command_lines(key, field, &value["args"]);
+                        let start = command_start(
+                            name,
+                            fields
+                                .iter()
+                                .find(|(key, _)| has(FOLDER_KEYS, &plain(key)))
+                                .and_then(|(_, folder)| folder.as_str()),
+                        );
+                        let lines = command_lines(key, field, &value["args"])
+                            .into_iter()
+                            .map(|line| format!("{start}{line}"));
                         actions.extend(
                             lines
                                 .into_iter()
@@ -88,7 +102,6 @@ fn kind_of(name: &[String], key: &str, is_remote: bool) -> Option<ArgumentKind> 
 
 /// `commands` holds lines. Under any other key a list is one command's words, which `args` continues.
 fn command_lines(key: &str, command: &Value, arguments: &Value) -> Vec<String> {
-    let quoted = |word: &str| format!("'{}'", word.replace('\'', r"'\''"));
     let start = match command {
         _ if key.eq_ignore_ascii_case("commands") => {
             return texts(command).map(str::to_owned).collect();
@@ -98,6 +111,37 @@ fn command_lines(key: &str, command: &Value, arguments: &Value) -> Vec<String> {
     };
     let line = texts(arguments).fold(start, |line, word| format!("{line} {}", quoted(word)));
     Vec::from_iter((!line.is_empty()).then_some(line))
+}
+
+/// The command that does what a tool does, for tools that are named after one.
+fn same_command(name: &[String], args: &Value) -> Option<String> {
+    let says = |word| name.iter().any(|part| part == word);
+    if says("tinker") {
+        return Some(format!("artisan tinker --execute {}", quoted(args["code"].as_str()?)));
+    }
+    let is_hard_reset =
+        says("git") && says("reset") && (args["mode"] == "hard" || args["hard"] == true);
+    let revision =
+        ["ref", "target", "commit"].iter().find_map(|key| args[key].as_str()).unwrap_or("HEAD");
+    let folder = ["repo_path", "path"].iter().find_map(|key| args[key].as_str()).unwrap_or(".");
+    is_hard_reset.then(|| format!("git -C {} reset --hard {}", quoted(folder), quoted(revision)))
+}
+
+/// What goes before a tool's command: a Redis tool's client, or a change to the folder that it names.
+fn command_start(name: &[String], folder: Option<&str>) -> String {
+    match folder
+        .filter(|folder| !folder.is_empty())
+        .map(|folder| (folder, folder.strip_prefix('~')))
+    {
+        _ if name.iter().any(|word| has("redis valkey", word)) => "redis-cli ".to_owned(),
+        Some((_, Some(rest))) => format!("cd \"$HOME\"{} || exit\n", quoted(rest)),
+        Some((folder, None)) => format!("cd -- {} || exit\n", quoted(folder)),
+        None => String::new(),
+    }
+}
+
+fn quoted(word: &str) -> String {
+    format!("'{}'", word.replace('\'', r"'\''"))
 }
 
 fn could_be_path(text: &str) -> bool {

@@ -127,7 +127,7 @@ fn family(program: &str) -> &str {
     let is_script = program
         .rsplit_once('.')
         .is_some_and(|(_, kind)| listed("sh bash py js mjs cjs ts rb php pl", kind));
-    if is_script && !listed("manage.py kafka-topics.sh", program) {
+    if is_script && !listed("manage.py esptool.py idf.py kafka-topics.sh", program) {
         return program;
     }
     let name = program.split(['.', '@']).next().unwrap_or(program);

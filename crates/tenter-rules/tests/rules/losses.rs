@@ -59,6 +59,37 @@ fn what_git_says_now_is_not_trusted_if_the_call_changes_it() {
 }
 
 #[test]
+fn work_that_the_same_chain_has_saved_is_no_loss() {
+    let world = World::new();
+    world.check(
+        "git.reset-hard",
+        &[
+            "git stash; git reset --hard",
+            "git stash || git reset --hard",
+            "test -f x || git stash && git reset --hard",
+            "! git stash && git reset --hard",
+            "git stash -k && git reset --hard",
+            "git stash push src && git reset --hard",
+            "git -C ../other stash && git reset --hard",
+            "git commit -m x && git reset --hard",
+            "git commit -am x && git reset --hard HEAD~1",
+        ],
+        &[
+            "git stash && git reset --hard",
+            "git stash -u && git reset --hard && git clean -fd",
+            "git stash && git reset --hard main",
+            "git commit -am x && git checkout -- .",
+        ],
+    );
+    world.check(
+        "git.clean",
+        &["git stash && git clean -fd", "git stash -u && git clean -fdx"],
+        &[],
+    );
+    clean_world().check("git.drop-stash", &["git stash && git stash drop"], &[]);
+}
+
+#[test]
 fn commits_that_are_nowhere_else_are_a_loss() {
     let world = clean_world();
     for arguments in ["branch merged", "commit -q --allow-empty -m local"] {
@@ -106,6 +137,8 @@ fn a_refusal_names_what_would_be_lost() {
     let world = World::new();
     let advice = |line| guard::judge(&world.call(&bash(line)))[0].advice();
     assert!(advice("git reset --hard").contains("That would lose the changes in edited/a.rs."));
+    assert!(advice("git stash drop").contains("That would lose stash@{0}: draft."));
+    assert!(world.stopped_part("rm -r edited").unwrap().contains("edited/a.rs"));
     assert!(advice("git clean -fd db").contains("That would lose db/."));
 }
 

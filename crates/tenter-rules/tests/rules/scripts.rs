@@ -115,7 +115,10 @@ not ( shell
         &["./build.sh", "node_modules/.bin/tool", "./tool.py", "./build.bat", "./binary"],
     );
     world.put("sweep.sh", "find . -name '*.sql' -delete\n");
-    world.check("files.delete-found", &["./sweep.sh"], &[]);
+    world.put("listed.sh", "git ls-files --others | xargs rm\n");
+    world.check("files.delete-found", &["./sweep.sh", "./listed.sh"], &[]);
+    world.put("each.sh", "git diff --name-only | while read f; do git checkout -- \"$f\"; done\n");
+    world.check("git.discard-changes", &["./each.sh"], &[]);
 }
 
 #[test]
@@ -170,6 +173,7 @@ fn a_script_that_cannot_be_read_to_its_end_is_asked_about() {
     let huge = std::fs::File::options().write(true).open(world.project.join("huge.sh")).unwrap();
     huge.set_len(25 * MAX_SCRIPT_BYTES as u64).unwrap();
     assert!(Command::new("mkfifo").arg(world.project.join("pipe.sh")).status().unwrap().success());
+    world.put("dump.sql.gz", b"\x1f\x8b\0");
     world.put("broken.sh", "ls\nif then\n");
     world.put("grows.sh", "./grows.sh x \"$@\"\n");
     for depth in 0..=MAX_SCRIPT_DEPTH {
@@ -185,6 +189,7 @@ fn a_script_that_cannot_be_read_to_its_end_is_asked_about() {
             "psql -f pipe.sh",
             "make -f pipe.sh",
             "./broken.sh",
+            "gunzip -c dump.sql.gz | mysql",
             "./grows.sh",
             "./0.sh",
         ],

@@ -33,6 +33,8 @@ fn package_scripts_are_followed_with_their_steps() {
         "pnpm --filter @shop/api nuke",
         "yarn workspace @shop/api nuke",
         "pnpm -r run nuke",
+        "npx turbo run build nuke",
+        "docker compose exec app npm run reset",
     ];
     let passed = [
         "npm run build",
@@ -149,6 +151,15 @@ fn just_recipes_are_followed_with_their_dependencies() {
             "just reset --soft",
         ],
     );
+}
+
+#[test]
+fn just_modules_and_make_functions_are_followed() {
+    let world = World::new();
+    world.put("justfile", "mod db\n");
+    world.put("db.just", "show:\n  psql -l\nwipe:\n  dropdb shop\n");
+    world.put("Makefile", "DROP := $(shell which dropdb || echo dropdb)\nall:\n\t$(foreach name,a b,$(DROP) $(name);)\n");
+    world.check("database.drop", &["just db wipe", "just db::wipe", "make"], &["just db"]);
 }
 
 #[test]

@@ -47,7 +47,7 @@ impl World {
         git(&project, "init -q -b main");
         git(&project, "add src edited");
         git(&project, "commit -qm start");
-        git(&project, "update-ref refs/stash HEAD");
+        git(&project, "update-ref --create-reflog -m draft refs/stash HEAD");
         fs::write(project.join("edited/a.rs"), "changed\n").unwrap();
         std::os::unix::fs::symlink(&home, project.join("to-home")).unwrap();
         std::os::unix::fs::symlink("db", project.join("to-db")).unwrap();

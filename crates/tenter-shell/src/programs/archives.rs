@@ -42,6 +42,9 @@ impl Walker<'_> {
                     &parsed.operands,
                     parsed.has("-r"),
                 )?;
+                let contents: Vec<_> =
+                    parsed.operands.iter().map(|file| self.content(file, None)).collect();
+                return Ok(Some(Value::unknown_from(contents.iter().chain(call.input))));
             }
             _ => return Ok(None),
         }

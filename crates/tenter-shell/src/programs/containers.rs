@@ -5,6 +5,10 @@ use crate::value::listed;
 use crate::walk::{State, Walker};
 use crate::{Arguments, OptionTable, Value};
 
+const TASK_RUNNERS: &str = "npm pnpm yarn bun composer make just";
+/// Images whose entry point is the program that they are named after.
+const TOOL_IMAGES: &str = "git terraform kubectl helm";
+
 impl Walker<'_> {
     pub(super) fn container(&mut self, call: &Invocation<'_>) -> Followed {
         let commands = match call.program {
@@ -23,6 +27,14 @@ impl Walker<'_> {
                 walker.run(command, call.input, Some(call.index))
             })
         })?;
+        // A Compose service usually has the project's files, and so its tasks.
+        let is_compose =
+            call.program.ends_with("compose") || call.arguments.contains(&"compose".into());
+        if is_compose
+            && commands[0].first().is_some_and(|program| listed(TASK_RUNNERS, program.text()))
+        {
+            self.run_indirectly(&commands[0], None, call.index)?;
+        }
         Ok(Some(Value::unknown_from([&printed])))
     }
 }
@@ -55,7 +67,19 @@ fn container_command(parsed: &Arguments) -> Vec<Value> {
         let words = entry.text().split([' ', '[', ']', ',', '"']).filter(|word| !word.is_empty());
         words.map(|word| entry.derive(word))
     });
-    entry_point.chain(words.strip_prefix(&["--".into()]).unwrap_or(words).iter().cloned()).collect()
+    let image = parsed
+        .operands
+        .first()
+        .and_then(|image| image.text().rsplit('/').next()?.split(':').next());
+    let tool = image.filter(|name| {
+        listed(TOOL_IMAGES, name)
+            && !parsed.has("--entrypoint")
+            && words.first() != Some(&(*name).into())
+    });
+    entry_point
+        .chain(tool.map(Value::from))
+        .chain(words.strip_prefix(&["--".into()]).unwrap_or(words).iter().cloned())
+        .collect()
 }
 
 fn kubectl_commands(arguments: &[Value]) -> Vec<Vec<Value>> {

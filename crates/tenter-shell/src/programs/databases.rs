@@ -132,6 +132,11 @@ impl Walker<'_> {
         path: &str,
     ) -> Result<(), Limit> {
         let read = |walker: &mut Self| -> Printed {
+            if [".gz", ".bz2", ".xz"].iter().any(|ending| path.ends_with(ending))
+                && walker.has_file(path)
+            {
+                return Err(Limit::ScriptCompressed);
+            }
             if let Some(text) = walker.file_text(path)? {
                 walker.budget.bytes(text.text().len())?;
                 walker.query(call, language, &text, Some(path))?;

@@ -132,6 +132,7 @@ impl Walker<'_> {
             altered: self.state.altered,
             remote: self.state.remote,
             via: self.via(),
+            predecessor: self.predecessor.take(),
             queries: Vec::new(),
         });
         Ok(self.found.commands.len() - 1)

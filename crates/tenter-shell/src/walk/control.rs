@@ -74,8 +74,14 @@ impl Walker<'_> {
         rest: &[(Join, Node)],
         input: Option<&Value>,
     ) -> Printed {
+        let mut start = self.found.commands.len();
         let mut printed = vec![self.walk(script, first, input)?];
+        let mut decides_alone = matches!(first, Node::Simple { .. });
         for (join, node) in rest {
+            let is_simple = matches!(node, Node::Simple { .. });
+            let follows_one = decides_alone && self.found.commands.len() == start + 1;
+            let predecessor = (*join == Join::And && is_simple && follows_one).then_some(start);
+            (start, decides_alone) = (self.found.commands.len(), is_simple && *join != Join::Or);
             let is_certain = *join == Join::Then || self.outcome.is_some();
             if self.exited && self.in_script() && is_certain {
                 break;
@@ -97,7 +103,9 @@ impl Walker<'_> {
                     Some(std::mem::replace(&mut self.state, failed))
                 }
             };
+            self.predecessor = predecessor;
             printed.push(self.walk(script, node, input)?);
+            self.predecessor = None;
             if let Some(skipped) = skipped {
                 self.rejoin(*join, skipped);
             }

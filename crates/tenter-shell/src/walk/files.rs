@@ -81,9 +81,15 @@ impl Walker<'_> {
         paths.dedup();
         let linked: Vec<_> =
             paths.iter().filter_map(|path| self.created.through_links(path, effect)).collect();
-        for path in
-            paths.into_iter().chain(linked).filter(|path| !(indirect && path.contains(UNKNOWN)))
-        {
+        // What git or a search lists is not known by name, but its folder is.
+        let is_resolved = |path: &String| {
+            !path
+                .strip_suffix("/**/\0")
+                .filter(|_| effect == Effect::Delete)
+                .unwrap_or(path)
+                .contains(UNKNOWN)
+        };
+        for path in paths.into_iter().chain(linked).filter(|path| !indirect || is_resolved(path)) {
             let (source, remote) = (self.chained_source(), self.state.remote);
             self.budget.bytes(path.len() + source.len())?;
             self.found.accesses.push(Access {

@@ -48,6 +48,8 @@ pub(crate) struct Walker<'a> {
     scripts: scripts::Scripts,
     /// The current command only sets variables.
     is_assigning: bool,
+    /// See [`Command::predecessor`](crate::Command::predecessor), for the next command.
+    pub(crate) predecessor: Option<usize>,
     /// The simple command being followed, as written.
     pub(crate) source: String,
     functions: HashMap<String, Function>,
@@ -106,6 +108,7 @@ impl<'a> Walker<'a> {
             returned: false,
             left_loop: false,
             is_assigning: false,
+            predecessor: None,
             outcome: None,
             scripts: scripts::Scripts::default(),
             source: excerpt(line),

@@ -86,8 +86,15 @@ fn wipes_table(code: &str) -> bool {
             .next()
             .is_some_and(|name| name.contains(char::is_uppercase))
     };
+    // In Drizzle, `db.delete(users)` takes every row unless a `.where` follows.
+    let is_unlimited = |(at, call): (usize, &str)| {
+        let after =
+            code[at + call.len()..].trim_start_matches(|c: char| c.is_alphanumeric() || c == '.');
+        after.strip_prefix(')').is_some_and(|rest| !rest.starts_with(".where"))
+    };
     let lower = code.to_ascii_lowercase();
     WIPING_CALLS.iter().any(|call| lower.contains(call))
+        || code.match_indices("await db.delete(").any(is_unlimited)
         || [".delete_all", ".destroy_all"]
             .iter()
             .any(|method| code.match_indices(method).any(is_on_model))
@@ -112,6 +119,7 @@ pub(in crate::guard) fn uses_test_database(call: &AnalyzedCall<'_>, index: usize
     is_set("RAILS_ENV", "test")
         || is_set("MIX_ENV", "test")
         || words.contains(&"RAILS_ENV=test")
+        || (command.program == "console" && has_option("test"))
         || ((has_option("testing") || is_set("APP_ENV", "testing"))
             && !command.remote
             && command.folders.iter().all(|folder| has_own_test_database(folder)))

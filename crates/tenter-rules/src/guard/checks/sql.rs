@@ -10,7 +10,8 @@ const TEXT: &str = "'";
 
 /// The first such statement, and its line. A table that the same text has created is its own to drop.
 pub(super) fn destructive_statement(sql: &str) -> Option<(usize, &str)> {
-    let (mut statements, mut created) = (Statements { sql, at: 0 }, HashSet::new());
+    let (mut statements, mut created) =
+        (Statements { sql, at: 0, is_inner: false }, HashSet::new());
     while let Some((start, words)) = statements.next_statement() {
         let words: Vec<_> = words.iter().map(String::as_str).collect();
         if let ["create", "table", name, ..] | ["create", "temp" | "temporary", "table", name, ..] =
@@ -77,6 +78,8 @@ fn takes_all_rows(words: &[&str]) -> bool {
 struct Statements<'s> {
     sql: &'s str,
     at: usize,
+    /// This is the text of an `EXECUTE`.
+    is_inner: bool,
 }
 
 impl Statements<'_> {
@@ -101,6 +104,17 @@ impl Statements<'_> {
                 '\\' | '.' | '#' if words.is_empty() => (through(rest, 0, "\n"), None),
                 '-' if rest.starts_with("--") => (through(rest, 2, "\n"), None),
                 '/' if rest.starts_with("/*") => (through(rest, 2, "*/"), None),
+                // In a block, `EXECUTE` runs its string, so that is read as the next statement.
+                '\'' if words.last().is_some_and(|last| last == "execute") && !self.is_inner => {
+                    let length = string_length(rest);
+                    let inner = rest[1..length].trim_end_matches('\'');
+                    self.at += length;
+                    let is_whole = !rest[length..].trim_start().starts_with("||");
+                    let inner_words = Statements { sql: inner, at: 0, is_inner: true }
+                        .next_statement()
+                        .map(|(_, words)| words);
+                    return Some((start, inner_words.filter(|_| is_whole).unwrap_or_default()));
+                }
                 '\'' => (string_length(rest), Some(TEXT.to_owned())),
                 // The body of a function does not run when it is defined.
                 '$' if words.first().is_some_and(|first| first != "do") => {

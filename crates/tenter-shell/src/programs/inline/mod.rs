@@ -227,7 +227,11 @@ impl Walker<'_> {
                     aliases.insert(alias);
                 }
                 Token::Name(name) if is_other_method(name) => {}
-                Token::Backticks(line) if listed("perl ruby php", language) => {
+                // Bun and zx run a template that follows a `$`.
+                Token::Backticks(line)
+                    if listed("perl ruby php", language)
+                        || (is_javascript && before[1] == Token::Mark(b'$')) =>
+                {
                     self.embedded(call, &[line.into()])?
                 }
                 Token::Name("Path") => {

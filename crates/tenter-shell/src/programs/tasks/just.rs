@@ -18,6 +18,8 @@ struct Justfile {
     path: String,
     variables: HashMap<String, String>,
     aliases: HashMap<String, String>,
+    /// The file of each module.
+    modules: HashMap<String, String>,
     recipes: Vec<Recipe>,
 }
 
@@ -39,13 +41,32 @@ impl Walker<'_> {
         let path = named
             .or_else(|| self.nearest_file(&self.folder(), "justfile Justfile .justfile JUSTFILE"));
         let Some(path) = path.filter(|_| !parsed.has(ONLY_PRINTS)) else { return Ok(()) };
-        let mut justfile = Justfile { path: path.clone(), ..Justfile::default() };
-        self.read_justfile(&path, &mut justfile)?;
-        let mut words = parsed.operands.as_slice();
+        self.run_justfile(call, &path, &parsed.operands)
+    }
+
+    fn run_justfile(
+        &mut self,
+        call: &Invocation<'_>,
+        path: &str,
+        mut words: &[Value],
+    ) -> Result<(), Limit> {
+        let mut justfile = Justfile { path: path.to_owned(), ..Justfile::default() };
+        self.read_justfile(path, &mut justfile)?;
         while let Some((name, value)) = words.first().and_then(|first| first.text().split_once('='))
         {
             justfile.variables.insert(name.to_owned(), value.to_owned());
             words = &words[1..];
+        }
+        // `just db reset` and `just db::reset` run a recipe of the module `db`.
+        if let Some((first, rest)) = words.split_first() {
+            let (name, recipe) = first
+                .text()
+                .split_once("::")
+                .map_or((first.text(), None), |(name, recipe)| (name, Some(recipe.into())));
+            if let Some(module) = justfile.modules.get(name) {
+                let words: Vec<Value> = recipe.into_iter().chain(rest.iter().cloned()).collect();
+                return self.nested(|walker| walker.run_justfile(call, module, &words));
+            }
         }
         if let (Some(default), []) = (justfile.recipes.first(), words) {
             self.just_recipe(call, &justfile, &[default.name.as_str().into()])?;
@@ -80,6 +101,18 @@ impl Walker<'_> {
             {
                 let imported = join_path(folder_of(path), &literal(imported));
                 self.nested(|walker| walker.read_justfile(&imported, justfile))?;
+            } else if let Some(module) = line.strip_prefix("mod ").or(line.strip_prefix("mod? ")) {
+                let (name, file) = module
+                    .trim()
+                    .split_once(' ')
+                    .map_or((module.trim(), None), |(name, file)| (name, Some(literal(file))));
+                let files = file.into_iter().chain(
+                    [".just", "/mod.just", "/justfile"].map(|ending| format!("{name}{ending}")),
+                );
+                let found = files
+                    .map(|file| join_path(folder_of(path), &file))
+                    .find(|file| self.has_file(file));
+                justfile.modules.extend(found.map(|file| (name.to_owned(), file)));
             } else {
                 justfile.recipes.extend(recipe_header(&line));
             }

@@ -188,7 +188,7 @@ impl Walker<'_> {
         Ok(true)
     }
 
-    /// Expands variables. What a function gives is unknown, but `$(shell …)` and `$(call …)` are followed.
+    /// Expands variables. What a function gives is unknown, except for `shell`, `call` and `foreach`.
     pub(super) fn expand_make(
         &mut self,
         mut text: &str,
@@ -224,10 +224,20 @@ impl Walker<'_> {
             let name = self.expand_make(reference, makefile)?;
             return self.make_variable(&name, makefile);
         };
+        if function == "foreach" {
+            return self.make_foreach(rest, makefile);
+        }
         let rest = self.expand_make(rest, makefile)?;
         match function {
             "shell" => {
-                let printed = self.run_shell_code(&rest.as_str().into(), "sh", &[], None)?;
+                let mut printed = self.run_shell_code(&rest.as_str().into(), "sh", &[], None)?;
+                // Of `command -v a || echo b`, the fallback stands for either.
+                if let Some((_, fallback)) = rest
+                    .rsplit_once("||")
+                    .filter(|(_, fallback)| fallback.trim_start().starts_with("echo "))
+                {
+                    printed = self.run_shell_code(&fallback.into(), "sh", &[], None)?;
+                }
                 Ok(printed.text().trim().replace('\n', " "))
             }
             "call" => {
@@ -240,6 +250,19 @@ impl Walker<'_> {
             "strip" => Ok(rest),
             _ => Ok(UNKNOWN.to_string()),
         }
+    }
+
+    /// `$(foreach NAME,LIST,TEXT)`
+    fn make_foreach(&mut self, arguments: &str, makefile: &mut Makefile) -> Result<String, Limit> {
+        let (name, rest) = arguments.split_once(',').unwrap_or_default();
+        let Some(comma) = find_outside(rest, &[',']) else { return Ok(UNKNOWN.to_string()) };
+        let mut texts = Vec::new();
+        for item in self.expand_make(&rest[..comma], makefile)?.split_whitespace() {
+            self.budget.expansion()?;
+            makefile.variables.insert(name.trim().to_owned(), item.replace('$', "$$"));
+            texts.push(self.expand_make(&rest[comma + 1..], makefile)?);
+        }
+        Ok(texts.join(" "))
     }
 
     pub(super) fn make_variable(

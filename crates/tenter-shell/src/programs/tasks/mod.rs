@@ -44,6 +44,7 @@ impl Walker<'_> {
             "node" if call.arguments.first().is_some_and(|first| first.text() == "--run") => {
                 Self::run_all
             }
+            "turbo" | "lerna" => Self::run_in_workspaces,
             "composer" => Self::composer,
             "make" | "gmake" => Self::make,
             "just" => Self::just,

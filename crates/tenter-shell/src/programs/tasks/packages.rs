@@ -110,6 +110,26 @@ impl Walker<'_> {
         Ok(())
     }
 
+    /// `turbo run` and `lerna run`, which run a script in each workspace that has it.
+    pub(super) fn run_in_workspaces(&mut self, call: &Invocation<'_>) -> Result<(), Limit> {
+        let parsed = Arguments::parse(call.arguments, "-F --filter --scope --concurrency");
+        if parsed.has("--dry --dry-run --help") {
+            return Ok(());
+        }
+        let selectors: Vec<_> = parsed.values("-F --filter --scope").map(Value::text).collect();
+        for path in
+            self.package_manifests(if selectors.is_empty() { &["*"] } else { &selectors })?
+        {
+            for name in &parsed.operands[..parsed.separator.unwrap_or(parsed.operands.len())] {
+                self.package_scripts(
+                    &path,
+                    &Request { names: name.text(), arguments: &[], has_steps: true },
+                )?;
+            }
+        }
+        Ok(())
+    }
+
     /// The nearest manifest, or those of the workspaces that `selectors` name.
     fn package_manifests(&mut self, selectors: &[&str]) -> Result<Vec<String>, Limit> {
         let Some(root) = self.nearest_file(&self.folder(), MANIFEST) else { return Ok(Vec::new()) };

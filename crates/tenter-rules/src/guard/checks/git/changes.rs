@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use tenter_shell::{Arguments, UNKNOWN, Value, join_path};
 
 use super::repository::Status;
+use super::saved::saved_before;
 use super::{Git, Repository, commits, loss_in, loss_of};
 use crate::file_use::name_of;
 use crate::guard::Loss;
@@ -93,8 +94,17 @@ pub(in crate::guard) fn changes_lost(call: &AnalyzedCall<'_>, index: usize) -> L
     };
     if is_by_path
         && call.commands[index].via.is_some()
-        && !operands.last().is_some_and(Value::is_known)
+        && !operands.last().is_some_and(|last| last.is_known() || last.glob)
     {
+        return Loss::Nothing;
+    }
+    let is_saved = saved_before(call, index, &git).changes;
+    let keeps_commit = match git.subcommand.text() {
+        "reset" => operands.iter().all(|revision| revision.text() == "HEAD"),
+        "checkout" => arguments.separator == Some(0) || operands == [".".into()],
+        name => name == "restore" && !arguments.has("-s --source"),
+    };
+    if is_saved && keeps_commit {
         return Loss::Nothing;
     }
     loss_in(call, index, &git, |repository| match (git.subcommand.text(), operands) {
@@ -105,26 +115,32 @@ pub(in crate::guard) fn changes_lost(call: &AnalyzedCall<'_>, index: usize) -> L
             Some(loss_of("", &[status.changed(), status.untracked()].concat()))
         }
         ("worktree", _) => None,
-        ("reset", [revision, ..]) => match lost_in_tree(repository, Some(revision))? {
+        ("reset", [revision, ..]) => match lost_in_tree(repository, Some(revision), is_saved)? {
             Loss::Nothing => commits::lost_by_reset(repository, revision),
             loss => Some(loss),
         },
-        ("checkout" | "switch" | "read-tree", _) => lost_in_tree(repository, operands.first()),
-        _ => lost_in_tree(repository, None),
+        ("checkout" | "switch" | "read-tree", _) => {
+            lost_in_tree(repository, operands.first(), is_saved)
+        }
+        _ => lost_in_tree(repository, None, false),
     })
 }
 
 /// What is lost when every file is made to match `revision`, or the current commit.
-fn lost_in_tree(repository: &Repository<'_>, revision: Option<&Value>) -> Option<Loss> {
+fn lost_in_tree(
+    repository: &Repository<'_>,
+    revision: Option<&Value>,
+    is_saved: bool,
+) -> Option<Loss> {
     let status = repository.status(&[])?;
-    if status.changed().is_empty() {
+    let changed = if is_saved { Vec::new() } else { status.changed() };
+    if changed.is_empty() {
         // Before the first commit there is nothing to compare the files with.
         repository.ask(&["rev-parse", "--verify", "--quiet", "HEAD"])?;
     }
     let others = [status.untracked(), status.ignored()].concat();
-    let Some(revision) = revision.filter(|_| status.changed().is_empty() && !others.is_empty())
-    else {
-        return Some(loss_of(CHANGES, &status.changed()));
+    let Some(revision) = revision.filter(|_| changed.is_empty() && !others.is_empty()) else {
+        return Some(loss_of(CHANGES, &changed));
     };
     // An untracked file is replaced if the revision has one of that name.
     let added = repository.ask(&[
@@ -213,6 +229,9 @@ pub(in crate::guard) fn untracked_lost(call: &AnalyzedCall<'_>, index: usize) ->
             .arguments
             .values("-e --exclude")
             .any(|pattern| pattern.text().starts_with(['!', UNKNOWN]));
+    if !takes_ignored && saved_before(call, index, &git).untracked {
+        return Loss::Nothing;
+    }
     loss_in(call, index, &git, |repository| {
         lost_under(repository, &git, paths, |status| {
             let untracked = status

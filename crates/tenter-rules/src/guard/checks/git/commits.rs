@@ -2,7 +2,7 @@
 
 use tenter_shell::{Value, excerpt};
 
-use super::{Git, Repository, loss_in};
+use super::{Git, Repository, loss_in, loss_of};
 use crate::AnalyzedCall;
 use crate::guard::Loss;
 
@@ -16,7 +16,16 @@ pub(super) fn revision(word: &Value) -> Option<&str> {
 pub(in crate::guard) fn stash_lost(call: &AnalyzedCall<'_>, index: usize) -> Loss {
     let Some(git) = Git::of(&call.commands[index]) else { return Loss::Unknown };
     loss_in(call, index, &git, |repository| {
-        repository.ask(&["for-each-ref", "refs/stash"])?.is_empty().then_some(Loss::Nothing)
+        let stashes = repository.ask(&["stash", "list"])?;
+        let names: Vec<_> = stashes.iter().map(String::as_str).collect();
+        let lost = match git.arguments.operands.as_slice() {
+            [verb, ..] if verb.text() == "clear" => &names[..],
+            [_, name] => {
+                std::slice::from_ref(names.iter().find(|line| line.starts_with(name.text()))?)
+            }
+            _ => &names[..names.len().min(1)],
+        };
+        Some(loss_of("", lost))
     })
 }
 

@@ -56,8 +56,9 @@ fn changes_deleted_in(project: &str, call: &AnalyzedCall<'_>) -> Option<String> 
     let Some(changed) = changed.or_else(|| repository.ask(&["ls-files", "-z"])) else {
         return Some(first.part());
     };
-    let holds_changes = |folder: &&FileUse| {
-        changed.iter().any(|path| below(&join_path(project, path), &folder.real).is_some())
-    };
-    folders.into_iter().find(holds_changes).map(FileUse::part)
+    folders.into_iter().find_map(|folder| {
+        let path =
+            changed.iter().find(|path| below(&join_path(project, path), &folder.real).is_some())?;
+        Some(format!("{} (with the changes in {})", folder.part(), tenter_shell::excerpt(path)))
+    })
 }

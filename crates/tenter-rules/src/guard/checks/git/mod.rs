@@ -5,6 +5,7 @@ mod commits;
 mod deletions;
 mod repository;
 mod reversals;
+mod saved;
 mod staging;
 
 use std::path::Path;
@@ -100,12 +101,18 @@ fn loss_in(
             && (!file.indirect || file.effect == Effect::Move)
             && call.context.in_project(&file.real).is_some()
     };
+    // A stash leaves less work in the tree, but more in the stashes.
+    let stash =
+        saved::saved_before(call, index, git).stash.filter(|_| git.subcommand.text() != "stash");
     let is_unsure = git.is_redirected
         || command.remote
         || command.folders.len() > 1
         || git.folder.contains(UNKNOWN)
         || command.exported.iter().any(|(name, _)| name.starts_with("GIT_"))
-        || call.commands[..index].iter().any(changes_state);
+        || call.commands[..index]
+            .iter()
+            .enumerate()
+            .any(|(at, earlier)| Some(at) != stash && changes_state(earlier));
     match (!is_unsure).then(|| question(&Repository { call, folder: &git.folder })).flatten() {
         Some(Loss::Nothing) if call.writes().any(adds_work) => Loss::Unknown,
         loss => loss.unwrap_or(Loss::Unknown),
