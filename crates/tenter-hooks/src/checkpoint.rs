@@ -40,6 +40,8 @@ pub struct ToolCall {
     pub args: Value,
     /// What it does.
     pub tool_use: ToolUse,
+    /// Before the call: a person is to be asked about it.
+    pub is_asked: bool,
 }
 
 /// What came of a step.
@@ -111,6 +113,12 @@ impl ToolCall {
             actions => actions.iter().all(reads),
         };
         let name = name.to_owned();
-        (!only_reads).then(|| Self { origin: origin.clone(), name, args: args.clone(), tool_use })
+        (!only_reads).then(|| Self {
+            origin: origin.clone(),
+            name,
+            args: args.clone(),
+            tool_use,
+            is_asked: false,
+        })
     }
 }

@@ -6,17 +6,25 @@ use std::time::Instant;
 use tenter_home::Project;
 
 use crate::checkout::Checkout;
+use crate::git::has_unpushed_commits;
 use crate::journal::{Author, Event, Id};
-use crate::running::{CallKey, Running};
+use crate::node::Node;
+use crate::running::{CallKey, MAX_LISTED_PATHS, PathSet, Running};
 use crate::skip::{Skip, is_in_tool_folder};
-use crate::state::{State, Summary};
+use crate::state::State;
 use crate::status::now;
 use crate::tree::Lookup;
 use crate::update::{Update, is_too_wide};
+use crate::walk::{Entries, Walk};
 use crate::{ChangeKind, Error, NotKept, Reason, Store};
 
 /// The most files among dependencies and build output that are kept because a call names them.
 const MOST_NAMED_GENERATED: usize = 100;
+
+/// People put their own files in `out` and `bin` too, so such a folder is kept if it is this small
+/// and a call deletes or moves it by name.
+const SMALL_OUTPUT_ENTRIES: usize = 200;
+const SMALL_OUTPUT_BYTES: u64 = 5_000_000;
 
 /// A tool call that may write.
 #[derive(Clone, Debug, Default)]
@@ -29,6 +37,8 @@ pub struct Call {
     pub named: Vec<NamedPath>,
     /// It may change files that it does not name, as any script may.
     pub may_write_elsewhere: bool,
+    /// A person is being asked about it, so it may never run.
+    pub is_asked: bool,
 }
 
 /// A path that a call names.
@@ -56,7 +66,7 @@ pub struct Begun {
 pub struct Finished {
     /// The checkpoint from before the call.
     pub id: Id,
-    /// The first [`MAX_LISTED_PATHS`](crate::MAX_LISTED_PATHS) files.
+    /// The first [`MAX_LISTED_PATHS`] files.
     pub changed: Vec<(PathBuf, ChangeKind)>,
     /// How many there are in all.
     pub changed_count: usize,
@@ -65,8 +75,8 @@ pub struct Finished {
 impl Store {
     /// Keeps what `call` could destroy. Whatever is not copied by `deadline` is reported.
     pub fn begin(&self, project: &Project, call: Call, deadline: Instant) -> Result<Begun, Error> {
-        let mut update = self.update(project, deadline)?;
         let root = project.root();
+        let mut update = self.update(&self.checkout_folder(project), root, deadline)?;
         let in_root = |named: NamedPath| NamedPath { path: key(root, &named.path), ..named };
         let mut named: Vec<_> = call.named.into_iter().map(in_root).collect();
         named.retain(|it| !it.path.as_os_str().is_empty() && !update.skip.is_off_limits(&it.path));
@@ -78,7 +88,14 @@ impl Store {
         }
         let mut running = Running::new(Some(call.key.clone()), now());
         running.may_write_elsewhere = call.may_write_elsewhere;
+        running.is_asked = call.is_asked;
         update.keep_named(&mut running, named);
+        // A nested repository's history is never kept. That matters if it would be lost for good.
+        let writes = PathSet::new(&running.writes);
+        update.not_kept.retain(|NotKept { path, reason }| {
+            *reason != Reason::History
+                || (writes.covers(path) && has_unpushed_commits(&root.join(path), deadline))
+        });
         let (id, CallKey { session, tool, .. }) = (running.id, call.key);
         update.start(running, Author::Call { session, tool, summary: call.summary })?;
 
@@ -88,9 +105,9 @@ impl Store {
         Ok(Begun { id, not_kept })
     }
 
-    /// Whether any call has had a checkpoint here and has not been seen to end. This is cheap.
+    /// Whether any call has had a checkpoint in the project and has not been seen to end. This is cheap.
     pub fn has_running_calls(&self, project: &Project) -> bool {
-        Summary::read(&self.checkout_folder(project)).is_some_and(|summary| summary.running > 0)
+        self.with_running_calls(project).next().is_some()
     }
 
     /// Whether `path` is left out on purpose, as far as its names tell.
@@ -100,17 +117,43 @@ impl Store {
         is_in_tool_folder(&path) || skip.is_off_limits(&path)
     }
 
-    /// Records what a call changed. `None` if no checkpoint was made before it.
+    /// Records what a call changed, in each checkout that has a checkpoint for it. `None` if no checkpoint was made before it.
     pub fn finish(
         &self,
         project: &Project,
         key: &CallKey,
         deadline: Instant,
     ) -> Result<Option<Finished>, Error> {
-        if !self.has_running_calls(project) {
+        let mut finished = None::<Finished>;
+        for (folder, root) in self.with_running_calls(project) {
+            let Some(more) = self.finish_in(&folder, &root, key, deadline)? else { continue };
+            let place =
+                |(path, kind): (PathBuf, _)| (self::key(project.root(), &root.join(path)), kind);
+            let mut more =
+                Finished { changed: more.changed.into_iter().map(place).collect(), ..more };
+            match finished.as_mut().filter(|first| first.changed_count > 0) {
+                Some(first) => {
+                    first.changed.append(&mut more.changed);
+                    first.changed.truncate(MAX_LISTED_PATHS);
+                    first.changed_count += more.changed_count;
+                }
+                None => finished = Some(more),
+            }
+        }
+        Ok(finished)
+    }
+
+    fn finish_in(
+        &self,
+        folder: &Path,
+        root: &Path,
+        key: &CallKey,
+        deadline: Instant,
+    ) -> Result<Option<Finished>, Error> {
+        if !has_running(folder, |call| call.key.as_ref().is_some_and(|own| own.has_agent_of(key))) {
             return Ok(None);
         }
-        let mut update = self.update(project, deadline)?;
+        let mut update = self.update(folder, root, deadline)?;
         // A host may report other arguments at the end than it did at the start.
         let same_tool = update.calls_of(key).filter_map(|call| {
             let own = call.key.as_ref().filter(|own| own.tool == key.tool)?;
@@ -138,22 +181,34 @@ impl Store {
         let is_open = |call: &Running| {
             !call.is_abandoned && call.key.as_ref().is_some_and(|key| key.session == session)
         };
-        let state = State::read(&self.checkout_folder(project)).ok().flatten();
-        if !state.is_some_and(|state| state.running.iter().any(is_open)) {
-            return Ok(());
+        for (folder, root) in
+            self.with_running_calls(project).filter(|(it, _)| has_running(it, is_open))
+        {
+            let mut update = self.update(&folder, &root, deadline)?;
+            update.scan(None, &[]);
+            for call in &mut update.checkout.state.running {
+                call.is_abandoned |= is_open(call);
+            }
+            update.commit()?;
         }
-        let mut update = self.update(project, deadline)?;
-        update.scan(None, &[]);
-        for call in &mut update.checkout.state.running {
-            call.is_abandoned |= is_open(call);
-        }
-        update.commit()
+        Ok(())
     }
 
-    fn update(&self, project: &Project, deadline: Instant) -> Result<Update<'_>, Error> {
-        let checkout = Checkout::open(&self.checkout_folder(project), project.root(), deadline)?;
-        Ok(Update::new(self, checkout, deadline))
+    /// The folder and the root of each such checkout. The root may have been removed since.
+    fn with_running_calls(&self, project: &Project) -> impl Iterator<Item = (PathBuf, PathBuf)> {
+        let busy =
+            self.checkouts_of(project).into_iter().filter(|(_, summary)| summary.running > 0);
+        busy.map(|(folder, summary)| (folder, summary.root.into()))
     }
+
+    fn update(&self, folder: &Path, root: &Path, deadline: Instant) -> Result<Update<'_>, Error> {
+        Ok(Update::new(self, Checkout::open(folder, root, deadline)?, deadline))
+    }
+}
+
+/// Looks without the lock, so that one session does not wait for another's scan.
+fn has_running(folder: &Path, is_wanted: impl Fn(&Running) -> bool) -> bool {
+    State::read(folder).ok().flatten().is_some_and(|state| state.running.iter().any(is_wanted))
 }
 
 impl Update<'_> {
@@ -187,6 +242,15 @@ impl Update<'_> {
         let (mut finder, mut generated) = (self.checkout.tree.finder(), Vec::new());
         for NamedPath { path, is_written, recursive } in named {
             match if self.is_scanned { finder.find(&path) } else { Lookup::Unknown } {
+                Lookup::Known(Some(Node::Skipped(Reason::Generated)))
+                    if is_written
+                        && recursive
+                        && !is_in_tool_folder(&path)
+                        && self.is_small(&path) =>
+                {
+                    running.named.add(&path, true);
+                    generated.push(path.clone());
+                }
                 Lookup::Known(_) => {}
                 Lookup::Unknown if !is_in_tool_folder(&path) => {
                     let whole = self.checkout.root.join(&path);
@@ -205,8 +269,23 @@ impl Update<'_> {
             }
             running.writes.extend(is_written.then(|| path.into()));
         }
+        let generated = PathSet::new(&generated);
         let not_kept = self.scan_named(&mut running.named).not_kept;
-        self.not_kept.extend(not_kept.into_iter().filter(|it| !generated.contains(&it.path)));
+        self.not_kept.extend(not_kept.into_iter().filter(|it| !generated.covers(&it.path)));
+    }
+
+    fn is_small(&self, folder: &Path) -> bool {
+        let (most_entries, deadline) = (SMALL_OUTPUT_ENTRIES, self.deadline);
+        let walk = Walk { skip: &self.skip, known_digest: &|_| None, most_entries, deadline };
+        let size = |entries| match entries {
+            Entries::Found { found, .. } => {
+                found.iter().filter_map(|it| it.status.ok()).map(|it| it.size).sum()
+            }
+            _ => 0,
+        };
+        walk.run(folder).is_ok_and(|all| {
+            all.into_iter().map(|it| size(it.entries)).sum::<u64>() <= SMALL_OUTPUT_BYTES
+        })
     }
 
     fn calls_of(&mut self, key: &CallKey) -> impl Iterator<Item = &mut Running> {

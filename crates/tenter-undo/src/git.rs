@@ -60,11 +60,9 @@ impl Repository {
         })
     }
 
-    /// Whether its history is in the `.git` of `folder` and on no remote.
-    pub(crate) fn is_only_copy(&self, folder: &Path) -> bool {
-        self.prefix == folder
-            && self.common_folder.starts_with(&self.worktree)
-            && !self.config_mentions("[remote ")
+    /// Whether its history is in the `.git` of `folder` itself.
+    pub(crate) fn has_history_in(&self, folder: &Path) -> bool {
+        self.prefix == folder && self.common_folder.starts_with(&self.worktree)
     }
 
     pub(crate) fn tracks(&self, path: &Path, is_folder: bool) -> bool {
@@ -154,6 +152,13 @@ impl Repository {
     fn spelling(&self, path: &Path) -> Vec<u8> {
         spelling(path.strip_prefix(&self.prefix).unwrap_or(path))
     }
+}
+
+/// Whether a repository has commits that are on no remote, or git could not say.
+pub(crate) fn has_unpushed_commits(git_folder: &Path, deadline: Instant) -> bool {
+    let mut command = git(git_folder);
+    command.args(["rev-list", "-1", "--all", "--not", "--remotes"]);
+    run(command, String::new(), deadline).is_none_or(|commits| !commits.is_empty())
 }
 
 /// A relative path as git writes it.

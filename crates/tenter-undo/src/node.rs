@@ -60,10 +60,10 @@ pub enum Reason {
     Generated,
     /// The settings exclude it.
     Excluded,
-    /// It is the `.git` of a nested repository that has a remote, or of a worktree or submodule.
+    /// It is the `.git` of a worktree or submodule, whose history is elsewhere.
     GitFolder,
-    /// It is the `.git` of a nested repository whose history is nowhere else.
-    OnlyHistory,
+    /// It is the `.git` of a nested repository.
+    History,
 }
 
 impl Reason {
@@ -87,7 +87,7 @@ impl fmt::Display for Reason {
             Self::Generated => "build output or dependencies",
             Self::Excluded => "excluded",
             Self::GitFolder => "git's own files",
-            Self::OnlyHistory => "the history of a nested repository with no remote",
+            Self::History => "the history of a nested repository",
         })
     }
 }

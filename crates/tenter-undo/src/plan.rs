@@ -13,7 +13,7 @@ use crate::node::{Change, Content, Node, same};
 use crate::objects::Objects;
 use crate::running::PathSet;
 use crate::select::{Request, Selection};
-use crate::status::{Kind, Status};
+use crate::status::{Kind, Status, is_only_name_of_older_file};
 use crate::timeline::Timeline;
 use crate::tree::Lookup;
 use crate::update::Update;
@@ -57,6 +57,8 @@ pub enum Because {
     CopyGone,
     /// The copy does not match its hash.
     Damaged,
+    /// The call moved it here from a place that no checkpoint covers, so it may be the only one.
+    MovedIn,
     /// The folder holds files that stay.
     NotEmpty,
     /// Writing failed, as on a full disk. Another try may succeed.
@@ -69,7 +71,11 @@ impl Because {
         match self {
             Self::ChangedSince | Self::NotEmpty => false,
             Self::NoCopy(reason) => !reason.is_by_design(),
-            Self::NoCopyOfPresent(_) | Self::CopyGone | Self::Damaged | Self::Failed(_) => true,
+            Self::NoCopyOfPresent(_)
+            | Self::MovedIn
+            | Self::CopyGone
+            | Self::Damaged
+            | Self::Failed(_) => true,
         }
     }
 }
@@ -84,6 +90,7 @@ impl fmt::Display for Because {
             }
             Self::CopyGone => write!(formatter, "its copy was pruned, or git no longer has it"),
             Self::Damaged => write!(formatter, "its copy is damaged"),
+            Self::MovedIn => write!(formatter, "moved here from a place that was not kept"),
             Self::NotEmpty => write!(formatter, "it holds files that stay"),
             Self::Failed(cause) => write!(formatter, "{cause}"),
         }
@@ -118,6 +125,17 @@ impl Store {
         let (present, _) = update.present(paths.iter().map(PathBuf::as_path));
         update.commit()?;
 
+        let known_inodes = timeline.replaced_inodes();
+        let is_moved_in = |change: &Change| match (&change.before, &change.after) {
+            (Some(Node::File { status, .. }), None) => {
+                !known_inodes.contains(&status.inode)
+                    && is_only_name_of_older_file(
+                        &history.root.join(change.path()),
+                        checkpoints[0].time,
+                    )
+            }
+            _ => false,
+        };
         let outcome = |(path, present): (PathBuf, Option<Node>)| {
             let (wanted, is_changed_since) = if request.staged {
                 (staged_node(checkpoints[0], &path, present.as_ref(), &update), false)
@@ -127,7 +145,11 @@ impl Store {
                 (timeline.at_start(&path, &present), false)
             };
             let change = Change { path: path.into(), before: present, after: wanted };
-            Outcome::new(change, is_changed_since, &update)
+            let mut outcome = Outcome::new(change, is_changed_since, &update);
+            if outcome.is_step && keys.is_empty() && is_moved_in(&outcome.change) {
+                (outcome.is_step, outcome.because) = (false, Some(Because::MovedIn));
+            }
+            outcome
         };
         let mut outcomes: Vec<_> = paths.into_iter().zip(present).map(outcome).collect();
         if keys.is_empty() {

@@ -29,6 +29,8 @@ pub(crate) struct Running {
     /// The paths that it is known to change.
     pub(crate) writes: Vec<OsString>,
     pub(crate) may_write_elsewhere: bool,
+    /// A person may have declined it, so it claims unnamed changes only if its end is reported.
+    pub(crate) is_asked: bool,
     /// The checkout was scanned as it began, so later differences arose while it ran.
     pub(crate) has_baseline: bool,
     /// Another call of its agent has ended since it began.
@@ -67,6 +69,7 @@ impl Running {
             started,
             writes: Vec::new(),
             may_write_elsewhere: false,
+            is_asked: false,
             has_baseline: false,
             is_overtaken: false,
             is_abandoned: false,
@@ -142,7 +145,9 @@ impl<'a> Attribution<'a> {
         if self.busy_worktrees.covers(change.path()) {
             return None;
         }
-        let mut unknown = possible.filter(|(call, _)| call.may_write_elsewhere);
+        let mut unknown = possible.filter(|(call, _)| {
+            call.may_write_elsewhere && (!call.is_asked || Some(call.id) == self.ending)
+        });
         Some((unknown.next()?.0.id, unknown.next().is_some()))
     }
 

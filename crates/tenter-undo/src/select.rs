@@ -23,8 +23,8 @@ pub struct Request {
 /// Which calls to take back. An id may be cut short as long as it fits only one.
 #[derive(Clone, Debug, Default)]
 pub enum Target {
-    /// The last that changed files and has not been taken back: in this checkout if it has one,
-    /// else in another of the project.
+    /// The last that changed files and has not been taken back: of a session that has worked in
+    /// this checkout if there is one, else of any in the project.
     #[default]
     Last,
     /// The one after this checkpoint, and every later call and undo in its checkout.
@@ -50,7 +50,11 @@ impl Request {
         let is_chosen: Box<dyn Fn(&Checkpoint) -> bool> = match &self.target {
             Target::Last => {
                 let candidates = histories.iter().filter_map(|history| self.last_in(history));
-                let last = candidates.max_by_key(|last| (last.root == root, last.time));
+                let here = all().filter(|checkpoint| checkpoint.root == root);
+                let sessions: BTreeSet<_> = here.filter_map(Checkpoint::session).collect();
+                let is_own =
+                    |call: &Checkpoint| call.session().is_some_and(|it| sessions.contains(it));
+                let last = candidates.max_by_key(|last| (is_own(last), last.time));
                 Box::new(move |checkpoint| Some(checkpoint.id) == last.map(|last| last.id))
             }
             Target::Before(start) => {

@@ -123,12 +123,8 @@ impl Skip {
         (scope, markers): (&Scope, Markers),
     ) -> Verdict {
         if name == ".git" {
-            let is_only_copy = scope.repository.as_ref().is_some_and(|it| it.is_only_copy(folder));
-            return Verdict::Skip(if is_only_copy {
-                Reason::OnlyHistory
-            } else {
-                Reason::GitFolder
-            });
+            let is_history = scope.repository.as_ref().is_some_and(|it| it.has_history_in(folder));
+            return Verdict::Skip(if is_history { Reason::History } else { Reason::GitFolder });
         }
         let path = || folder.join(name);
         let is_data =

@@ -64,10 +64,25 @@ impl Status {
     /// Whether the file could change after `time` and still have this status, because the file
     /// system's clock moves in steps.
     pub(crate) fn is_recent(&self, time: Time) -> bool {
-        let has_fractions = self.changed % SECOND != 0;
-        let step = if has_fractions { SECOND / 40 } else { 2 * SECOND };
-        self.changed >= time - step
+        self.changed >= time - clock_step(self.changed)
     }
+}
+
+/// Whether the file at `path` was made before `time`, which a move keeps and a copy does not, and
+/// has no other name. `false` where the system does not say.
+pub(crate) fn is_only_name_of_older_file(path: &Path, time: SystemTime) -> bool {
+    let Ok(metadata) = fs::symlink_metadata(path) else { return false };
+    #[cfg(unix)]
+    let names = std::os::unix::fs::MetadataExt::nlink(&metadata);
+    #[cfg(not(unix))]
+    let names = 0;
+    let is_older = |made| to_time(made) < to_time(time) - clock_step(to_time(made));
+    names == 1 && metadata.created().is_ok_and(is_older)
+}
+
+/// How far behind the real time a file system's clock may be, going by one of its readings.
+fn clock_step(reading: Time) -> Time {
+    if reading % SECOND == 0 { 2 * SECOND } else { SECOND / 40 }
 }
 
 pub(crate) fn set_mode(path: &Path, mode: u32) -> io::Result<()> {

@@ -88,6 +88,15 @@ impl Store {
         Some(State::read(&self.checkout_folder(project)).ok()??.failed_walks?.reason)
     }
 
+    /// `project`, or if it has no checkpoints the nearest folder above it that has, as when an
+    /// agent worked from there. A home folder is never chosen in this way.
+    pub fn nearest_with_checkpoints(&self, project: &Project) -> Project {
+        let above = project.root().ancestors().skip(1).map(Project::find);
+        let mut all =
+            [project.clone()].into_iter().chain(above.filter(|it| !is_too_wide(it.root())));
+        all.find(|it| !self.checkouts_of(it).is_empty()).unwrap_or_else(|| project.clone())
+    }
+
     pub(crate) fn real_data(&self) -> PathBuf {
         real_path(&self.data)
     }

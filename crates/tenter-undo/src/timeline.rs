@@ -1,6 +1,6 @@
 //! What happened to each path since a checkpoint, and which state an undo should give it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use crate::node::{Change, Node, same};
@@ -52,6 +52,15 @@ impl<'a> Timeline<'a> {
             paths.extend(members.filter(|member| self.0.contains_key(member.as_path())));
         }
         paths.into_iter().collect()
+    }
+
+    /// The files that were deleted, moved or changed from a path that checkpoints cover.
+    pub(crate) fn replaced_inodes(&self) -> HashSet<u64> {
+        let inode = |moment: &Moment<'_>| match moment.change.before {
+            Some(Node::File { status, .. }) => Some(status.inode),
+            _ => None,
+        };
+        self.0.values().flatten().filter(|moment| moment.is_selected).filter_map(inode).collect()
     }
 
     fn is_selected(&self, path: &Path) -> bool {

@@ -63,7 +63,7 @@ fn no_output_shows_a_secret_or_steers_the_terminal() {
     let script = r"echo PORT=2 > .env; rm private; printf '\033[2J' > $(printf 'a\033b')";
     rig.use_tool("bash", &json!({"command": format!("./deploy {key}")}), script);
     let diff = rig.succeed("undo --dry-run");
-    assert!(diff.contains("-PORT=2\n+PORT=1\n+T=") && diff.contains("MASKED_"), "{diff}");
+    assert!(diff.contains("-PORT=MASKED_VALUE\n+PORT=MASKED_OTHER_VALUE\n+T=MASKED_"), "{diff}");
     for args in [
         "undo --dry-run",
         "undo --list",
@@ -107,4 +107,48 @@ fn doctor_shows_the_stores_size_and_prune_empties_it() {
     assert!(rig.succeed("prune --checkpoints --before 0s --yes").contains("Pruned 1 checkpoint,"));
     assert!(rig.tenter("doctor").1.contains("Checkpoints take 0 of"));
     assert_eq!(rig.json_lines("log --json").len(), 1);
+}
+
+#[test]
+fn the_diff_shows_no_value_of_a_file_of_credentials() {
+    let setup =
+        "mkdir config; echo SIGNING=plainword | tee .env > config/master.key; echo shown > a";
+    for (policy, shows_name) in [("", true), ("guard.rules.credentials = 'deny'", false)] {
+        let rig = Rig::new(setup).with_policy(policy);
+        rig.use_tool("bash", &json!({"command": "./tidy"}), "rm .env a config/master.key");
+        let diff = rig.succeed("undo --dry-run");
+        assert!(diff.contains("+shown") && !diff.contains("plainword"), "{diff}");
+        assert_eq!(diff.contains("SIGNING"), shows_name, "{diff}");
+    }
+}
+
+#[test]
+fn a_file_that_was_moved_in_from_a_place_with_no_copy_stays() {
+    let rig = Rig::new("echo a > ../a; echo b > b; touch -t 200001010000 b; sleep 0.1");
+    rig.use_tool("bash", &json!({"command": "./fetch"}), "mv ../a a; cp -p b copy; ln b link");
+    let (status, printed) = rig.tenter("undo --yes");
+    assert!(status == 1 && printed.contains("a: moved here"), "{printed}");
+    assert_eq!(rig.sh("ls").stdout, b"a\nb\n");
+}
+
+#[test]
+fn a_small_output_folder_that_a_call_names_comes_back_and_a_large_one_is_a_failure() {
+    let rig = Rig::new(
+        "printf 'out\\ndist' > .gitignore; mkdir out dist; echo r > out/r; cd dist; touch $(seq 300)",
+    );
+    for command in ["rm -rf out", "mv out results"] {
+        rig.call(command);
+        rig.succeed("undo --yes");
+        assert_eq!([rig.read("out/r"), rig.read("results/r")], [Some("r".into()), None]);
+    }
+    rig.call("rm -rf dist");
+    assert_eq!(rig.tenter("undo --yes").0, 1);
+}
+
+#[test]
+fn from_a_nested_repository_the_outer_projects_calls_are_found() {
+    let rig = Rig::new("git init -q lib; echo a > lib/a");
+    rig.call("rm lib/a");
+    assert!(rig.sh("cd lib; \"$0\" undo --yes").status.success());
+    assert_eq!(rig.read("lib/a").unwrap(), "a");
 }

@@ -127,3 +127,40 @@ fn only_a_trusted_layer_with_none_insisting_above_it_switches_checkpoints_off() 
         assert_eq!(rig.has_store(), has_store, "{setup} {users}");
     }
 }
+
+const COMMIT: &str = "git -c user.name=t -c user.email=t@example.com commit -q --allow-empty -m x";
+
+#[test]
+fn a_call_that_works_in_another_worktree_or_removes_it_is_covered() {
+    let setup = format!("echo .env > .gitignore; git add .; {COMMIT}; git worktree add -q ../wt");
+    let rig = Rig::new(&format!("{setup}; echo A=1 > ../wt/.env"));
+    rig.call("touch earlier");
+    rig.use_tool("bash", &json!({"command": "cd ../wt && ./tidy"}), "rm ../wt/.env");
+    assert!(rig.succeed("log --session last").contains("wt/.env (deleted)"));
+    rig.succeed("undo --yes");
+    assert_eq!(rig.read("../wt/.env").unwrap(), "A=1");
+    rig.call("git worktree remove ../wt");
+    rig.succeed("undo --yes");
+    assert_eq!(["../wt/.env", "earlier"].map(|file| rig.read(file).unwrap()), ["A=1", ""]);
+}
+
+#[test]
+fn deleting_a_nested_repository_asks_only_if_it_has_unpushed_commits() {
+    let pushed = format!("git init -q a; cd a; {COMMIT}; cd ..; git clone -q a pushed");
+    let rig =
+        Rig::new(&format!("{pushed}; git clone -q a ahead; git init -q empty; cd ahead; {COMMIT}"));
+    let objects =
+        |name| rig.judge(&format!("rm -rf {name}")).is_some_and(|it| it.contains("no copy"));
+    assert_eq!(["ahead", "pushed", "empty"].map(objects), [true, false, false]);
+}
+
+#[test]
+fn a_call_that_was_asked_about_and_never_ran_claims_no_work_of_a_person() {
+    let rig =
+        Rig::new("").with_policy("[[rule]]\nname = 'x'\ndecision = 'ask'\ncommand = 'deploy'");
+    rig.call("touch agent");
+    assert!(rig.judge("deploy").unwrap().starts_with("ask"));
+    rig.sh("echo mine > mine");
+    rig.succeed("undo --yes");
+    assert_eq!([rig.read("agent"), rig.read("mine")], [None, Some("mine".into())]);
+}

@@ -210,8 +210,9 @@ impl Event for PreToolUse {
         if reply.permission_decision == Some(Decision::Deny) {
             return None;
         }
-        ToolCall::unless_reading(&self.origin, &self.tool_name, &self.tool_args)
-            .map(SessionStep::BeforeCall)
+        let call = ToolCall::unless_reading(&self.origin, &self.tool_name, &self.tool_args)?;
+        let is_asked = reply.permission_decision == Some(Decision::Ask);
+        Some(SessionStep::BeforeCall(ToolCall { is_asked, ..call }))
     }
 
     fn ask_for_lack_of_copy(why: String) -> Self::Reply {

@@ -61,6 +61,45 @@ impl Effects<'_> {
         written.chain(mentioned).collect()
     }
 
+    /// The worktree that the call starts in, then the project's others that a command of it runs
+    /// in or is given, as `git worktree remove` is. The session started in `folder`, within `home`.
+    pub(super) fn checkouts(&self, home: &Project, folder: &Path) -> Vec<Project> {
+        let mut roots = home.other_worktrees();
+        if roots.is_empty() {
+            return vec![home.clone()];
+        }
+        roots.push(home.root().to_owned());
+        let holder = |path: &Path| {
+            let path = real_path(path);
+            roots
+                .iter()
+                .filter(|root| path.starts_with(root))
+                .max_by_key(|root| root.as_os_str().len())
+        };
+        let mut chosen =
+            vec![holder(&folder.join(&self.call.origin.cwd)).unwrap_or(&roots[roots.len() - 1])];
+        let commands = self.analysis.into_iter().flat_map(AnalyzedCall::commands);
+        for command in commands.filter(|command| !command.is_read_only()).take(MAX_MENTIONS) {
+            for folder in command.folders.iter().map(Path::new) {
+                let words = command.arguments().iter().take(MAX_MENTIONS).map(|word| word.text());
+                let given = words.filter_map(|word| {
+                    let path = real_path(&folder.join(word));
+                    // git also takes a worktree's last name for it.
+                    let is_named = |root: &Path| {
+                        command.program == "git" && !word.is_empty() && root.ends_with(word)
+                    };
+                    roots.iter().find(|root| **root == path || is_named(root))
+                });
+                for root in holder(folder).into_iter().chain(given) {
+                    if !chosen.contains(&root) {
+                        chosen.push(root);
+                    }
+                }
+            }
+        }
+        chosen.into_iter().map(|root| Project::find(root)).collect()
+    }
+
     /// Whether the call deletes or replaces `path`, and that matters.
     pub(super) fn destroys(&self, path: &Path, project: &Project) -> bool {
         let affects = |file: &FileUse| match file.effect {

@@ -59,19 +59,19 @@ impl Checkpoints {
         Ok(Store::new(data, self.settings.clone()))
     }
 
-    fn before(&self, project: &Project, key: CallKey, effects: &Effects<'_>) -> CheckpointOutcome {
-        let call = Call {
-            key,
-            summary: effects.summary(),
-            named: effects.named_paths(),
-            may_write_elsewhere: effects.may_write_elsewhere(),
-        };
+    fn before(
+        &self,
+        project: &Project,
+        call: Call,
+        effects: &Effects<'_>,
+        deadline: Instant,
+    ) -> CheckpointOutcome {
         let listed = |path: &Path, note: &dyn ToString| ListedPath {
             path: path.into(),
             note: note.to_string(),
         };
         let begun = self.store().and_then(|store| {
-            store.begin(project, call, deadline()).map_err(|error| error.to_string())
+            store.begin(project, call, deadline).map_err(|error| error.to_string())
         });
         let (id, mut not_kept, at_stake): (_, Vec<_>, Vec<_>) = match begun {
             Ok(begun) => {
@@ -101,11 +101,43 @@ impl Checkpoints {
         }
     }
 
-    /// A call can move its own working directory, so its checkpoint may be in either checkout.
-    fn after(&self, projects: &[Project], key: &CallKey) -> Option<CheckpointReport> {
-        let (store, deadline) = (self.store().ok()?, deadline());
-        let finish = |project: &Project| store.finish(project, key, deadline).transpose();
-        Some(match projects.iter().find_map(finish)? {
+    /// A checkpoint in each checkout. A named path belongs to the deepest that holds it, else to
+    /// the first.
+    fn before_in_each(
+        &self,
+        checkouts: &[Project],
+        key: &CallKey,
+        effects: &Effects<'_>,
+    ) -> CheckpointOutcome {
+        let (named, deadline) = (effects.named_paths(), deadline());
+        let owner = |path: &Path| {
+            let holding = checkouts.iter().filter(|it| path.starts_with(it.root()));
+            holding.max_by_key(|it| it.root().as_os_str().len()).unwrap_or(&checkouts[0])
+        };
+        let outcomes = checkouts.iter().map(|project| {
+            let call = Call {
+                key: key.clone(),
+                summary: effects.summary(),
+                named: named.iter().filter(|it| owner(&it.path) == project).cloned().collect(),
+                may_write_elsewhere: effects.may_write_elsewhere(),
+                is_asked: effects.call.is_asked,
+            };
+            self.before(project, call, effects, deadline)
+        });
+        outcomes
+            .reduce(|mut all, more| {
+                if let (Some(all), Some(mut more)) = (&mut all.report, more.report) {
+                    all.not_kept.count += more.not_kept.count;
+                    all.not_kept.paths.append(&mut more.not_kept.paths);
+                    all.not_kept.paths.truncate(RECORDED_PATHS);
+                }
+                CheckpointOutcome { objection: all.objection.or(more.objection), ..all }
+            })
+            .unwrap_or_default()
+    }
+
+    fn after(&self, project: &Project, key: &CallKey) -> Option<CheckpointReport> {
+        Some(match self.store().ok()?.finish(project, key, deadline()).transpose()? {
             Ok(Finished { changed_count: 0, .. }) => return None,
             Ok(Finished { id, changed, changed_count }) => {
                 let listed = changed
@@ -137,16 +169,8 @@ impl Checkpointer for Checkpoints {
             let _ = self.store().map(|store| store.end_turn(&home, session_id, deadline()));
             return CheckpointOutcome::default();
         };
-        // The worktree that the call runs in, then the one that the session started in.
-        let checkouts = || {
-            let here = (call.origin.cwd != home.root())
-                .then(|| Project::find(&folder.join(&call.origin.cwd)));
-            let worktree = here.filter(|here| here.id() == home.id() && *here != home);
-            Vec::from_iter(worktree.into_iter().chain([home.clone()]))
-        };
         let is_after = matches!(step, SessionStep::AfterCall(_));
-        let is_running = |store: Store| checkouts().iter().any(|it| store.has_running_calls(it));
-        if is_after && !self.store().is_ok_and(is_running) {
+        if is_after && !self.store().is_ok_and(|store| store.has_running_calls(&home)) {
             return CheckpointOutcome::default();
         }
         let context = match &self.layers {
@@ -157,11 +181,11 @@ impl Checkpointer for Checkpoints {
         if analysis.as_ref().is_some_and(AnalyzedCall::is_read_only) {
             CheckpointOutcome::default()
         } else if is_after {
-            let report = self.after(&checkouts(), &key(session_id, call));
+            let report = self.after(&home, &key(session_id, call));
             CheckpointOutcome { report, objection: None }
         } else {
             let effects = Effects { call, analysis: analysis.as_ref() };
-            self.before(&checkouts()[0], key(session_id, call), &effects)
+            self.before_in_each(&effects.checkouts(&home, folder), &key(session_id, call), &effects)
         }
     }
 }
@@ -188,7 +212,8 @@ fn objection(at_stake: &[ListedPath]) -> String {
         quoted.push(format!("and {} more", at_stake.len() - QUOTED_PATHS));
     }
     format!(
-        "This cannot be undone. It deletes or overwrites what tenter could keep no copy of: {}.",
+        "This cannot be undone. It deletes or overwrites what tenter could keep no copy of: {}. \
+         The user can change what is kept, or `exclude` a path, under [undo] in the policy.",
         quoted.join(", ")
     )
 }

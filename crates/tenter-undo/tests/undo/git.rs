@@ -82,11 +82,11 @@ fn a_switch_of_branch_is_taken_back_in_the_files_alone() {
 fn the_files_of_a_deleted_nested_repository_come_back_and_its_history_is_reported() {
     let world =
         World::repository(&format!("git init -q lib; cd lib; echo a > a; commit; {SETTLE}"));
-    assert_eq!(world.call("rm -rf lib").not_kept[0].reason, Reason::OnlyHistory);
     assert_eq!(
-        world.undo(Target::Last),
-        [("lib/.git".into(), Because::NoCopy(Reason::OnlyHistory))]
+        world.run(&world.naming("one", &["lib"]), "rm -rf lib").not_kept[0].reason,
+        Reason::History
     );
+    assert_eq!(world.undo(Target::Last), [("lib/.git".into(), Because::NoCopy(Reason::History))]);
     assert_eq!(world.read("lib/a").unwrap(), "a");
 }
 

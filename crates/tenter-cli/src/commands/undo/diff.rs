@@ -1,6 +1,7 @@
 //! The diff of `tenter undo --dry-run`. An agent may run that, so it is masked, and leaves out the
 //! files that the policy keeps from the agent.
 
+use std::collections::HashSet;
 use std::io::{self, Write};
 use std::time::Duration;
 
@@ -26,23 +27,23 @@ pub(super) fn print(
 ) -> io::Result<()> {
     let mut contents = plan.contents();
     for step in plan.steps.iter().filter(|step| !step.is_folder()) {
-        let texts = if may_be_read(plan, step, layers) {
-            match contents.read(step, LARGEST_FILE) {
-                Ok(Some([now, then])) => text(now).zip(text(then)).ok_or("it is not text".into()),
-                Ok(None) => Err("it is too large".to_owned()),
-                Err(error) => Err(error.to_string()),
+        let mut read = || match contents.read(step, LARGEST_FILE) {
+            Ok(Some([now, then])) => text(now).zip(text(then)).ok_or("it is not text".to_owned()),
+            Ok(None) => Err("it is too large".to_owned()),
+            Err(error) => Err(error.to_string()),
+        };
+        let texts = match visibility(plan, step, layers) {
+            Visibility::Masked => read(),
+            Visibility::NamesOnly => {
+                read().map(|(now, then)| (names(&now, &now), names(&then, &now)))
             }
-        } else {
-            Err("the policy keeps agents from reading it".to_owned())
+            Visibility::Hidden => Err("the policy keeps agents from reading it".to_owned()),
         };
         let path = shown.path(step.path());
         writeln!(out, "{BOLD}--- {path} (now)\n+++ {path} (after the undo){BOLD:#}")?;
         match texts {
             Ok((now, then)) if now == then => {
-                writeln!(
-                    out,
-                    "{DIM}No text differs: it is empty, a link, or has another mode.{DIM:#}"
-                )?;
+                writeln!(out, "{DIM}No text that can be shown differs.{DIM:#}")?;
             }
             // A secret can span lines, so each side is masked whole before it is cut into hunks.
             Ok((now, then)) => print_hunks(out, &shown.mask(&now), &shown.mask(&then))?,
@@ -52,14 +53,41 @@ pub(super) fn print(
     Ok(())
 }
 
-fn may_be_read(plan: &Plan, step: &Change, layers: &Layers) -> bool {
+enum Visibility {
+    Masked,
+    /// The project's `.env`, which the guard asks about, and whose diff people most need.
+    NamesOnly,
+    Hidden,
+}
+
+fn visibility(plan: &Plan, step: &Change, layers: &Layers) -> Visibility {
     let actions = vec![Action::Read { path: plan.root.join(step.path()) }];
     let tool = ToolUse { names: vec!["view".to_owned()], actions };
     let verdict = layers.judge(&Call { tool: &tool, agent_type: None, cwd: &plan.root });
-    // The guard asks before a project's `.env` is read, and that is the diff that people most need.
-    let is_waived =
-        |found: &RuleMatch| found.rule == "credentials.read" && step.path().is_relative();
-    verdict.deciding().all(|found| found.decision == Decision::Allow || is_waived(found))
+    let is_dotenv =
+        step.path().file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".env"));
+    let is_guards_ask =
+        |found: &RuleMatch| found.rule == "credentials.read" && found.decision == Decision::Ask;
+    if verdict.deciding().all(|found| found.decision == Decision::Allow) {
+        Visibility::Masked
+    } else if is_dotenv && step.path().is_relative() && verdict.deciding().all(is_guards_ask) {
+        Visibility::NamesOnly
+    } else {
+        Visibility::Hidden
+    }
+}
+
+/// The names that a `.env` sets, and for each only whether its line is the same in `present`.
+fn names(text: &str, present: &str) -> String {
+    let present: HashSet<_> = present.lines().collect();
+    let setting = |line: &str| {
+        let (name, value) = line.trim_start_matches("export ").split_once('=')?;
+        // A line of a key that spans several may end in `=` too.
+        let is_name = |byte: u8| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_';
+        let marker = if present.contains(line) { "MASKED_VALUE" } else { "MASKED_OTHER_VALUE" };
+        (name.bytes().all(is_name) && !value.starts_with('=')).then(|| format!("{name}={marker}\n"))
+    };
+    text.lines().filter_map(setting).collect()
 }
 
 fn text(bytes: Vec<u8>) -> Option<String> {

@@ -13,7 +13,7 @@ use anyhow::{Context, ensure};
 use clap::{Args, Subcommand};
 use tenter_home::{NoHome, Project, real_path};
 use tenter_policy::{Layers, Policy};
-use tenter_undo::{Plan, Request, Store, Target};
+use tenter_undo::{Because, Plan, Request, Store, Target};
 
 use super::audit::output::{counted, stdout, tell};
 use show::Shown;
@@ -62,9 +62,10 @@ impl Command {
 impl Undo {
     fn run(self) -> anyhow::Result<ExitCode> {
         let folder = env::current_dir().context("cannot tell the current folder")?;
-        let (project, layers) = (Project::find(&folder), policy(&folder)?);
+        let (here, layers) = (Project::find(&folder), policy(&folder)?);
         let store = layers.checkpoint_store().ok_or(NoHome)?;
-        let shown = Shown::new(&layers, &project)?;
+        let shown = Shown::new(&layers, &here)?;
+        let project = store.nearest_with_checkpoints(&here);
         let paths =
             self.paths.iter().map(|path| locate(path)).collect::<anyhow::Result<Vec<_>>>()?;
         let session = self.session.as_deref().map(|name| session_id(name, &store, &project));
@@ -174,5 +175,8 @@ fn restore(
     let restored = store.restore(plan, &summary)?;
     shown.result(out, plan, &restored)?;
     out.flush()?;
-    Ok(!plan.left.iter().chain(&restored.left).any(|left| left.because.is_failure()))
+    let has_failed = |because: &Because| {
+        because.is_failure() || (restored.changed == 0 && matches!(because, Because::NoCopy(_)))
+    };
+    Ok(!plan.left.iter().chain(&restored.left).any(|left| has_failed(&left.because)))
 }
