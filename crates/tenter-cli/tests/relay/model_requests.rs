@@ -83,17 +83,18 @@ fn a_policy_that_appears_after_the_first_session_is_covered() {
     }
 }
 
-/// The answer's first line arrives while the model holds back the rest.
+/// The answer's first word arrives while the model holds back the rest.
 #[track_caller]
 fn assert_an_answer_streams(rig: &Rig, application: &Application, id: &str) {
     let gate = Gate::new();
-    rig.model.extend([Step::interrupted("first line\n", &gate, "the rest")]);
+    rig.model.extend([Step::interrupted("Hello there, the ", &gate, "tests pass.")]);
     application.call("session.send", &json!({"sessionId": id, "prompt": "go"})).unwrap();
-    let has_begun = |seen: &Seen| seen.carrying("first line").contains(&"assistant.message_delta");
+    let has_begun = |seen: &Seen| seen.carrying("Hello").contains(&"assistant.message_delta");
     assert!(application.wait_for(id, has_begun));
     gate.open();
     assert!(
-        application.wait_for(id, |seen| seen.carrying("the rest").contains(&"assistant.message"))
+        application
+            .wait_for(id, |seen| seen.carrying("tests pass.").contains(&"assistant.message"))
     );
 }
 
