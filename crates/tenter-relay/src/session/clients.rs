@@ -29,6 +29,11 @@ impl Client {
             is_detaching: false,
         }
     }
+
+    /// Whether the runtime is certain to ask this connection about hooks.
+    pub(super) fn is_asked(&self) -> bool {
+        !self.is_detaching
+    }
 }
 
 impl Clients {
@@ -74,6 +79,6 @@ impl Clients {
     /// The runtime asks one client after another, and its calls carry no id that would tell.
     pub(super) fn is_asked_after_another(&self, connection: ConnectionId) -> bool {
         let mut earlier = self.iter().take_while(|client| client.connection != connection);
-        earlier.any(|client| !client.is_detaching)
+        earlier.any(Client::is_asked)
     }
 }

@@ -14,7 +14,8 @@ use super::sent_prompts::SentPrompts;
 use super::streams::EventStreams;
 use crate::filter::{EventFilter, Filtered, PRIVATE_NOTE, StoredHistory, blank_event};
 use crate::interface::{
-    ChainSettings, Completion, Effect, HookInput, HookOutcome, Measurement, Owner, Ticket,
+    Address, ChainSettings, Completion, ConnectionId, Effect, HookInput, HookOutcome, Measurement,
+    Owner, Ticket,
 };
 use crate::outbox::Outbox;
 use crate::turn::{Step, Turns};
@@ -46,16 +47,10 @@ pub(super) struct Shared {
     pub(super) statuses: HashMap<String, u16>,
     /// The timer of the pause before a retry.
     pub(super) pause: Option<Ticket>,
-    markers: Vec<Marker>,
-    /// The notes that the runtime has yet to store.
-    unstored_notes: Vec<Ticket>,
-}
-
-/// An event that the relay has asked for, to learn when it has seen all earlier ones.
-struct Marker {
-    request: Ticket,
-    text: String,
-    waiter: Ticket,
+    /// The lines that the runtime has been asked to log, and has not confirmed.
+    unlogged: Vec<(Ticket, Value)>,
+    /// Who waits for the event of each marker, by its text.
+    markers: Vec<(String, Ticket)>,
 }
 
 impl Shared {
@@ -81,7 +76,7 @@ impl Shared {
             statuses: HashMap::new(),
             pause: None,
             markers: Vec::new(),
-            unstored_notes: Vec::new(),
+            unlogged: Vec::new(),
         }
     }
 
@@ -93,7 +88,7 @@ impl Shared {
     /// Calls a method of this session on the runtime. `params` is an object.
     pub(super) fn call(&mut self, owner: Owner, method: &str, mut params: Value) -> Ticket {
         params["sessionId"] = self.id.as_str().into();
-        if let Some(connection) = self.streams.source() {
+        if let Some(connection) = self.connection() {
             return self.out.call(owner, connection, method, &params);
         }
         let ticket = self.out.ticket(owner);
@@ -169,23 +164,30 @@ impl Shared {
     /// its event, which overtakes none.
     pub(super) fn catch_up(&mut self, owner: Owner) -> Ticket {
         let (waiter, text) = (self.out.ticket(owner), self.out.uuid());
-        let line = json!({"type": PRIVATE_NOTE, "message": text, "ephemeral": true});
-        let request = self.call(Owner::Events, "session.log", line);
-        self.markers.push(Marker { request, text, waiter });
+        self.log(json!({"type": PRIVATE_NOTE, "message": text, "ephemeral": true}));
+        self.markers.push((text, waiter));
         waiter
     }
 
     /// Takes the reply to a marker or a note.
-    pub(super) fn logged(&mut self, ticket: Ticket, reply: &Message) {
-        self.unstored_notes.retain(|note| *note != ticket);
-        let is_emitted = reply.result().is_ok_and(|result| result["eventId"].is_string());
-        if !is_emitted {
-            self.release_markers(|marker| marker.request == ticket);
+    pub(super) fn logged(&mut self, done: Ticket, reply: &Message) {
+        let Some((_, line)) = self.unlogged.extract_if(.., |(ticket, _)| *ticket == done).next()
+        else {
+            return;
+        };
+        let has_other_connection =
+            self.connection().is_some_and(|other| done.to != Some(Address::Runtime(other)));
+        match reply.result() {
+            Ok(result) if result["eventId"].is_string() => {}
+            Err(error) if error.code == code::DISCONNECTED && has_other_connection => {
+                self.log(line)
+            }
+            _ => self.release_markers(|text| line["message"] == text),
         }
     }
 
     pub(super) fn has_unstored_notes(&self) -> bool {
-        !self.unstored_notes.is_empty()
+        !self.unlogged.is_empty()
     }
 
     /// Takes the session's next event.
@@ -236,8 +238,7 @@ impl Shared {
 
     fn publish(&mut self, filtered: Filtered) {
         for note in filtered.notes {
-            let ticket = self.call(Owner::Events, "session.log", note.log_params());
-            self.unstored_notes.push(ticket);
+            self.log(note.log_params());
         }
         for event in filtered.events {
             self.broadcast(event.into_notification(&self.id));
@@ -251,9 +252,20 @@ impl Shared {
         }
     }
 
-    fn release_markers(&mut self, is_due: impl Fn(&Marker) -> bool) {
-        let due = self.markers.extract_if(.., |marker| is_due(marker));
-        self.out.completed.extend(due.map(|marker| (marker.waiter, Completion::CaughtUp)));
+    /// The connection for the relay's own requests: if possible, one that stays.
+    fn connection(&self) -> Option<ConnectionId> {
+        let staying = self.clients.staying().find(|client| client.opens > 0 && client.is_asked());
+        staying.map(|client| client.connection).or(self.streams.source())
+    }
+
+    fn log(&mut self, line: Value) {
+        let ticket = self.call(Owner::Events, "session.log", line.clone());
+        self.unlogged.push((ticket, line));
+    }
+
+    fn release_markers(&mut self, is_due: impl Fn(&str) -> bool) {
+        let due = self.markers.extract_if(.., |(text, _)| is_due(text));
+        self.out.completed.extend(due.map(|(_, waiter)| (waiter, Completion::CaughtUp)));
     }
 
     /// Keeps the figures and facts that only events carry.
@@ -274,7 +286,7 @@ impl Shared {
             "user.message" if event.is_root() && self.sent_prompts.joins_suppressed(event) => {
                 self.filter.answers.hide("");
             }
-            "session.info" => self.release_markers(|marker| marker.text == event.field("message")),
+            "session.info" => self.release_markers(|text| text == event.field("message")),
             _ => {}
         }
     }
