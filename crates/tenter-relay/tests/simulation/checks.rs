@@ -14,7 +14,7 @@ const SITUATIONS: &[&str] = &[
     "context sent again",
     "denied tool",
     "expired session",
-    "hook call while a client leaves",
+    "client leaves during a turn",
     "lone surrogate",
     "resume of an open session",
     "retry",

@@ -14,6 +14,7 @@ mod world;
 
 use std::ops::Range;
 use std::panic::catch_unwind;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
 
 use crate::checks::Coverage;
@@ -26,11 +27,15 @@ fn the_relay_keeps_its_promises_in_any_order_of_events() {
     let seeds = std::env::var("TENTER_SEEDS").map_or(SEEDS, |seeds| parse_seeds(&seeds));
     let count = seeds.end - seeds.start;
     let threads = thread::available_parallelism().map_or(1, usize::from);
+    let first_failure = AtomicU64::new(u64::MAX);
     let run_share = |first: usize| {
         let mut coverage = Coverage::default();
-        for seed in seeds.clone().skip(first).step_by(threads) {
-            let run = catch_unwind(|| World::new(seed, count == 1).run());
-            coverage.add(run.unwrap_or_else(|_| panic!("to repeat this, set TENTER_SEEDS={seed}")));
+        let share = seeds.clone().skip(first).step_by(threads);
+        for seed in share.take_while(|seed| *seed < first_failure.load(Ordering::Relaxed)) {
+            match catch_unwind(|| World::new(seed, count == 1).run()) {
+                Ok(reached) => coverage.add(reached),
+                Err(_) => _ = first_failure.fetch_min(seed, Ordering::Relaxed),
+            }
         }
         coverage
     };
@@ -38,8 +43,10 @@ fn the_relay_keeps_its_promises_in_any_order_of_events() {
     thread::scope(|scope| {
         let shares =
             Vec::from_iter((0..threads).map(|first| scope.spawn(move || run_share(first))));
-        shares.into_iter().for_each(|share| coverage.add(share.join().expect("a seed failed")));
+        shares.into_iter().for_each(|share| coverage.add(share.join().unwrap()));
     });
+    let seed = first_failure.into_inner();
+    assert!(seed == u64::MAX, "to repeat this, set TENTER_SEEDS={seed}");
     println!("{count} seeds: {coverage:?}");
     if count >= SEEDS.end {
         coverage.assert_complete();

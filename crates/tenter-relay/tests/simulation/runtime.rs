@@ -149,7 +149,7 @@ impl Runtime {
             }
             "session.destroy" | "session.detach" => {
                 if self.step.is_some() {
-                    checks.reach("hook call while a client leaves");
+                    checks.reach("client leaves during a turn");
                 }
                 self.attached.retain(|attached| *attached != connection);
                 json!({})
@@ -308,7 +308,11 @@ impl Runtime {
                 if self.turn.is_suppressed {
                     checks.withhold(&answer);
                 }
-                self.emit("assistant.message", json!({"content": answer}), true);
+                self.emit(
+                    "assistant.message",
+                    json!({"content": with_secret(&answer, random, checks)}),
+                    true,
+                );
                 Step::TakePrompt
             }
         }
@@ -328,16 +332,12 @@ impl Runtime {
         }
         let tool = format!("<tool {number}>");
         checks.tool_runs(&tool);
-        let (live, mut result) =
-            (format!("<live {number}>"), format!("<output {number}> {SECRET}"));
+        let (live, result) = (format!("<live {number}>"), format!("<output {number}>"));
         if verdict["suppressOutput"] == true {
-            [&live, name_in(&result)].into_iter().for_each(|text| checks.withhold(text));
+            [&live, &result].into_iter().for_each(|text| checks.withhold(text));
         }
-        if random.one_in(4) {
-            checks.reach("lone surrogate");
-            result.push_str(HALF_AN_EMOJI);
-        }
-        let chunk = format!("{live} {}", &result[name_in(&result).len()..]);
+        let (chunk, result) =
+            (with_secret(&live, random, checks), with_secret(&result, random, checks));
         self.emit(
             "tool.shell_output",
             json!({"toolCallId": number.to_string(), "text": chunk}),
@@ -462,6 +462,15 @@ fn message(method: &str, mut params: Value) -> Message {
     let body =
         format!(r#"{{"method":"{method}","params":{params}}}"#).replace(HALF_AN_EMOJI, r"\ud83d");
     Message::from_body(body.as_bytes()).expect("it is JSON")
+}
+
+/// Now and then the text is also cut off in the middle of an emoji.
+fn with_secret(text: &str, random: &mut Random, checks: &mut Checks) -> String {
+    if !random.one_in(4) {
+        return format!("{text} {SECRET}");
+    }
+    checks.reach("lone surrogate");
+    format!("{text} {SECRET}{HALF_AN_EMOJI}")
 }
 
 /// `<prompt 3>` in `<prompt 3> and more`.
