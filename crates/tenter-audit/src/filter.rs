@@ -72,10 +72,18 @@ impl ProjectFilter {
         self.name.is_some()
     }
 
+    /// Whether it takes the whole project with this root.
+    pub fn takes_project(&self, root: &Path) -> bool {
+        root.starts_with(&self.folder) || self.names(root)
+    }
+
     fn matches(&self, record: &Record) -> bool {
-        record.folder.starts_with(&self.folder)
-            || self.repository.as_deref() == Some(record.project())
-            || self.name.as_ref().is_some_and(|name| same(name, &project_name(record.project())))
+        record.folder.starts_with(&self.folder) || self.names(record.project())
+    }
+
+    fn names(&self, root: &Path) -> bool {
+        self.repository.as_deref() == Some(root)
+            || self.name.as_ref().is_some_and(|name| same(name, &project_name(root)))
     }
 }
 

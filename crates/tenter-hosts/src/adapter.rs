@@ -99,6 +99,13 @@ pub struct HostEvent {
     pub(crate) role: Role,
 }
 
+impl HostEvent {
+    /// Whether the host raises it as a session starts.
+    pub fn starts_session(self) -> bool {
+        matches!(self.role, Role::Hook(HookKind::SessionStart))
+    }
+}
+
 impl Adapter {
     /// The adapter of `copilot`, `claude`, `codex` or `gemini`.
     pub fn named(name: &str) -> Option<&'static Self> {

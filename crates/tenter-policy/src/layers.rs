@@ -18,6 +18,8 @@ pub struct Layers {
     layers: Vec<Arc<Layer>>,
     /// Further files, of which only the restrictions count.
     pub(crate) inherited: Vec<Arc<Layer>>,
+    /// A remark on each file that is gone or invalid, and whose last trusted version stands in.
+    pub(crate) unusable_files: Vec<Note>,
     /// Made for the first tool call, since it reads the disk.
     path_context: OnceLock<PathContext>,
 }
@@ -31,6 +33,7 @@ impl Layers {
             folder,
             layers: Vec::new(),
             inherited: Vec::new(),
+            unusable_files: Vec::new(),
             path_context: OnceLock::new(),
         }
     }
@@ -97,6 +100,8 @@ impl Layers {
             hasher.update(&[layer.owner as u8, layer.is_trusted().into()]);
             hasher.update(layer.hash.as_bytes());
         }
+        // A content decides differently once it is only inherited.
+        hasher.update(&vec![0; self.inherited.len()]);
         hasher.finalize().to_hex()[..16].to_owned()
     }
 }

@@ -47,7 +47,7 @@ pub use places::Places;
 pub use policy::Policy;
 pub use project::project_file;
 pub use tenter_home::POLICY_FILE_NAME as FILE_NAME;
-pub use trust::{Trust, TrustRequest, distrust, trust};
+pub use trust::{PendingRemoval, Trust, TrustRequest, distrust, trust};
 pub use undo::Checkpoints;
 
 /// The policy that `tenter init` writes.

@@ -44,7 +44,8 @@ pub(crate) fn open(layers: Layers, as_file_hook: bool) -> Result<SessionPolicy, 
 }
 
 fn notice(layers: &Layers) -> Option<Notice> {
-    let layers = layers.iter().any(|layer| !layer.is_trusted()).then(|| layers.clone())?;
+    let may_wait = layers.iter().any(|layer| !layer.is_trusted());
+    let layers = (may_wait || !layers.unusable_files.is_empty()).then(|| layers.clone())?;
     Some(Arc::new(move |session| layers.notice_for(session)))
 }
 

@@ -104,7 +104,7 @@ impl Layers {
 
     /// The highest layer that asks for the log.
     pub(crate) fn insists_on_audit(&self) -> Option<&Layer> {
-        self.trusted().find(|layer| {
+        self.trusted().chain(self.trusted_earlier()).find(|layer| {
             let audit = &layer.file.audit;
             audit.enabled.unwrap_or(audit.required == Some(true) || audit.keep_days.is_some())
         })

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use tenter_home::{Home, Project};
 
-use crate::{FILE_NAME, Layer, MAX_POLICY_BYTES, Note, Owner, PolicyError, files};
+use crate::{FILE_NAME, Layer, MAX_POLICY_BYTES, Note, Owner, PolicyError, files, project_file};
 
 const RECORD_VERSION: u32 = 1;
 const MAX_RECORD_BYTES: usize = 64 * 1024;
@@ -51,6 +51,29 @@ impl TrustRequest {
     }
 }
 
+/// The removal of a project's trusted policy, which the user has not accepted yet.
+#[derive(Debug)]
+pub struct PendingRemoval {
+    /// The text that was trusted last, if it was kept.
+    pub last_trusted: Option<String>,
+    record: TrustRecord,
+    home: Home,
+}
+
+impl PendingRemoval {
+    /// `None` if the project has a policy, has had no trusted one, or its removal was accepted.
+    pub fn find(project: &Project, home: &Home) -> Option<Self> {
+        let record = TrustRecord::of(project, home.data());
+        let is_pending = files::is_absent(&project_file(project)) && record.expects_a_file();
+        is_pending.then(|| Self { last_trusted: record.last_text(), record, home: home.clone() })
+    }
+
+    /// Lets the project be without a policy, until a version is next trusted.
+    pub fn accept(&self) -> Result<(), PolicyError> {
+        self.record.accept_removal().map_err(|error| unwritable(&self.home, &error))
+    }
+}
+
 /// Trusts the project's policy at `file` with the content that it has now, which must be valid.
 pub fn trust(file: &Path, home: &Home) -> Result<(), PolicyError> {
     TrustRequest::read(file, home)?.grant()
@@ -83,6 +106,9 @@ struct Record {
     /// The hashes of those trusted before it, the latest first.
     #[serde(default)]
     earlier: Vec<String>,
+    /// Since `content` was trusted, the user has accepted that the project may have no policy.
+    #[serde(default)]
+    removal_accepted: bool,
 }
 
 impl Record {
@@ -122,13 +148,21 @@ impl TrustRecord {
         (self.judge(&blake3::hash(text.as_bytes())) == Trust::Trusted).then_some(text)
     }
 
+    /// Whether a policy was trusted, and its removal has not been accepted since.
+    pub(crate) fn expects_a_file(&self) -> bool {
+        self.records().next().is_some_and(|record| !record.removal_accepted)
+    }
+
     /// The hashes of the trusted contents, the latest first.
     fn contents(&self) -> Vec<String> {
+        self.records().flat_map(|it| [it.content].into_iter().chain(it.earlier)).collect()
+    }
+
+    fn records(&self) -> impl Iterator<Item = Record> {
         // Version 0.1.0 kept a record for each worktree.
         let own = Some(self.project.root()).filter(|root| *root != self.project.id());
         let roots = [self.project.id()].into_iter().chain(own);
-        let records = roots.filter_map(|root| Record::read(&self.path(root)));
-        records.flat_map(|record| [record.content].into_iter().chain(record.earlier)).collect()
+        roots.filter_map(|root| Record::read(&self.path(root)))
     }
 
     fn path(&self, root: &Path) -> PathBuf {
@@ -148,10 +182,18 @@ impl TrustRecord {
             file: id.join(FILE_NAME).display().to_string(),
             earlier: others.take(MAX_EARLIER_CONTENTS).collect(),
             content,
+            removal_accepted: false,
         };
         tenter_home::create_private(&self.folder)?;
         self.replace(&self.text_path(), layer.text.as_bytes())?;
         self.replace(&self.path(id), &serde_json::to_vec(&record)?)
+    }
+
+    /// The last text stays, for a branch on which the file is present and changes.
+    fn accept_removal(&self) -> io::Result<()> {
+        let Some(record) = self.records().next() else { return Ok(()) };
+        let record = Record { removal_accepted: true, ..record };
+        self.replace(&self.path(self.project.id()), &serde_json::to_vec(&record)?)
     }
 
     fn replace(&self, path: &Path, content: &[u8]) -> io::Result<()> {

@@ -60,8 +60,14 @@ impl Layer {
 }
 
 impl Layers {
-    /// A sentence or two for the person, if a part of the project's policy waits for trust.
+    /// A few sentences for the person, if a part of the project's policy waits for trust, or a
+    /// trusted version stands in for a file.
     pub fn waiting_for_trust(&self) -> Option<String> {
+        let notices = self.unusable_files.iter().map(ToString::to_string);
+        notices.chain(self.untrusted_notice()).reduce(|all, next| all + "\n" + &next)
+    }
+
+    fn untrusted_notice(&self) -> Option<String> {
         let waits = |layer: &&Layer| {
             !layer.parts_that_need_trust().is_empty() || self.drops_restrictions(layer)
         };

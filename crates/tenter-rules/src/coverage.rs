@@ -161,7 +161,23 @@ fn allows_command(pattern: &str, call: &AnalyzedCall<'_>, command: &Command) -> 
         // `find` may run several commands, of which the pattern spells out one.
         wrapper.program != "find" && covers(pattern, wrapper, call) && is_spelt_out()
     };
-    !command.altered && (covers(pattern, command, call) || wrappers.any(through_wrapper))
+    !command.altered
+        && (covers(pattern, command, call)
+            || wrappers.any(through_wrapper)
+            || interpreted_script(command).is_some_and(|script| covers(pattern, &script, call)))
+}
+
+/// `vendor/bin/pint -v` for `php vendor/bin/pint -v`. An option of the interpreter could run other
+/// code, so there must be none.
+fn interpreted_script(command: &Command) -> Option<Command> {
+    let name = command.system_name()?.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let script = command.arguments().first()?.text();
+    let is_plain = script.contains('/') && !script.starts_with('-');
+    (is_plain && listed("php node python ruby perl", name)).then(|| Command {
+        program: program_name(script).to_string(),
+        words: command.arguments().to_vec(),
+        ..command.clone()
+    })
 }
 
 /// Whether a pattern for a program that normally only reads also means a form that writes: it has

@@ -45,12 +45,22 @@ impl Store {
 
     /// How many checkpoints [`prune`](Self::prune) would remove.
     pub fn count_before(&self, before: SystemTime) -> Result<usize, Error> {
-        let count = |(folder, summary): (PathBuf, Summary)| {
-            let checkout =
-                Checkout::open(&folder, summary.root.as_ref(), Instant::now() + LOCK_PATIENCE)?;
-            Ok(drop_old(&mut checkout.journal()?, to_time(before)))
-        };
-        self.checkouts().into_iter().map(count).sum()
+        count_old(self.checkouts(), before)
+    }
+
+    /// Like [`prune`](Self::prune), for the project with this id alone, in all its worktrees.
+    pub fn prune_project(&self, id: &Path, before: SystemTime) -> Result<u64, Error> {
+        let bytes = self.used_bytes();
+        let mut pass = Pass { before: to_time(before), excess: 0, smallest: 0, spared: 0 };
+        for (folder, summary) in self.checkouts_with_id(id) {
+            pass.prune(open(&folder, &summary)?)?;
+        }
+        Ok(bytes.saturating_sub(self.used_bytes()))
+    }
+
+    /// How many checkpoints [`prune_project`](Self::prune_project) would remove.
+    pub fn count_in_project(&self, id: &Path, before: SystemTime) -> Result<usize, Error> {
+        count_old(self.checkouts_with_id(id), before)
     }
 
     /// Prunes once a day, and more often while the store is nearly full.
@@ -152,6 +162,17 @@ impl Pass {
         checkout.commit()?;
         Ok(())
     }
+}
+
+fn open(folder: &Path, summary: &Summary) -> Result<Checkout, Error> {
+    Checkout::open(folder, summary.root.as_ref(), Instant::now() + LOCK_PATIENCE)
+}
+
+fn count_old(checkouts: Vec<(PathBuf, Summary)>, before: SystemTime) -> Result<usize, Error> {
+    let count = |(folder, summary): (PathBuf, Summary)| {
+        Ok(drop_old(&mut open(&folder, &summary)?.journal()?, to_time(before)))
+    };
+    checkouts.into_iter().map(count).sum()
 }
 
 /// Drops the checkpoints that began before `before`, and returns how many.

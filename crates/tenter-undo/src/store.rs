@@ -1,5 +1,6 @@
 //! Where checkpoints are kept, and the settings for keeping them.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -114,11 +115,29 @@ impl Store {
     }
 
     pub(crate) fn checkouts_of(&self, project: &Project) -> Vec<(PathBuf, Summary)> {
-        children(self.project_folder(project)).filter_map(with_summary).collect()
+        self.checkouts_with_id(project.id())
+    }
+
+    /// The [ids](Project::id) of the projects with a checkout here. A checkout that no longer
+    /// exists is given by its own root.
+    pub fn project_ids(&self) -> BTreeSet<PathBuf> {
+        let id = |root: PathBuf| {
+            let project = Project::find(&root);
+            if project.root() == root { project.id().to_owned() } else { root }
+        };
+        self.checkouts().into_iter().map(|(_, summary)| id(summary.root.into())).collect()
+    }
+
+    pub(crate) fn checkouts_with_id(&self, id: &Path) -> Vec<(PathBuf, Summary)> {
+        children(self.folder_with_id(id)).filter_map(with_summary).collect()
     }
 
     fn project_folder(&self, project: &Project) -> PathBuf {
-        self.folder().join(short_hash(project.id().as_os_str()))
+        self.folder_with_id(project.id())
+    }
+
+    fn folder_with_id(&self, id: &Path) -> PathBuf {
+        self.folder().join(short_hash(id.as_os_str()))
     }
 }
 

@@ -66,3 +66,25 @@ fn it_prunes_one_project_and_refuses_a_name_that_several_have() {
     assert_eq!(left, ["work/api"]);
     machine.text(&["verify"]);
 }
+
+#[test]
+fn a_projects_checkpoints_go_with_it_and_no_others() {
+    let machine = Machine::new();
+    for folder in ["shop", "work/api", "play/api"] {
+        let root = machine.sandbox.project().join(folder);
+        std::fs::create_dir_all(&root).unwrap();
+        std::fs::write(root.join("tenter.toml"), "").unwrap();
+        std::fs::write(root.join("a.txt"), folder).unwrap();
+        machine.hook_in(folder, "preToolUse", folder, shell("rm a.txt"));
+    }
+    let prune = |line: &str| machine.text(&Vec::from_iter(line.split(' ')));
+    let left = || prune("prune --checkpoints --before 0s --dry-run");
+    machine.complaint(&["prune", "--checkpoints", "--project", "api", "--yes"], 2);
+    prune("prune --project shop --before 1d --yes");
+    assert_eq!(left(), "Would prune 3 checkpoints.\n");
+    assert!(prune("prune --project shop --yes").contains("Pruned 1 checkpoint,"));
+    prune("prune --checkpoints --project play/api --yes");
+    assert_eq!(left(), "Would prune 1 checkpoint.\n");
+    assert_eq!(prune("prune --checkpoints --project work/api --dry-run"), left());
+    assert_eq!(machine.json(&["log"]).len(), 2);
+}

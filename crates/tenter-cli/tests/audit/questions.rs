@@ -51,7 +51,9 @@ fn an_empty_answer_names_the_option_that_emptied_it() {
     for (options, culprit) in [
         ("log --project nowhere --decision deny", "`--project nowhere`"),
         ("log --project project --since today --decision ask,allow", "`--decision ask,allow`"),
-        ("log --until 2020-01-01 --tool bash", "`--until '2020-01-02 00:00'`"),
+        ("log --until 2020-01-01 --tool bash", "`--until 2020-01-01`"),
+        ("log --since yesterday --until yesterday", "`--until yesterday`"),
+        ("stats --since 2100-01-01", "`--since 2100-01-01`"),
         ("stats --host gemini", "`--host gemini`"),
     ] {
         let said = machine.complaint(&options.split(' ').collect::<Vec<_>>(), 0);

@@ -103,6 +103,52 @@ fn the_users_conditional_hooks_go_with_the_last_repository() {
 }
 
 #[test]
+fn the_conditional_hooks_stay_for_a_repository_that_was_moved_or_cloned() {
+    let rig = Rig::new("claude");
+    let tenter_in = |folder: &str, line: &str| {
+        let mut command = rig.command(TENTER);
+        command.current_dir(rig.root.join(folder)).args(line.split(' '));
+        command
+    };
+    rig.git(&["init", "-q", "../other"]);
+    rig.succeed(&["init", "--host", "claude"]);
+    assert!(tenter_in("../other", "init --host claude").output().unwrap().status.success());
+    fs::rename(rig.root.join("../other"), rig.root.join("../renamed")).unwrap();
+    assert!(rig.succeed(&["init", "--remove"]).contains("other, which was moved or deleted"));
+    assert!(rig.site().has_hooks(Scope::User));
+
+    let start = json!({"session_id": "one", "source": "startup"}).to_string();
+    answer(&mut tenter_in("../renamed", "hook claude SessionStart --if-set-up"), start);
+    assert!(rig.succeed(&["init", "--remove"]).contains("renamed/.claude/settings.json"));
+    rig.succeed(&["init", "--user", "--remove"]);
+    assert!(!rig.site().has_hooks(Scope::User));
+}
+
+#[test]
+fn a_branch_from_before_tenter_stays_guarded_until_the_hooks_are_removed() {
+    let rig = Rig::new("claude");
+    rig.write("tenter.toml", "[[rule]]\nname = 'no-make'\ndecision = 'deny'\ncommand = 'make'");
+    rig.succeed(&["init", "--host", "claude"]);
+    rig.succeed(&["trust"]);
+    // A switch to such a branch takes the committed hooks away with the policy.
+    [CLAUDE, "tenter.toml"].iter().for_each(|file| fs::remove_file(rig.root.join(file)).unwrap());
+    let hook = |event: &str, mut payload: Value| {
+        payload["session_id"] = "one".into();
+        let mut hook = rig.command(TENTER);
+        answer(hook.args(["hook", "claude", event, "--if-set-up"]), payload.to_string()).to_string()
+    };
+    let make =
+        || hook("PreToolUse", json!({"tool_name": "Bash", "tool_input": {"command": "make"}}));
+    assert!(make().contains("no-make"));
+    assert!(hook("UserPromptSubmit", json!({"prompt": "go on"})).contains("this policy is gone"));
+
+    assert!(rig.succeed(&["init", "--host", "claude"]).contains("Wrote no policy"));
+    assert!(make().contains("no-make"));
+    rig.succeed(&["init", "--remove"]);
+    assert_eq!(make(), "{}");
+}
+
+#[test]
 fn a_users_file_that_cannot_be_changed_is_a_warning_and_stops_no_removal() {
     let rig = Rig::new("claude");
     rig.write(rig.site().file(Scope::User), "{");

@@ -49,3 +49,17 @@ fn it_shows_what_changed_and_a_dry_run_trusts_nothing() {
     project.expect(&["trust"], 0, &changes);
     project.expect(&["explain", "make deploy"], 0, &["Decision: allow"]);
 }
+
+#[test]
+fn a_removal_counts_once_it_is_trusted_or_trust_is_revoked() {
+    for (accept, said) in [("trust", "Accepted the removal"), ("trust --revoke", "no longer")] {
+        let project = Project::with(&ALLOW_TESTS.replace("allow", "deny"));
+        project.expect(&["trust"], 0, &[]);
+        std::fs::remove_file(project.0.project().join("tenter.toml")).unwrap();
+        project.expect(&["check"], 0, &["this policy is gone", "as last trusted"]);
+        project.expect(&["trust", "--dry-run"], 0, &["\n-command = ", "waits for trust"]);
+        project.expect(&["explain", "make test"], 0, &["Decision: deny"]);
+        project.expect(&Vec::from_iter(accept.split(' ')), 0, &[said]);
+        project.expect(&["explain", "make test"], 0, &["Decision: none"]);
+    }
+}

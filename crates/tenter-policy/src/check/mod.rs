@@ -70,6 +70,8 @@ impl Layers {
             review.problems.extend(checker.review.problems);
             review.features.extend(checker.review.features);
         }
+        let unusable = self.unusable_files.iter().cloned();
+        review.problems.extend(unusable.map(|note| Problem { kind: ProblemKind::Untrusted, note }));
         review.problems.extend(self.misplaced_files());
         review
     }

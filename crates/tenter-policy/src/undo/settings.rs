@@ -41,7 +41,8 @@ impl Layers {
 
     /// The highest layer that asks for checkpoints. Those below it can only have more kept.
     pub(crate) fn insists_on_checkpoints(&self) -> Option<&Layer> {
-        self.trusted().find(|layer| layer.file.undo.enabled == Some(true))
+        let mut layers = self.trusted().chain(self.trusted_earlier());
+        layers.find(|layer| layer.file.undo.enabled == Some(true))
     }
 
     fn undo_settings(&self) -> Settings {
@@ -53,7 +54,8 @@ impl Layers {
             let written = self.trusted().filter(may).find_map(|layer| {
                 key(&layer.file.undo).filter(|&value| value >= default || may_loosen(&layer))
             });
-            written.unwrap_or(default)
+            let earlier = self.trusted_earlier().filter(may).filter_map(|it| key(&it.file.undo));
+            written.unwrap_or_else(|| earlier.fold(default, u64::max))
         };
         let max_bytes: fn(&Undo) -> _ = |undo| undo.max_bytes.map(u64::from);
         let defaults = Settings::default();

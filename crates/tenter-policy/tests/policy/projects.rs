@@ -100,3 +100,23 @@ fn a_rule_tells_changing_a_file_from_creating_one() {
         [None, Some(Allow)]
     );
 }
+
+#[test]
+fn an_invalid_inherited_file_gives_way_to_the_version_last_trusted() {
+    let world = with_worktrees(World::new().trusted(&policy()));
+    world.git("init -q apps/api");
+    let load = |folder| world.policy().load(&world.project().join(folder));
+    for invalid in ["<<<<<<< HEAD", "masking.patterns.badge = '('"] {
+        world.file("tenter.toml", invalid);
+        for start in ["../wt", "apps/api"] {
+            let session = world.session_in(start);
+            assert_eq!(session.bash("ls").permission_decision, None, "{start}: {invalid}");
+            assert_eq!(edit(&session, world.project().join(MIGRATION)), Some(Deny));
+            let notice = load(start).unwrap().waiting_for_trust().unwrap();
+            assert!(notice.contains("tenter.toml:1:") && notice.contains("trusted last"));
+        }
+        assert_eq!(world.decide("ls"), Some(Deny), "the session's own file");
+    }
+    tenter_policy::distrust(&world.project().join("tenter.toml"), &world.home()).unwrap();
+    assert!(load("../wt").is_err());
+}

@@ -3,7 +3,9 @@
 use std::fs;
 
 use serde_json::json;
+use tenter_home::Project;
 use tenter_hooks::Decision::{Allow, Ask, Deny};
+use tenter_policy::PendingRemoval;
 
 use crate::world::{World, assert_holds, rule};
 
@@ -113,4 +115,49 @@ fn a_record_of_the_first_release_opens_in_any_worktree() {
         fs::write(&file, &policy).unwrap();
         assert_eq!(decide(), Some(Allow));
     }
+}
+
+#[test]
+fn a_branch_with_no_policy_keeps_the_restrictions_until_the_removal_is_accepted() {
+    let world = World::new().trusted(&format!("{RESTRICTIONS}{}", rule("allow", "command = 'id'")));
+    for line in ["init -q", "commit -qm a --allow-empty", "branch old", "add .", "commit -qm b"] {
+        world.git(line);
+    }
+    let removal = || PendingRemoval::find(&Project::find(&world.project()), &world.home());
+    assert!(removal().is_none());
+
+    world.git("switch -q old");
+    assert_restricted(&world);
+    assert_eq!(world.decide("id"), None);
+    assert_holds(&world.settings().notice.unwrap()("one").unwrap(), &["is gone", "`tenter trust`"]);
+    world.git("init -q nested");
+    assert_eq!(world.session_in("nested").bash("make").permission_decision, Some(Deny));
+
+    removal().unwrap().accept().unwrap();
+    assert_eq!((world.decide("make"), waiting(&world)), (None, None));
+
+    // Accepting the removal accepts no change, and lasts only until the next trust.
+    let world = world.untrusted("");
+    assert_eq!(world.decide("make"), Some(Deny));
+    let world = world.trusted(RESTRICTIONS);
+    fs::remove_file(world.project().join("tenter.toml")).unwrap();
+    assert_restricted(&world);
+}
+
+#[test]
+fn what_a_trusted_policy_keeps_is_still_kept_when_it_changes_or_goes() {
+    let kept = |world: &World| {
+        let layers = world.policy().load(&world.project()).unwrap();
+        let limit = layers.checkpoint_store().unwrap().settings().max_file_bytes;
+        (layers.makes_checkpoints(), !world.settings().audit.disabled, limit)
+    };
+    let more = "undo.enabled = true\naudit.enabled = true\nundo.max_file_bytes = 500_000_000\n";
+    let world = World::with("undo.enabled = false\naudit.enabled = false").untrusted(more);
+    assert_eq!(kept(&world), (false, false, 100_000_000));
+    let world = world.trusted(more).untrusted(&format!("{more}# a comment"));
+    assert_eq!(kept(&world), (true, true, 500_000_000));
+    fs::remove_file(world.project().join("tenter.toml")).unwrap();
+    assert_eq!(kept(&world), (true, true, 500_000_000));
+    let world = world.trusted("undo.max_file_bytes = 1").untrusted("");
+    assert_eq!(kept(&world), (false, false, 100_000_000));
 }

@@ -1,11 +1,9 @@
 //! Explains an empty answer.
 
-use std::path::Path;
-
-use jiff::Timestamp;
 use tenter_audit::{Filter, Outcome, Source, printable};
 
-use super::output::local_time;
+use super::select::Sessions;
+use super::time::TypedTime;
 
 pub(super) const NOTHING_YET: &str = "Nothing is on record yet.";
 
@@ -13,21 +11,21 @@ pub(super) const NOTHING_YET: &str = "Nothing is on record yet.";
 pub(super) fn why_empty(
     source: &mut dyn Source,
     all: &Filter,
-    project: Option<&Path>,
+    typed: &Sessions,
 ) -> anyhow::Result<String> {
-    let time = |time: Option<Timestamp>| time.map(|time| local_time(time, "'%Y-%m-%d %H:%M'"));
+    let time = |time: &Option<TypedTime>| time.as_ref().map(|time| time.text.clone());
     let outcomes =
         all.outcomes.iter().map(Outcome::to_string).reduce(|all, next| all + "," + &next);
     type Apply = fn(&mut Filter, Filter);
     #[rustfmt::skip]
     let options: [(&str, Option<String>, Apply); 12] = [
-        ("session", all.session.clone(), |to, all| (to.session, to.agent) = (all.session, all.agent)),
-        ("project", project.map(|it| it.display().to_string()), |to, all| to.project = all.project),
+        ("session", typed.session.clone(), |to, all| (to.session, to.agent) = (all.session, all.agent)),
+        ("project", typed.project.as_ref().map(|it| it.display().to_string()), |to, all| to.project = all.project),
         ("host", all.host.clone(), |to, all| to.host = all.host),
         ("user", all.user.clone(), |to, all| to.user = all.user),
         ("machine", all.machine.clone(), |to, all| to.machine = all.machine),
-        ("since", time(all.since), |to, all| to.since = all.since),
-        ("until", time(all.until), |to, all| to.until = all.until),
+        ("since", time(&typed.since), |to, all| to.since = all.since),
+        ("until", time(&typed.until), |to, all| to.until = all.until),
         ("hook", all.hook.map(|hook| hook.to_string()), |to, all| to.hook = all.hook),
         ("tool", all.tool.clone(), |to, all| to.tool = all.tool),
         ("decision", outcomes, |to, all| to.outcomes = all.outcomes),
@@ -42,8 +40,9 @@ pub(super) fn why_empty(
         let Some(value) = value else { continue };
         apply(&mut filter, all.clone());
         if !takes_any(source, &filter)? {
+            let quote = if value.contains(' ') { "'" } else { "" };
             return Ok(format!(
-                "Nothing is on record that matches: `--{name} {}` leaves no call.",
+                "Nothing is on record that matches: `--{name} {quote}{}{quote}` leaves no call.",
                 printable(&value)
             ));
         }

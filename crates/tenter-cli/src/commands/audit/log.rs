@@ -59,7 +59,7 @@ impl Log {
         };
         out.flush()?;
         if printed == 0 && !self.json {
-            tell(why_empty(source, &filter, self.sessions.project.as_deref())?);
+            tell(why_empty(source, &filter, &self.sessions)?);
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -14,6 +14,7 @@ use tenter_audit::{Filter, ProjectFilter, Pruned, Scope, Selection, SessionRef, 
 use super::output::{counted, local_time};
 use super::select::{data_folder, find_session, no_session};
 use super::time::parse_cutoff;
+use crate::commands::undo;
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("which").required(true).multiple(true)))]
@@ -24,11 +25,11 @@ pub(crate) struct Prune {
     /// One session: its id, the start of it, or `last`
     #[arg(long, value_name = "ID", group = "which", conflicts_with = "before")]
     session: Option<String>,
-    /// The sessions of the project that the log shows by this name, or started in this folder or below it
+    /// The sessions and checkpoints of the project that the log shows by this name, or started in this folder or below it
     #[arg(long, value_name = "NAME|FOLDER", group = "which")]
     project: Option<PathBuf>,
-    /// Only the checkpoints from before that time, and nothing from the log
-    #[arg(long, requires = "before", conflicts_with_all = ["session", "project"])]
+    /// Only the checkpoints, and nothing from the log
+    #[arg(long, requires = "which", conflicts_with = "session")]
     checkpoints: bool,
     /// Do not ask. Without a terminal, nothing is pruned unless this is given
     #[arg(short, long)]
@@ -40,23 +41,45 @@ pub(crate) struct Prune {
 
 impl Prune {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
-        let status = if self.checkpoints { ExitCode::SUCCESS } else { self.prune_log()? };
-        match self.before.filter(|_| self.project.is_none() && status == ExitCode::SUCCESS) {
-            Some(before) => self.prune_checkpoints(before.try_into()?),
-            None => Ok(status),
+        let project = self.project.as_deref().map(ProjectFilter::new);
+        // The projects that `--project` fits, first among the checkpoints and then in the log.
+        let mut roots = BTreeSet::new();
+        if let Some(project) = project.as_ref().filter(|_| self.session.is_none()) {
+            roots = undo::store()?.project_ids();
+            roots.retain(|root| project.takes_project(root));
+            require_one(project, &roots)?;
         }
+        let status = if self.checkpoints { ExitCode::SUCCESS } else { self.prune_log(&mut roots)? };
+        if self.session.is_some() || status != ExitCode::SUCCESS {
+            return Ok(status);
+        }
+        // A subfolder picks sessions, but checkpoints are of a whole project.
+        let roots = project.map(|it| roots.into_iter().filter(|id| it.takes_project(id)).collect());
+        self.prune_checkpoints(self.before.unwrap_or_else(Timestamp::now).try_into()?, roots)
     }
 
-    fn prune_checkpoints(&self, before: SystemTime) -> anyhow::Result<ExitCode> {
-        let store = crate::commands::undo::store()?;
-        let count = store.count_before(before)?;
+    /// Of the projects with these roots, or else of all.
+    fn prune_checkpoints(
+        &self,
+        before: SystemTime,
+        roots: Option<Vec<PathBuf>>,
+    ) -> anyhow::Result<ExitCode> {
+        let store = undo::store()?;
+        let count = match &roots {
+            Some(roots) => roots.iter().map(|root| store.count_in_project(root, before)).sum(),
+            None => store.count_before(before),
+        }?;
         let plan = counted(count as u64, "checkpoint");
         if count == 0 && !self.checkpoints {
             return Ok(ExitCode::SUCCESS);
         } else if self.dry_run {
             writeln!(io::stdout(), "Would prune {plan}.")?;
         } else if self.yes || confirm(&plan)? {
-            let freed = counted(store.prune(before)?, "byte");
+            let freed = match &roots {
+                Some(roots) => roots.iter().map(|root| store.prune_project(root, before)).sum(),
+                None => store.prune(before),
+            };
+            let freed = counted(freed?, "byte");
             writeln!(io::stdout(), "Pruned {plan}, which freed {freed}.")?;
         } else {
             writeln!(io::stdout(), "No checkpoint was pruned.")?;
@@ -65,9 +88,9 @@ impl Prune {
         Ok(ExitCode::SUCCESS)
     }
 
-    fn prune_log(&self) -> anyhow::Result<ExitCode> {
+    fn prune_log(&self, roots: &mut BTreeSet<PathBuf>) -> anyhow::Result<ExitCode> {
         let mut store = Store::create(&data_folder()?)?;
-        let sessions = self.select(&mut store)?;
+        let sessions = self.select(&mut store, roots)?;
         let Some(latest) = sessions.first() else {
             writeln!(io::stdout(), "There is nothing to prune in the log.")?;
             return Ok(ExitCode::SUCCESS);
@@ -96,8 +119,12 @@ impl Prune {
         Ok(ExitCode::SUCCESS)
     }
 
-    /// The latest comes first.
-    fn select(&self, store: &mut Store) -> anyhow::Result<Vec<SessionRef>> {
+    /// The latest comes first. With `--project`, their projects are added to `roots`.
+    fn select(
+        &self,
+        store: &mut Store,
+        roots: &mut BTreeSet<PathBuf>,
+    ) -> anyhow::Result<Vec<SessionRef>> {
         let project = self.project.as_deref().map(ProjectFilter::new);
         let mut filter = Filter { project, ..Filter::default() };
         if let Some(name) = &self.session {
@@ -108,21 +135,26 @@ impl Prune {
         sessions.retain(|it| self.before.is_none_or(|time| it.last_time < time.as_millisecond()));
         let Some(project) = &filter.project else { return Ok(sessions) };
 
-        let (mut chosen, mut roots) = (Vec::new(), BTreeSet::new());
+        let mut chosen = Vec::new();
         for session in sessions {
             let first = Scope::session(&session.id).entries(store, &session.log).next();
             if let Some(first) = first.transpose()?.filter(|first| filter.matches(first)) {
-                roots.insert(printable(&first.record.project().to_string_lossy()));
+                roots.insert(first.record.project().to_owned());
                 chosen.push(session);
             }
         }
-        ensure!(
-            !project.is_name() || roots.len() <= 1,
-            "that name fits several projects; give one of these folders: {}",
-            Vec::from_iter(roots).join(", ")
-        );
+        require_one(project, roots)?;
         Ok(chosen)
     }
+}
+
+fn require_one(project: &ProjectFilter, roots: &BTreeSet<PathBuf>) -> anyhow::Result<()> {
+    ensure!(
+        !project.is_name() || roots.len() <= 1,
+        "that name fits several projects; give one of these folders: {}",
+        Vec::from_iter(roots.iter().map(|root| printable(&root.to_string_lossy()))).join(", ")
+    );
+    Ok(())
 }
 
 fn confirm(plan: &str) -> anyhow::Result<bool> {

@@ -5,14 +5,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, bail};
 use clap::Args;
-use jiff::Timestamp;
 use tenter_audit::{Filter, Outcome, ProjectFilter, Source, Store, printable};
 use tenter_export::Team;
 use tenter_home::Home;
 use tenter_hooks::HookKind;
 
 use super::output::mention_spool;
-use super::time::{parse_end, parse_start};
+use super::time::TypedTime;
 
 /// Keeps a URL with a password out of the list of processes.
 const URL_VARIABLE: &str = "TENTER_POSTGRES_URL";
@@ -64,11 +63,11 @@ pub(super) struct Sessions {
     #[arg(long, value_name = "ID")]
     pub(super) session: Option<String>,
     /// From this time on: a date, today, yesterday, a date and time, or an age such as 2h or 7d
-    #[arg(long, value_name = "TIME", value_parser = parse_start)]
-    since: Option<Timestamp>,
+    #[arg(long, value_name = "TIME", value_parser = TypedTime::start)]
+    pub(super) since: Option<TypedTime>,
     /// Before this time, or to the end of this day
-    #[arg(long, value_name = "TIME", value_parser = parse_end)]
-    until: Option<Timestamp>,
+    #[arg(long, value_name = "TIME", value_parser = TypedTime::end)]
+    pub(super) until: Option<TypedTime>,
     /// Of this agent program: copilot, claude, codex or gemini
     #[arg(long)]
     host: Option<String>,
@@ -95,8 +94,8 @@ impl Sessions {
         source: &mut dyn Source,
     ) -> anyhow::Result<Option<Filter>> {
         let filter = Filter {
-            since: self.since,
-            until: self.until,
+            since: self.since.as_ref().map(|it| it.time),
+            until: self.until.as_ref().map(|it| it.time),
             host: self.host.clone(),
             user: self.user.clone(),
             machine: self.machine.clone(),

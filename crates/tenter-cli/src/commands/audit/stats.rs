@@ -31,7 +31,7 @@ impl Stats {
                 anyhow::Ok(())
             })?;
             if stats.records == 0 && !self.json {
-                tell(why_empty(&mut *source, &filter, self.sessions.project.as_deref())?);
+                tell(why_empty(&mut *source, &filter, &self.sessions)?);
             }
         }
         let mut out = output::stdout();

@@ -6,8 +6,25 @@ use jiff::{Span, Timestamp, ZonedDateTime, civil};
 const HELP: &str = "write a date (2026-03-01, today, yesterday), a date and time \
                     (2026-03-01 14:30) or an age (7d)";
 
+/// A time with the words that the user gave for it.
+#[derive(Clone)]
+pub(super) struct TypedTime {
+    pub(super) time: Timestamp,
+    pub(super) text: String,
+}
+
+impl TypedTime {
+    pub(super) fn start(text: &str) -> Result<Self, &'static str> {
+        Ok(Self { time: parse_start(text)?, text: text.to_owned() })
+    }
+
+    pub(super) fn end(text: &str) -> Result<Self, &'static str> {
+        Ok(Self { time: parse_end(text)?, text: text.to_owned() })
+    }
+}
+
 /// A date stands for the start of its day.
-pub(super) fn parse_start(text: &str) -> Result<Timestamp, &'static str> {
+fn parse_start(text: &str) -> Result<Timestamp, &'static str> {
     let text = text.trim();
     let local = || text.parse::<civil::DateTime>()?.to_zoned_datetime(TimeZone::system());
     let age = || ZonedDateTime::now().checked_sub(text.to_lowercase().parse::<Span>()?.abs());
@@ -16,7 +33,7 @@ pub(super) fn parse_start(text: &str) -> Result<Timestamp, &'static str> {
 }
 
 /// A date stands for the end of its day.
-pub(super) fn parse_end(text: &str) -> Result<Timestamp, &'static str> {
+fn parse_end(text: &str) -> Result<Timestamp, &'static str> {
     match day(text.trim()) {
         Some(day) => day.tomorrow().and_then(start_of).or(Err(HELP)),
         None => parse_start(text),

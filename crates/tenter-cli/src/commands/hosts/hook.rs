@@ -20,6 +20,7 @@ use tenter_hosts::{MAX_PAYLOAD_BYTES, MAX_REPLY_BYTES};
 use tenter_policy::Policy;
 
 use super::checkpoint_time::WithCheckpointTime;
+use super::set_up_projects::SetUpProjects;
 
 /// The time for a call, its payload's arrival included and its recording not.
 const DEFAULT_DEADLINE: Duration = Duration::from_millis(2500);
@@ -138,7 +139,11 @@ fn read_payload() -> io::Result<Vec<u8>> {
 
 fn judge(event: HostEvent, installation: Installation, payload: Vec<u8>) -> Answer {
     let no_opinion = Answer { reply: json!({}), warnings: Vec::new() };
-    if installation == Installation::Conditional && !Request::blank(event).is_in_set_up_project() {
+    let set_up = Home::discover().ok().map(|home| SetUpProjects::of(event.adapter, &home));
+    let is_set_up = |here: Request| {
+        here.is_in_set_up_project() || set_up.as_ref().is_some_and(|it| it.cover(here.folder()))
+    };
+    if installation == Installation::Conditional && !is_set_up(Request::blank(event)) {
         return no_opinion;
     }
     let allowance = TIME_PER_MIB * (payload.len() >> 10) as u32 / 1024;
@@ -148,6 +153,10 @@ fn judge(event: HostEvent, installation: Installation, payload: Vec<u8>) -> Answ
         Err(cause) => return Request::blank(event).refuse(hooks(event), &cause.to_string()),
     };
     watched().outline = Some(request.outline());
+    if let Some(set_up) = set_up.filter(|_| event.starts_session()) {
+        // A data folder that cannot be written must not stop the session.
+        let _ = set_up.add_if_set_up(request.folder());
+    }
     let is_served = |home: Home| request.is_served_elsewhere(home.data(), installation, &payload);
     if Home::discover().is_ok_and(is_served) {
         return no_opinion;

@@ -8,11 +8,12 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::Args;
-use tenter_home::Home;
+use tenter_home::{Home, Project};
 use tenter_hosts::{ADAPTERS, Adapter, COPILOT, Change, HostSettings, Installation, Scope};
-use tenter_policy::{FILE_NAME, STARTER};
+use tenter_policy::{FILE_NAME, PendingRemoval, STARTER};
 
-use super::{set_up_projects, uninstall};
+use super::set_up_projects::SetUpProjects;
+use super::uninstall;
 
 #[derive(Args)]
 pub(crate) struct Init {
@@ -114,7 +115,7 @@ fn install_shell_masking(host: &HostSettings, scope: Scope) -> Option<String> {
 
 /// Guards the project wherever in it the host starts, unless the user's hooks guard every project.
 fn install_conditional(host: &HostSettings, home: &Home) -> anyhow::Result<Option<String>> {
-    set_up_projects::add(host.project.root(), home)?;
+    SetUpProjects::of(host.adapter, home).add(host.project.root())?;
     let present = host.installed(Scope::User)?;
     if present.is_some_and(|hooks| hooks.installation != Installation::Conditional) {
         return Ok(None);
@@ -134,6 +135,13 @@ fn start_policy(root: &Path, scope: Scope, home: &Home) -> anyhow::Result<String
     let file = if scope == Scope::User { home.policy_file() } else { root.join(FILE_NAME) };
     if file.symlink_metadata().is_ok() {
         return Ok(format!("Kept the policy in {}; `tenter check` reviews it", file.display()));
+    }
+    // Trusting a starter would end the restrictions of the policy that is gone.
+    if scope == Scope::Project && PendingRemoval::find(&Project::find(root), home).is_some() {
+        return Ok(format!(
+            "Wrote no policy: {} is gone, and `tenter trust` has not accepted that",
+            file.display()
+        ));
     }
     let create = || {
         tenter_home::create_private(home.config())?;

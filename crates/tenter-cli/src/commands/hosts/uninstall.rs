@@ -4,7 +4,7 @@ use anyhow::Context;
 use tenter_home::Home;
 use tenter_hosts::{Change, HostSettings, Installation, Scope};
 
-use super::set_up_projects;
+use super::set_up_projects::SetUpProjects;
 
 /// Goes on past a file that cannot be changed, and then returns the first such error.
 pub(super) fn remove(
@@ -32,8 +32,19 @@ fn remove_host(
     lines: &mut Vec<String>,
 ) -> anyhow::Result<()> {
     remove_from(host, scope, lines)?;
-    if is_conditional(host) && set_up_projects::with_hooks(host.adapter, home).is_empty() {
+    let set_up = SetUpProjects::of(host.adapter, home);
+    if scope == Scope::User {
+        let mut gone = set_up.roots().into_iter().filter(|root| !root.exists());
+        return Ok(gone.try_for_each(|root| set_up.remove(&root))?);
+    }
+    set_up.remove_project(&host.project)?;
+    if is_conditional(host) && set_up.roots().is_empty() {
         remove_from(host, Scope::User, lines)?;
+        lines.push(format!(
+            "If another clone has hooks for {}, run `tenter init --host {}` there to guard its \
+             subfolders and worktrees.",
+            host.adapter.title, host.adapter.host.name
+        ));
     }
     Ok(())
 }
@@ -58,7 +69,8 @@ fn is_conditional(host: &HostSettings) -> bool {
 
 fn hooks_left(host: &HostSettings, home: &Home) -> Vec<String> {
     let title = host.adapter.title;
-    let mut roots = set_up_projects::with_hooks(host.adapter, home);
+    let set_up = SetUpProjects::of(host.adapter, home).roots();
+    let mut roots: Vec<_> = set_up.iter().filter(|root| root.exists()).cloned().collect();
     roots.extend(host.set_up_root().into_iter().chain(host.project.other_worktrees()));
     roots.sort();
     roots.dedup();
@@ -73,6 +85,12 @@ fn hooks_left(host: &HostSettings, home: &Home) -> Vec<String> {
     if host.has_hooks(Scope::User) {
         let file = host.file(Scope::User);
         left.push(format!("- {title}: {}. Run `tenter init --user --remove`", file.display()));
+    }
+    if is_conditional(host) {
+        left.extend(set_up.iter().map(|root| {
+            let doubt = if root.exists() { "" } else { ", which was moved or deleted" };
+            format!("  They stay for {}{doubt}", root.display())
+        }));
     }
     left
 }

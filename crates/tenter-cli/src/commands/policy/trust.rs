@@ -1,6 +1,6 @@
 //! `tenter trust`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use anyhow::{anyhow, ensure};
 use clap::Args;
 use similar::TextDiff;
 use tenter_home::{Home, Project};
-use tenter_policy::{FILE_NAME, TrustRequest, project_file};
+use tenter_policy::{FILE_NAME, PendingRemoval, TrustRequest, project_file};
 
 use super::{printable, say};
 
@@ -37,17 +37,18 @@ impl Trust {
             say(format_args!("{} {state} trusted.", file.display()))?;
             return Ok(ExitCode::SUCCESS);
         }
+        if let Some(removal) =
+            PendingRemoval::find(&Project::find(&file.with_file_name(".")), &home)
+        {
+            return self.accept_removal(&removal, &file);
+        }
         let request =
             TrustRequest::read(&file, &home).map_err(|error| anyhow!(printable(error)))?;
         if !self.dry_run {
             request.grant()?;
         }
         let layer = &request.layer;
-        if let Some(last) = request.last_trusted.as_deref().filter(|last| *last != layer.text()) {
-            let mut config = TextDiff::configure();
-            let diff = config.timeout(DIFF_TIME).diff_lines(last, layer.text());
-            say(format_args!("Changes since the version last trusted:\n{}", diff.unified_diff()))?;
-        }
+        show_changes(request.last_trusted.as_deref(), layer.text())?;
         let is_waiting = self.dry_run && layer.trust != tenter_policy::Trust::Trusted;
         let (state, part_state) = match is_waiting {
             true => (format!("Not trusted: {}", layer.name), "waits for trust"),
@@ -57,6 +58,18 @@ impl Trust {
         for part in layer.parts_that_need_trust() {
             say(format_args!("  {part_state}: {part}"))?;
         }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn accept_removal(&self, removal: &PendingRemoval, file: &Path) -> anyhow::Result<ExitCode> {
+        if !self.dry_run {
+            removal.accept()?;
+        }
+        show_changes(removal.last_trusted.as_deref(), "")?;
+        say(match self.dry_run {
+            true => format!("{} is gone, and its removal waits for trust.", file.display()),
+            false => format!("Accepted the removal of {}.", file.display()),
+        })?;
         Ok(ExitCode::SUCCESS)
     }
 
@@ -75,4 +88,11 @@ impl Trust {
         );
         Ok(root.join(FILE_NAME))
     }
+}
+
+fn show_changes(last_trusted: Option<&str>, now: &str) -> std::io::Result<()> {
+    let Some(last) = last_trusted.filter(|last| *last != now) else { return Ok(()) };
+    let mut config = TextDiff::configure();
+    let diff = config.timeout(DIFF_TIME).diff_lines(last, now);
+    say(format_args!("Changes since the version last trusted:\n{}", diff.unified_diff()))
 }
