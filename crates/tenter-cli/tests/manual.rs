@@ -14,7 +14,7 @@ fn pages() -> Vec<(PathBuf, String)> {
     let files = fs::read_dir(root().join("docs")).unwrap().map(|entry| entry.unwrap().path());
     let pages = files.filter(|file| file.extension().is_some_and(|extension| extension == "md"));
     pages
-        .chain([root().join("README.md")])
+        .chain(["README.md", "CHANGELOG.md"].map(|page| root().join(page)))
         .map(|page| (page.clone(), fs::read_to_string(page).unwrap()))
         .collect()
 }

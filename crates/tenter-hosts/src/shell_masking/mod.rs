@@ -73,6 +73,8 @@ pub struct ShellMasking {
     pub project: PathBuf,
     /// Finds the `tenter` program.
     pub program: fn() -> io::Result<PathBuf>,
+    /// Stores the masking key if there is none. A shell in a host's sandbox cannot.
+    pub create_key: fn(),
 }
 
 impl Hook for ShellMasking {
@@ -140,8 +142,7 @@ impl ShellMasking {
         if fs::read(&file).is_ok_and(|old| old == script.as_bytes()) {
             return Ok(Some(file));
         }
-        // In a host's sandbox the shell can read the masking key, and cannot create it.
-        tenter_mask::Masker::new().ensure_key();
+        (self.create_key)();
         let folder = host.sessions_folder();
         let replace = || {
             tenter_home::create_private(&folder)?;

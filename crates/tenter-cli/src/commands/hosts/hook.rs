@@ -165,7 +165,8 @@ fn judge(event: HostEvent, installation: Installation, payload: Vec<u8>) -> Answ
 
     let (outline, hooks) = (request.outline(), hooks(request.event()));
     let (adapter, project) = (request.event().adapter, request.folder().to_owned());
-    let with_shells = hooks.clone().with(ShellMasking { adapter, project, program });
+    let create_key = || tenter::mask::Masker::new().ensure_key();
+    let with_shells = hooks.clone().with(ShellMasking { adapter, project, program, create_key });
     request.answer(&with_shells).unwrap_or_else(|cause| outline.refuse(hooks, &cause.to_string()))
 }
 
