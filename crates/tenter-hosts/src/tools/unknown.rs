@@ -54,14 +54,12 @@ fn collect(name: &[String], value: &Value, actions: &mut Vec<Action>) {
                                 .find(|(key, _)| has(FOLDER_KEYS, &plain(key)))
                                 .and_then(|(_, folder)| folder.as_str()),
                         );
-                        let lines = command_lines(key, field, &value["args"])
-                            .into_iter()
-                            .map(|line| format!("{start}{line}"));
-                        actions.extend(
-                            lines
-                                .into_iter()
-                                .map(|text| Action::Argument { kind: ArgumentKind::Command, text }),
-                        );
+                        for line in command_lines(key, field, &value["args"]) {
+                            actions.push(Action::Argument {
+                                kind: ArgumentKind::Command,
+                                text: format!("{start}{line}"),
+                            });
+                        }
                     }
                     Some(kind) => actions.extend(
                         texts(field)
