@@ -68,11 +68,18 @@ pub fn encode(message: &Message, bytes: &mut BytesMut) {
     bytes.extend_from_slice(&body);
 }
 
+/// Any other header is an error. An HTTP request, which a web page can send, is thus no frame.
 fn content_length(header: &[u8]) -> Option<usize> {
-    let mut fields = str::from_utf8(header).ok()?.lines().filter_map(|line| line.split_once(':'));
-    let (_, length) =
-        fields.find(|(name, _)| name.trim().eq_ignore_ascii_case("content-length"))?;
-    length.trim().parse().ok()
+    let mut length = None;
+    for line in str::from_utf8(header).ok()?.trim_start().lines() {
+        let (name, value) = line.split_once(':')?;
+        if name.trim().eq_ignore_ascii_case("content-length") {
+            length = Some(value.trim().parse().ok()?);
+        } else if !name.trim().eq_ignore_ascii_case("content-type") {
+            return None;
+        }
+    }
+    length
 }
 
 #[cfg(test)]
@@ -93,6 +100,14 @@ mod tests {
             bytes.extend_from_slice(&frame.as_bytes()[split..]);
             let message = decode(&mut bytes).unwrap().unwrap();
             assert_eq!(serde_json::to_string(&message).unwrap(), body);
+        }
+    }
+
+    #[test]
+    fn an_http_request_is_no_frame() {
+        for start in ["POST / HTTP/1.1", "POST /content-type:x HTTP/1.1", "Host: localhost"] {
+            let request = format!("{start}\r\nContent-Length: 2\r\n\r\n{{}}");
+            assert!(matches!(decode_all(&request), Err(FrameError::Header)), "{start}");
         }
     }
 

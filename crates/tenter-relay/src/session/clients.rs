@@ -16,6 +16,9 @@ pub(super) struct Client {
     pub(super) is_leaving: bool,
     /// The runtime may have stopped asking this connection about hooks.
     is_detaching: bool,
+    /// The runtime has asked an earlier client about a hook since this one last opened the session.
+    /// Until then, the runtime may have dropped the earlier ones without a word.
+    pub(super) follows_another: bool,
 }
 
 impl Client {
@@ -27,6 +30,7 @@ impl Client {
             opens: 0,
             is_leaving: false,
             is_detaching: false,
+            follows_another: false,
         }
     }
 
@@ -79,6 +83,12 @@ impl Clients {
     /// The runtime asks one client after another, and its calls carry no id that would tell.
     pub(super) fn is_asked_after_another(&self, connection: ConnectionId) -> bool {
         let mut earlier = self.iter().take_while(|client| client.connection != connection);
-        earlier.any(Client::is_asked)
+        earlier.any(Client::is_asked) && self.get(connection).is_some_and(|it| it.follows_another)
+    }
+
+    /// The runtime has made a hook call on this connection.
+    pub(super) fn note_hook_call(&mut self, connection: ConnectionId) {
+        let later = self.0.iter_mut().skip_while(|client| client.connection != connection).skip(1);
+        later.for_each(|client| client.follows_another = true);
     }
 }

@@ -25,6 +25,8 @@ pub(crate) enum LeaveCause {
     Expired(Box<HookCall>),
     /// The application has told the runtime to exit.
     RuntimeShutdown,
+    /// Another connection closes or deletes the session for everyone.
+    ClosedByAnother,
     ApplicationGone,
     RuntimeGone(String),
 }
@@ -187,7 +189,7 @@ impl Departure {
         shared.clients.mark_detaching(self.connection);
         let request = match &self.cause {
             LeaveCause::Request(request) => request.clone(),
-            LeaveCause::ApplicationGone => {
+            LeaveCause::ClosedByAnother | LeaveCause::ApplicationGone => {
                 Message::call("session.detach", &json!({"sessionId": shared.id}))
             }
             LeaveCause::Expired(call) => {
@@ -212,7 +214,7 @@ impl Departure {
 impl fmt::Display for LeaveCause {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(match self {
-            Self::Request(_) | Self::Expired(_) => CLOSED,
+            Self::Request(_) | Self::Expired(_) | Self::ClosedByAnother => CLOSED,
             Self::RuntimeShutdown => "the runtime is shutting down",
             Self::ApplicationGone => "the application has gone",
             Self::RuntimeGone(why) => why,

@@ -27,6 +27,7 @@ pub(super) struct HookCalls {
     pending: Vec<(HookCall, Stage)>,
     /// The title stands in for a blocked prompt, until a prompt passes.
     needs_title: bool,
+    has_aborted: bool,
 }
 
 /// What a call waits for.
@@ -81,6 +82,11 @@ impl HookCalls {
     pub(super) fn judges(hook: &str) -> bool {
         ["userPromptSubmitted", "preToolUse", "postToolUse", "errorOccurred", TOOL_FAILURE]
             .contains(&hook)
+    }
+
+    /// Whether a hook has aborted the turn since this was last asked.
+    pub(super) fn take_abort(&mut self) -> bool {
+        std::mem::take(&mut self.has_aborted)
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -355,6 +361,7 @@ impl HookCalls {
         if reply.error_handling != Some(ErrorHandling::Abort) {
             return shared.out.push(call.answer(output));
         }
+        self.has_aborted = true;
         let ticket = shared.call(Owner::HookCalls, "session.abort", json!({}));
         let timer = shared.out.timer(Owner::HookCalls, PATIENCE);
         self.pending.push((call, Stage::Abort { ticket, timer, output }));

@@ -128,6 +128,22 @@ impl Membership {
         while self.joining.is_none()
             && let Some(change) = self.waiting.pop_front()
         {
+            // The runtime tells no other client of such a close, so they leave before it.
+            if let Change::Leave(asker, LeaveCause::Request(request)) = &change
+                && !matches!(request.method(), Some("session.destroy" | "session.detach"))
+                && shared.clients.iter().any(|client| client.connection != *asker)
+            {
+                let others = shared.clients.staying().map(|client| client.connection);
+                for other in Vec::from_iter(others.filter(|other| other != asker)) {
+                    self.departures.push(Departure::begin(
+                        other,
+                        LeaveCause::ClosedByAnother,
+                        shared,
+                    ));
+                }
+                self.departures.iter_mut().for_each(|departure| departure.limit_wait(shared));
+                return self.waiting.push_front(change);
+            }
             let is_leaving =
                 |connection| shared.clients.get(connection).map(|client| client.is_leaving);
             match change {
@@ -167,6 +183,7 @@ impl Membership {
             shared.out.push(Effect::Claim(shared.out.key, shared.id.clone()));
         }
         if let Some(client) = shared.clients.get_mut(connection) {
+            client.follows_another = false;
             client.wants_hooks = params["hooks"] == true;
             client.grants_permissions = params["requestPermission"] == true;
         }

@@ -196,6 +196,7 @@ impl Session {
         if call.hook() == "userPromptSubmitted" && call.agent().is_empty() {
             self.prompts.prompt_hook_called(text(&call.input()["prompt"]));
         }
+        shared.clients.note_hook_call(call.connection);
         let client = shared.clients.get(call.connection).filter(|_| shared.phase == Phase::Open);
         let Some(client) = client else { return self.hook_calls.refuse(call, CLOSED, shared) };
         let is_listening = client.wants_hooks && !client.is_leaving;
@@ -270,6 +271,9 @@ impl Session {
             let shared = &mut self.shared;
             if !shared.clients.staying().any(|client| client.grants_permissions) {
                 self.hook_calls.deny_approvals(shared);
+            }
+            if self.hook_calls.take_abort() {
+                self.prompts.drop_prompts(shared);
             }
             self.start.advance(shared);
             self.prompts.advance(&mut self.start, shared);

@@ -327,7 +327,7 @@ impl PromptQueue {
 
     /// Drops the prompts that have not been sent, as the runtime does with those that it has queued.
     /// Returns whether there were any.
-    fn drop_prompts(&mut self, shared: &mut Shared) -> bool {
+    pub(super) fn drop_prompts(&mut self, shared: &mut Shared) -> bool {
         let mut dropped = Vec::new();
         match std::mem::take(&mut self.head) {
             Head::Hook { prompt, .. } => dropped.push(prompt),

@@ -65,6 +65,7 @@ impl Application {
             8 => ("session.abort", json!({})),
             9 | 10 => ("sessions.readPersistedEvents", json!({})),
             11 => (open, options),
+            _ if random.one_in(4) => ("sessions.close", json!({})),
             _ => ("session.destroy", json!({})),
         };
         self.request(method, params);

@@ -11,6 +11,7 @@ pub(crate) const SECRET: &str = "hunter2";
 const SITUATIONS: &[&str] = &[
     "abort",
     "blocked prompt",
+    "close for every client",
     "context sent again",
     "denied tool",
     "expired session",

@@ -143,6 +143,13 @@ impl Runtime {
             _ if self.attached.is_empty() => {
                 return self.write(connection, request.refuse(-1, "Session not found"));
             }
+            // It tells no client.
+            "sessions.close" => {
+                checks.reach("close for every client");
+                self.attached.clear();
+                self.deferred.push((connection, request));
+                return self.shut_down();
+            }
             "session.destroy" | "session.detach" if self.attached == [connection] => {
                 self.deferred.push((connection, request));
                 return self.shut_down();

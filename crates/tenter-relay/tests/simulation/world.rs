@@ -42,6 +42,9 @@ pub(crate) struct World {
     chains: HashSet<SessionKey>,
     runs: Vec<Run>,
     timers: Vec<(Ticket, Duration)>,
+    /// When the relay last sent an abort of its own.
+    aborted_at: u64,
+    is_closed_for_all: bool,
     checks: Checks,
 }
 
@@ -105,6 +108,8 @@ impl World {
             chains: HashSet::new(),
             runs: Vec::new(),
             timers: Vec::new(),
+            aborted_at: 0,
+            is_closed_for_all: false,
             checks: Checks { has_early_timers: random.one_in(5), ..Checks::default() },
             random,
         }
@@ -194,6 +199,7 @@ impl World {
             Move::ApplicationAnswers(at) => self.applications[at].answer(random),
             Move::RelayReadsApplication(at) => match self.applications[at].output.pop_front() {
                 Some(mut message) => {
+                    self.is_closed_for_all |= message.method() == Some("sessions.close");
                     if matches!(message.method(), Some("session.send" | "session.abort")) {
                         let mut params = message.pruned("params");
                         params["position"] = self.runtime.now.into();
@@ -225,6 +231,7 @@ impl World {
                     if application.is_attached
                         && !application.has_hung_up
                         && !has_expired
+                        && !self.is_closed_for_all
                         && !checks.has_early_timers
                     {
                         due.extend(events.iter().cloned());
@@ -368,6 +375,14 @@ impl World {
 
     fn send(&mut self, to: Address, message: Message) {
         self.print("to", to, &message);
+        let position = || message.pruned("params")["position"].as_u64();
+        match message.method() {
+            Some("session.abort") if position().is_none() => self.aborted_at = self.runtime.now,
+            Some("session.send") => {
+                assert!(position() >= Some(self.aborted_at), "a prompt starts after an abort")
+            }
+            _ => {}
+        }
         match to {
             Address::Runtime(_) if self.gone.contains(&to) => {}
             Address::Runtime(connection) => {
