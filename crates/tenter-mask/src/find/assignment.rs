@@ -9,7 +9,8 @@ use super::bytes::{
 use super::name::{self, Confidence};
 use super::randomness::{is_number, is_random, is_wordy};
 use super::separator::{
-    MOST_FIELDS_BETWEEN, Separator, is_a_field_value, separator, sibling, skip_field,
+    MOST_FIELDS_BETWEEN, SENSITIVE_FIELD, Separator, is_a_field_value, separator, sibling,
+    skip_field,
 };
 use super::value::{self, Value};
 use super::{Continuation, Finding, Scan, table};
@@ -38,6 +39,8 @@ impl Scan<'_, '_, '_> {
         start +=
             usize::from(start < at && matches!(text[..=start], [.., b'\\', b'n' | b'r' | b't']));
         let Some(confidence) = name::confidence(&text[start..end]) else { return end };
+        self.column_title(end);
+        self.value_before_name(start..end, confidence);
         match separator(text, start..end) {
             Some((separator, value))
                 if confidence == Confidence::Low && !separator.is_to_data(text, value) =>
@@ -67,6 +70,11 @@ impl Scan<'_, '_, '_> {
         let is_between = skip_any(text, start, &["type ", "description ", "sensitive "]);
         if is_between.is_some_and(|end| skip(text, skip_blanks(text, end), "=").is_some()) {
             return self.open(start, Continuation::Value(pending_value));
+        }
+        if skip(text, start, SENSITIVE_FIELD).is_some() {
+            let fields_left = MOST_FIELDS_BETWEEN - 1;
+            let next = PendingValue { alone: false, fields_left, ..pending_value };
+            return self.open(start, Continuation::Value(next));
         }
         let introduced = sibling(text, start);
         if introduced.is_none()

@@ -35,6 +35,8 @@ impl Scan<'_, '_, '_> {
         let rest = skip(text, anchor.end, " {").unwrap_or(anchor.end);
         if is_line_end(text, rest) && Class::BLANK.all(line_before(text, anchor.start, 40)) {
             self.open(anchor.start, Continuation::Data);
+        } else if text[anchor.start] == b'"' {
+            self.data_object(anchor);
         }
     }
 
@@ -75,7 +77,7 @@ fn decode(encoded: &[u8]) -> Vec<u8> {
     STANDARD_NO_PAD.decode(encoded).or_else(|_| whole_groups()).unwrap_or_default()
 }
 
-fn is_certificate(encoded: &[u8]) -> bool {
+pub(super) fn is_certificate(encoded: &[u8]) -> bool {
     decode(&encoded[..encoded.len().min(24)]).starts_with(b"-----BEGIN CERT")
 }
 

@@ -8,6 +8,7 @@ pub(crate) mod anchors;
 mod assignment;
 mod bytes;
 mod colour;
+mod column;
 mod command;
 mod distinctive;
 mod encoded;
@@ -18,6 +19,7 @@ mod output;
 mod private_key;
 mod random;
 mod randomness;
+mod record;
 mod separator;
 mod shape;
 mod table;
@@ -47,6 +49,8 @@ pub(crate) struct LineState {
     key: Option<Continuation>,
     /// Separate from `key`, since a line of a key may happen to end like a name.
     other: Option<Continuation>,
+    /// Separate too, since a row may hold anything.
+    columns: Option<Continuation>,
     /// It ends by naming a secret or a provider.
     cue: bool,
     /// The text is the value of a field such as `toolCallId`, whose name explains its randomness.
@@ -72,6 +76,8 @@ enum Continuation {
     List,
     /// The entries of a Kubernetes Secret.
     Data,
+    /// The rows below a header that names a secret.
+    Columns(column::Columns),
 }
 
 /// Adds the secrets in `text` to `found`, and returns what more text in its last line may change.
@@ -166,13 +172,16 @@ impl<'t, 'f, 'k> Scan<'t, 'f, 'k> {
         self.random_words(state);
         state.cue = random::ends_in_cue(self.text).unwrap_or(state.cue);
         self.expect_wrapped_cells(first);
+        let is_header = |(_, open): &mut (_, _)| matches!(open, Continuation::Columns(_));
+        let headers = self.continuations.extract_if(.., is_header).collect();
         let (keys, others) = self
             .continuations
             .drain(..)
             .partition(|(_, open)| matches!(open, Continuation::PrivateKey(_)));
         self.follow(&mut state.key, keys);
         self.follow(&mut state.other, others);
-        self.undecided.echo(self.text);
+        self.follow(&mut state.columns, headers);
+        self.undecided.named_later(self.text);
         for finding in &self.found[first..] {
             self.undecided.secret(self.text, &finding.span);
         }
@@ -257,6 +266,7 @@ impl<'t, 'f, 'k> Scan<'t, 'f, 'k> {
             Continuation::Cell => self.wrapped_cell(line),
             Continuation::List => self.list_item(line),
             Continuation::Data => self.data_entry(line),
+            Continuation::Columns(columns) => self.row(columns, line),
             Continuation::Command(form) => drop(self.arguments(form, line)),
         }
         self.continuations.pop().map(|(_, open)| open)

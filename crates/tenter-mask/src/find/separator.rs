@@ -6,11 +6,14 @@ use super::bytes::{
     Class, ends_with, is_line_end, is_listed, line_before, line_end, skip, skip_any, skip_blanks,
     skip_quote,
 };
+use super::record::VALUE_FIELD;
 use super::value::{self, Value};
 use super::{name, table};
 
 /// How many other fields may stand between a record's name and its value.
 pub(super) const MOST_FIELDS_BETWEEN: usize = 4;
+/// The first field of an output in Terraform's JSON.
+pub(super) const SENSITIVE_FIELD: &str = "\"sensitive\":";
 
 /// What stands between a name and its value.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -78,6 +81,12 @@ fn separator_after(text: &[u8], end: usize) -> Option<(Separator, usize)> {
         [b':', b':', ..] => None,
         // A default in the shell: `${NAME:-value}`.
         [b':', b'-', ..] => then(Separator::Tight, 2),
+        [b':', ..]
+            if closed > end
+                && let Some(field) = wrapped_value(text, at + 1) =>
+        {
+            by_sibling(field)
+        }
         [b':', ..] => after_type(text, at + 1).or_else(|| then(Separator::Colon, 1)),
         // The full-width colon.
         [0xEF, 0xBC, 0x9A, ..] => then(Separator::Colon, 3),
@@ -99,6 +108,12 @@ fn separator_after(text: &[u8], end: usize) -> Option<(Separator, usize)> {
         [b'i', b's', b' ' | b':', ..] => then(Separator::Space, 3),
         _ => after_type(text, at).or(Some((Separator::Space, at))),
     }
+}
+
+/// The first field of an object that only wraps a value: `{"sensitive": true, "value": "x"}`.
+fn wrapped_value(text: &[u8], at: usize) -> Option<usize> {
+    let field = skip_blanks(text, skip(text, skip_blanks(text, at), "{")?);
+    skip_any(text, field, &[SENSITIVE_FIELD, VALUE_FIELD]).map(|_| field)
 }
 
 /// The text of an element whose attribute gave the name: `<entry key="password">value</entry>`.

@@ -9,9 +9,10 @@ use memchr::{memchr, memmem};
 
 use super::bytes::{Class, is_continuation};
 use super::colour::ESCAPE;
+use super::record::VALUE_FIELD;
 
 /// No finder reads further than this past a value.
-const LOOKAHEAD: usize = 256;
+pub(super) const LOOKAHEAD: usize = 256;
 /// A secret may turn out to be a type or another setting's name until this much text follows it.
 pub(crate) const AFTER_A_SECRET: usize = 40;
 /// The longest `user:password` in a URL.
@@ -60,12 +61,14 @@ impl Undecided {
         }
     }
 
-    /// Notes the text after `echo`, which a pipe to `sudo -S` would make a password.
-    pub(super) fn echo(&mut self, text: &[u8]) {
-        const ECHO: &str = "echo ";
+    /// Notes the text after `echo`, which a pipe to `sudo -S` would make a password, and a record's
+    /// value, whose name may follow.
+    pub(super) fn named_later(&mut self, text: &[u8]) {
         let nearby = text.len().saturating_sub(LOOKAHEAD);
-        if let Some(at) = memmem::find(&text[nearby..], ECHO.as_bytes()) {
-            self.possible_from(nearby + at + ECHO.len());
+        for lead in ["echo ", VALUE_FIELD] {
+            if let Some(at) = memmem::find(&text[nearby..], lead.as_bytes()) {
+                self.possible_from(nearby + at + lead.len());
+            }
         }
     }
 

@@ -18,18 +18,36 @@ const MOST_VALUES: usize = 1000;
 const VARIABLE_FILES: &[&str] = &[".envrc", ".flaskenv", ".dev.vars", ".secrets"];
 /// Files in other formats that exist to hold credentials.
 const CREDENTIAL_FILES: &[&str] = &[
+    ".git-credentials",
+    ".mcp.json",
     ".npmrc",
     ".pypirc",
     ".netrc",
     ".pgpass",
+    ".secrets.toml",
     "auth.json",
     "credentials.json",
     "local.settings.json",
     "local.properties",
+    "mcp.json",
     "secrets.json",
+    "secrets.properties",
     "secrets.toml",
     "secrets.yaml",
     "secrets.yml",
+];
+/// Files that hold one secret and nothing else, besides Rails's `credentials/*.key`.
+const KEY_FILES: &[&str] = &["master.key", ".vault-token", ".vault_pass"];
+/// Folders of settings, which are listed wherever another listing shows one.
+const SETTINGS_FOLDERS: &[&str] = &[
+    "config",
+    "credentials",
+    "secrets",
+    ".secrets",
+    ".streamlit",
+    ".devcontainer",
+    ".cursor",
+    ".vscode",
 ];
 /// A file with one of these in its name holds made-up values.
 const TEMPLATE_WORDS: &[&str] =
@@ -43,16 +61,20 @@ const SKIPPED_FOLDERS: &[&str] = &["node_modules", "target", "vendor", "venv"];
 pub(super) struct Listing {
     pub(super) folders: Vec<PathBuf>,
     pub(super) files: Vec<PathBuf>,
+    /// Folders of settings that were seen and are not listed yet.
+    pending: Vec<PathBuf>,
 }
 
 impl Listing {
-    /// Looks in each folder from `working_folder` up to `root`, and in a repository's top folders.
+    /// Looks in each folder from `working_folder` up to `root`, in a repository's top folders,
+    /// and in the folders of settings in any of those.
     pub(super) fn of(root: &Path, working_folder: &Path) -> Self {
         let mut listing = Self::default();
         let top = listing.add(root);
         for folder in working_folder.ancestors().take_while(|above| above.starts_with(root)) {
             listing.add(folder);
         }
+        listing.add_pending();
         // Any other root may be the home folder, where macOS asks before a subfolder is listed.
         if root.join(".git").exists() {
             let mut nested = Vec::new();
@@ -63,12 +85,19 @@ impl Listing {
                 }
             }
             nested.iter().for_each(|folder| drop(listing.add(folder)));
+            listing.add_pending();
         }
         listing.files.truncate(MOST_FILES);
         listing
     }
 
-    /// Adds the files in `folder`, and returns its subfolders.
+    fn add_pending(&mut self) {
+        while let Some(folder) = self.pending.pop() {
+            self.add(&folder);
+        }
+    }
+
+    /// Adds the files in `folder`, and returns its subfolders other than those of settings.
     fn add(&mut self, folder: &Path) -> Vec<PathBuf> {
         let mut subfolders = Vec::new();
         if self.folders.len() == MOST_FOLDERS {
@@ -80,9 +109,12 @@ impl Listing {
         for entry in entries.take(MOST_ENTRIES_IN_A_FOLDER) {
             let name = entry.file_name().to_string_lossy().to_ascii_lowercase();
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                let is_skipped = name.starts_with('.') || SKIPPED_FOLDERS.contains(&&*name);
-                subfolders.extend((!is_skipped).then(|| entry.path()));
-            } else if is_new && holds_secrets(&name) {
+                if SETTINGS_FOLDERS.contains(&&*name) {
+                    self.pending.extend(is_new.then(|| entry.path()));
+                } else if !name.starts_with('.') && !SKIPPED_FOLDERS.contains(&&*name) {
+                    subfolders.push(entry.path());
+                }
+            } else if is_new && (holds_secrets(&name) || holds_one_key(folder, &name)) {
                 self.files.push(entry.path());
             }
         }
@@ -100,6 +132,10 @@ fn holds_secrets(name: &str) -> bool {
     let is_kin =
         holds_variables(name) || CREDENTIAL_FILES.contains(&name) || name.ends_with(".tfvars");
     is_kin && !name.split(['.', '-', '_']).any(|word| TEMPLATE_WORDS.contains(&word))
+}
+
+fn holds_one_key(folder: &Path, name: &str) -> bool {
+    KEY_FILES.contains(&name) || name.ends_with(".key") && folder.ends_with("credentials")
 }
 
 fn holds_variables(name: &str) -> bool {
@@ -125,8 +161,12 @@ pub(super) fn secrets(files: &[PathBuf], root: &Path) -> Vec<Vec<u8>> {
         secrets.extend(found.into_iter().map(|finding| text[finding.span].to_vec()));
 
         let name = file.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
-        if holds_variables(&name) {
+        if file.parent().is_some_and(|folder| holds_one_key(folder, &name)) {
+            let key = text.trim_ascii();
+            secrets.extend(find::in_field(b"password", key).map(|found| key[found.span].to_vec()));
+        } else if holds_variables(&name) {
             for (name, value) in find::lines(text).filter_map(|line| variable(&text[line])) {
+                let value = default_in_reference(value).unwrap_or(value);
                 match find::in_env_file(name, value) {
                     Some(finding) => secrets.push(value[finding.span].to_vec()),
                     None => harmless.push(value.to_vec()),
@@ -146,6 +186,20 @@ pub(super) fn secrets(files: &[PathBuf], root: &Path) -> Vec<Vec<u8>> {
     });
     secrets.truncate(MOST_VALUES);
     secrets
+}
+
+/// The innermost default in `${NAME:-default}`, `${NAME-default}` or `${NAME:=default}`.
+fn default_in_reference(value: &[u8]) -> Option<&[u8]> {
+    std::iter::successors(Some(value), |value| {
+        let inner = value.strip_prefix(b"${")?.strip_suffix(b"}")?;
+        let end = inner.iter().position(|&byte| !byte.is_ascii_alphanumeric() && byte != b'_')?;
+        match &inner[end..] {
+            [b':', b'-' | b'=', default @ ..] | [b'-' | b'=', default @ ..] => Some(default),
+            _ => None,
+        }
+    })
+    .skip(1)
+    .last()
 }
 
 /// The name and the value in `NAME=value`, with or without `export`, quotes and a comment.

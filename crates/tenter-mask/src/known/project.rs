@@ -120,7 +120,7 @@ impl Project {
         if state.checked.is_some() && state.sources.iter().all(|(path, old)| stamp(path) == *old) {
             return;
         }
-        let Listing { folders, files } = Listing::of(&self.root, &self.working_folder);
+        let Listing { folders, files, .. } = Listing::of(&self.root, &self.working_folder);
         let stamped = |path: &PathBuf| (path.clone(), stamp(path));
         state.sources = folders.iter().chain(&files).map(stamped).collect();
         state.values = Values::new(env_files::secrets(&files, &self.root));

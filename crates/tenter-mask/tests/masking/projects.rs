@@ -275,3 +275,33 @@ fn a_lone_value_is_masked_if_the_command_asks_for_a_secret() {
         assert_eq!(shown(&masker().output_of(command), &output), output);
     }
 }
+
+#[test]
+fn secret_files_are_read_in_folders_of_settings() {
+    let value = text("‹x32›");
+    for (file, content, expected) in [
+        ("backend/config/.env", "AUTH_SECRET=@", "█"),
+        (".streamlit/secrets.toml", "password = \"@\"", "█"),
+        ("config/master.key", "@\r\n", "█"),
+        ("apps/shop/config/credentials/production.key", "@\n", "█"),
+        (".mcp.json", r#"{"mcpServers":{"a":{"env":{"API_KEY":"@"}}}}"#, "█"),
+        (".cursor/mcp.json", r#"{"env":{"API_KEY":"@"}}"#, "█"),
+        ("config/cache.key", "@", &value),
+        ("node_modules/config/.env", "AUTH_SECRET=@", &value),
+    ] {
+        let project = Project::new();
+        project.write(file, &content.replace('@', &value));
+        assert_eq!(project.mask(&format!("got {value}")), format!("got {expected}"), "{file}");
+    }
+}
+
+#[test]
+fn a_default_inside_a_reference_is_known() {
+    let value = text("‹a18›");
+    for reference in ["${OTHER:-@}", "\"${OTHER-@}\"", "${OTHER:=@}", "${A:-${B:-@}}"] {
+        let project = Project::new();
+        let line = format!("DB_PASS={}", reference.replace('@', &value));
+        project.write(".env", &format!("{line}\nPASSWORD=${{A:-postgres}}\n"));
+        assert_eq!(project.mask(&format!("got {value} postgres")), "got █ postgres", "{line}");
+    }
+}
