@@ -152,3 +152,21 @@ fn two_clients_on_one_session_are_each_asked_and_the_call_is_recorded_once() {
         3
     );
 }
+
+#[test]
+fn a_close_by_another_connection_ends_the_session_for_all_and_leaves_its_hooks_working() {
+    let rig = Rig::new([bash("touch denied")]);
+    let (port, _relay) = rig.on_tcp();
+    let [first, second] = [(); 2].map(|()| Application::on_tcp(port).unwrap());
+    rig.create(&first);
+    second.call("sessions.close", &json!({"sessionId": "s"})).unwrap();
+    assert_eq!(first.seen("s").inputs("sessionEnd").len(), 1);
+
+    second.on_hook("s", |hook, _| {
+        Ok(if hook == "preToolUse" { json!({"permissionDecision": "deny"}) } else { Value::Null })
+    });
+    rig.create(&second);
+    second.ask("s", "go").unwrap();
+    assert_eq!(second.seen("s").inputs("preToolUse").len(), 1);
+    assert!(!rig.file("denied").exists());
+}
