@@ -108,18 +108,17 @@ fn accept(requests: impl BufRead, folder: &Path, maskers: &Arc<Maskers>) {
 fn serve(pipes: &Path, maskers: &Maskers) -> io::Result<()> {
     let names = ["out", "err", "masked-out", "masked-err", "running"];
     let [out, err, masked_out, masked_err, running] = names.map(|name| pipes.with_extension(name));
-    let reader = |path| rustix::fs::open(path, NONBLOCKING_READ, Mode::empty());
-    let writer = |path| OpenOptions::new().write(true).open(path);
-    // The script opens `running` last, so that by then every pipe has both of its ends. It writes
-    // its session and command there, and closes it when the command has ended.
-    let inputs = [reader(&out)?, reader(&err)?];
-    let outputs = [writer(&masked_out)?, writer(&masked_err)?];
-    let shell_ended = File::open(&running)?;
-    [out, err, masked_out, masked_err, running].iter().try_for_each(fs::remove_file)?;
+    let inputs = [open(&out, OFlags::RDONLY)?, open(&err, OFlags::RDONLY)?];
+    let shell_ended = open(&running, OFlags::RDONLY)?;
+    let outputs = [open(&masked_out, OFlags::WRONLY)?, open(&masked_err, OFlags::WRONLY)?];
+    writeln!(&outputs[0])?;
 
+    // The script answers with its session and command, and closes `running` when that has ended.
     let mut fields = BufReader::new(&shell_ended).split(0);
     let mut field = || fields.next().unwrap_or(Err(io::ErrorKind::UnexpectedEof.into()));
     let (session, line) = (field()?, field()?);
+    [out, err, masked_out, masked_err, running].iter().try_for_each(fs::remove_file)?;
+
     let maskers =
         maskers.for_shell(&String::from_utf8_lossy(&session), &String::from_utf8_lossy(&line));
     let channel = |(input, output)| Channel::new(input, output, Box::new(InSeries::new(&maskers)));
@@ -127,7 +126,12 @@ fn serve(pipes: &Path, maskers: &Maskers) -> io::Result<()> {
     copy(channels, Some(shell_ended.as_fd())).map(drop)
 }
 
-const NONBLOCKING_READ: OFlags = OFlags::RDONLY.union(OFlags::NONBLOCK).union(OFlags::CLOEXEC);
+/// Opens one end of a named pipe without waiting for the other, whose shell may have been killed.
+fn open(pipe: &Path, end: OFlags) -> io::Result<File> {
+    let opened = rustix::fs::open(pipe, end | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?;
+    rustix::fs::fcntl_setfl(&opened, OFlags::empty())?;
+    Ok(opened.into())
+}
 
 /// rustix has no `mkfifo` for macOS.
 fn make_pipe(path: &Path) -> io::Result<()> {

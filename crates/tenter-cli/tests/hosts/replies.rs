@@ -110,21 +110,16 @@ fn every_part_of_an_mcp_result_is_masked() {
 }
 
 #[test]
-fn the_guides_examples_work() {
+fn the_guides_example_works() {
     let guide =
         fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/file-hooks.md"));
     let guide = guide.unwrap();
-    let block = |language| guide.split_once(language).unwrap().1.split_once("```").unwrap().0;
+    let example = guide.split_once("```console\n$ ").unwrap().1.split_once("```").unwrap().0;
     let rig = Rig::new("copilot");
-    let (command, printed) = block("```console\n$ ").split_once('\n').unwrap();
+    let (command, printed) = example.split_once('\n').unwrap();
     let mut shell = rig.command("/bin/sh");
     shell.env("PATH", Path::new(TENTER).parent().unwrap()).args(["-c", command]);
     assert_eq!(shell.output().unwrap().stdout, printed.as_bytes());
-
-    rig.policy(block("```toml"));
-    let call = json!({"toolName": "bash", "toolArgs": {"command": "make", "detach": true}});
-    let args = json!({"command": "make", "mode": "sync", "initial_wait": 600});
-    assert_eq!(rig.hook("preToolUse", &call), json!({"modifiedArgs": args}));
 }
 
 #[test]

@@ -241,15 +241,15 @@ fn codex_keeps_the_users_own_startup_file_in_every_project() {
     let rig = rig("codex");
     rig.write("../own.sh", "greet() { echo \"hello ${ZDOTDIR-no folder}\"; }");
     let own = rig.sandbox.project().join("own.sh");
-    let greets = || {
+    let greets = |folder| {
         let model = rig.run_with("go", [rig.shell("greet")], |codex| {
-            codex.env("BASH_ENV", &own);
+            codex.env("BASH_ENV", &own).current_dir(folder);
         });
         model.saw("hello no folder")
     };
-    assert!(greets());
-    fs::remove_dir_all(rig.root.join(".codex")).unwrap();
-    assert!(greets());
+    let without_hooks = rig.root.with_file_name("other");
+    fs::create_dir(&without_hooks).unwrap();
+    assert!(greets(&rig.root) && greets(&without_hooks));
     assert_eq!(rig.records_of(HookKind::PreToolUse).len(), 1);
 }
 

@@ -348,3 +348,15 @@ fn a_subagents_shell_gets_the_masker_of_each_session_that_it_may_belong_to() {
     assert_eq!(raw_words("echo red-1 blue-1"), [false, true]);
     assert_eq!(raw_words("echo red-1 blue-1 changed"), [false, false]);
 }
+
+#[test]
+fn a_command_does_not_run_or_wait_once_the_server_is_dead() {
+    let shell = Shell::served(masker());
+    let Route::Server(server, _) = &shell.route else { unreachable!() };
+    // Nobody reads the new pipe, as after a kill.
+    let requests = server.program().with_file_name("requests");
+    fs::remove_file(&requests).unwrap();
+    assert!(Command::new("mkfifo").arg(requests).status().unwrap().success());
+    let (output, files) = shell.effects("touch ran; cat secret", b"");
+    assert!(!output.status.success() && output.stdout.is_empty() && files.len() == 1);
+}
