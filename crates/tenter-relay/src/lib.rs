@@ -16,6 +16,7 @@
 //! assert_eq!(message.pruned("result")["output"]["permissionDecision"], "deny");
 //! ```
 
+mod closing;
 mod filter;
 mod ids;
 mod interface;

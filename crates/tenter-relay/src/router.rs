@@ -5,9 +5,12 @@ use std::collections::{BTreeMap, HashMap};
 use tenter_hooks::HookError;
 use tenter_wire::{Event, Message, code, text};
 
+use crate::closing::Closing;
 use crate::filter::{blank_event, blank_host_event};
 use crate::ids::uuid_from;
-use crate::interface::{Address, Completion, ConnectionId, Effect, Input, SessionKey, Ticket};
+use crate::interface::{
+    Address, Completion, ConnectionId, Effect, Input, Owner, SessionKey, Ticket,
+};
 use crate::opening::{Opening, check_options};
 use crate::outbox::Outbox;
 use crate::request::{Request, RequestKind};
@@ -20,6 +23,7 @@ pub struct Relay {
     now: u64,
     effects: Vec<Effect>,
     opening: BTreeMap<SessionKey, Opening>,
+    closing: BTreeMap<SessionKey, Closing>,
     /// A closed session stays here until the runtime has answered the requests that it passed on.
     sessions: BTreeMap<SessionKey, Session>,
     /// The sessions that are opening, open or closing.
@@ -37,6 +41,7 @@ impl Relay {
             now: 0,
             effects: Vec::new(),
             opening: BTreeMap::new(),
+            closing: BTreeMap::new(),
             sessions: BTreeMap::new(),
             keys: HashMap::new(),
             when_unused: Vec::new(),
@@ -78,6 +83,7 @@ impl Relay {
         }
         let is_unused = |(connection, _): &mut (ConnectionId, Effect)| {
             !self.sessions.values().any(|session| session.uses(*connection))
+                && !self.closing.values().any(|closing| closing.request.connection == *connection)
         };
         self.effects.extend(self.when_unused.extract_if(.., is_unused).map(|(_, effect)| effect));
         std::mem::take(&mut self.effects)
@@ -86,6 +92,7 @@ impl Relay {
     /// Whether it keeps nothing about any session or connection.
     pub fn is_empty(&self) -> bool {
         self.opening.is_empty()
+            && self.closing.is_empty()
             && self.sessions.is_empty()
             && self.keys.is_empty()
             && self.when_unused.is_empty()
@@ -123,15 +130,17 @@ impl Relay {
             _ => request.message.session_id().unwrap_or_default(),
         };
         match self.keys.get(&id).copied() {
-            Some(key) => match self.opening.get_mut(&key) {
-                Some(opening) => opening.waiting.push(request),
-                None => self.deliver(key, SessionInput::Request(request)),
+            Some(key) => match (self.opening.get_mut(&key), self.closing.get_mut(&key)) {
+                (Some(Opening { waiting, .. }), _) | (_, Some(Closing { waiting, .. })) => {
+                    waiting.push(request)
+                }
+                (None, None) => self.deliver(key, SessionInput::Request(request)),
             },
             None => self.route_to_unknown_session(id, request),
         }
     }
 
-    fn route_to_unknown_session(&mut self, id: String, request: Request) {
+    fn route_to_unknown_session(&mut self, id: String, mut request: Request) {
         use RequestKind::*;
         match request.kind {
             Create | Resume | History => {
@@ -149,7 +158,17 @@ impl Relay {
                 let advice = "open it with session.create or session.resume";
                 self.refuse(&request, &format!("Session not found: {id} ({advice})"));
             }
-            Close | Stop | SetName | Approval | Report => {
+            Close => {
+                self.last_number += 1;
+                let key = SessionKey(self.last_number);
+                let mut out = Outbox::new(key, self.seed, self.now);
+                let to = Address::Runtime(request.connection);
+                out.request(Owner::Membership, to, request.take_message());
+                self.effects.append(&mut out.effects);
+                self.keys.insert(id.clone(), key);
+                self.closing.insert(key, Closing { id, request, waiting: Vec::new() });
+            }
+            Stop | SetName | Approval | Report => {
                 let to = Address::Runtime(request.connection);
                 self.effects.push(Effect::Forward { to, message: request.message });
             }
@@ -195,6 +214,15 @@ impl Relay {
 
     fn complete(&mut self, ticket: Ticket, completion: Completion) {
         let key = ticket.session;
+        if let Some(Closing { id, request, waiting }) = self.closing.remove(&key) {
+            if let Completion::Reply(reply) = completion {
+                let to = Address::Application(request.connection);
+                self.effects
+                    .push(Effect::Send { to, message: reply.addressed_to(&request.message) });
+            }
+            self.forget_id(&id, key);
+            return waiting.into_iter().for_each(|request| self.route(request));
+        }
         let Some(opening) = self.opening.get_mut(&key) else {
             // The application went while its session was opening.
             if matches!(completion, Completion::ChainOpened(_)) {
@@ -225,9 +253,10 @@ impl Relay {
     /// Takes a connection's client off each session, and drops its requests that have not begun.
     fn leave_all(&mut self, connection: ConnectionId, cause: impl Fn() -> LeaveCause) {
         let mut dropped = Vec::new();
-        for opening in self.opening.values_mut() {
-            dropped
-                .extend(opening.waiting.extract_if(.., |request| request.connection == connection));
+        let opening = self.opening.values_mut().map(|opening| &mut opening.waiting);
+        for waiting in opening.chain(self.closing.values_mut().map(|closing| &mut closing.waiting))
+        {
+            dropped.extend(waiting.extract_if(.., |request| request.connection == connection));
         }
         let abandoned: Vec<_> = self
             .opening

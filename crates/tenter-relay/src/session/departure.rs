@@ -37,6 +37,8 @@ pub(super) struct Departure {
     step: Step,
     /// Ends the wait for a peer that gives no sign.
     timer: Option<Ticket>,
+    /// The runtime's `sessionEnd` call, if it has begun to close the session meanwhile.
+    held_end: Option<Box<HookCall>>,
 }
 
 enum Step {
@@ -94,7 +96,7 @@ impl Departure {
             )
         };
         let step = Step::Ending(std::iter::repeat_n(end, opens).map(raise).collect());
-        let mut departure = Self { connection, cause, step, timer: None };
+        let mut departure = Self { connection, cause, step, timer: None, held_end: None };
         if matches!(departure.cause, LeaveCause::ApplicationGone | LeaveCause::RuntimeGone(_)) {
             departure.limit_wait(shared);
         }
@@ -108,6 +110,15 @@ impl Departure {
     /// Whether the runtime is closing the session, and waits for the end of this departure.
     pub(super) fn is_expiry(&self) -> bool {
         matches!(self.cause, LeaveCause::Expired(_))
+    }
+
+    /// Answers the runtime's `sessionEnd` call once the notes are stored: it takes none after that.
+    pub(super) fn answer_when_stored(&mut self, call: HookCall, shared: &mut Shared) {
+        if matches!(self.step, Step::Detaching(_) | Step::Done) || self.held_end.is_some() {
+            shared.out.push(call.answer(Value::Null));
+        } else {
+            self.held_end = Some(Box::new(call));
+        }
     }
 
     /// A `sessionEnd` callback has no deadline, until something else waits for it.
@@ -187,6 +198,9 @@ impl Departure {
 
     fn detach(&mut self, shared: &mut Shared) {
         shared.clients.mark_detaching(self.connection);
+        if let Some(call) = self.held_end.take() {
+            shared.out.push(call.answer(Value::Null));
+        }
         let request = match &self.cause {
             LeaveCause::Request(request) => request.clone(),
             LeaveCause::ClosedByAnother | LeaveCause::ApplicationGone => {

@@ -75,6 +75,10 @@ impl Membership {
                 LeaveCause::Expired(Box::new(call)),
                 shared,
             ));
+        } else if let Some(departure) =
+            self.departures.iter_mut().find(|departure| departure.connection == connection)
+        {
+            departure.answer_when_stored(call, shared);
         } else {
             shared.out.push(call.answer(Value::Null));
         }

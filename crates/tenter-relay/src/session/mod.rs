@@ -197,6 +197,9 @@ impl Session {
             self.prompts.prompt_hook_called(text(&call.input()["prompt"]));
         }
         shared.clients.note_hook_call(call.connection);
+        if call.hook() == "sessionEnd" {
+            return self.membership.runtime_ends_session(call, shared);
+        }
         let client = shared.clients.get(call.connection).filter(|_| shared.phase == Phase::Open);
         let Some(client) = client else { return self.hook_calls.refuse(call, CLOSED, shared) };
         let is_listening = client.wants_hooks && !client.is_leaving;
@@ -206,7 +209,6 @@ impl Session {
             shared.out.push(Effect::Claim(shared.out.key, call.agent().to_owned()));
         }
         match call.hook() {
-            "sessionEnd" => self.membership.runtime_ends_session(call, shared),
             "sessionStart" if !is_repeat => self.start.asked(call, shared),
             hook if HookCalls::judges(hook) && !is_repeat => self.hook_calls.judge(call, shared),
             hook if hook != "sessionStart" && !HookCalls::judges(hook) && is_listening => {

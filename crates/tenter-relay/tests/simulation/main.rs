@@ -21,6 +21,12 @@ use crate::checks::Coverage;
 use crate::world::World;
 
 const SEEDS: Range<u64> = 0..2000;
+/// Orders of events that take thousands of seeds to come up.
+const RARE_SEEDS: &[u64] = &[
+    4374,  // The session expires during its close, with notes still to store.
+    14329, // The same, during a close for every client.
+    22155, // A resume follows the close of a session that is not open.
+];
 
 #[test]
 fn the_relay_keeps_its_promises_in_any_order_of_events() {
@@ -50,6 +56,13 @@ fn the_relay_keeps_its_promises_in_any_order_of_events() {
     println!("{count} seeds: {coverage:?}");
     if count >= SEEDS.end {
         coverage.assert_complete();
+    }
+}
+
+#[test]
+fn the_relay_keeps_its_promises_in_rare_orders() {
+    for seed in RARE_SEEDS {
+        World::new(*seed, false).run();
     }
 }
 

@@ -1,0 +1,14 @@
+//! A close or a delete of a session that is not open.
+//!
+//! The runtime serves requests side by side. A resume that overtook this one would be closed by it,
+//! and its client dropped without a word.
+
+use crate::request::Request;
+
+pub(crate) struct Closing {
+    pub(crate) id: String,
+    /// What the runtime has yet to answer.
+    pub(crate) request: Request,
+    /// The requests that have named the session since.
+    pub(crate) waiting: Vec<Request>,
+}
