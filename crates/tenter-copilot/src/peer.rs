@@ -165,11 +165,16 @@ pub(crate) async fn read_all(
     let budget = Arc::new(Semaphore::new(READ_AHEAD_BYTES as usize));
     let mut frames = FramedRead::new(reader, Frames);
     while let Some(message) = frames.next().await.transpose()? {
-        let bytes = u32::try_from(message.size() + OVERHEAD_BYTES).unwrap_or(u32::MAX);
+        let bytes = u32::try_from(queued_size(&message)).unwrap_or(u32::MAX);
         let permit = budget.clone().acquire_many_owned(bytes.min(READ_AHEAD_BYTES)).await;
         handle(message, ReadPermit(permit.ok().map(Arc::new)));
     }
     Ok(())
+}
+
+/// About how much memory a message takes.
+pub(crate) fn queued_size(message: &Message) -> usize {
+    message.size() + OVERHEAD_BYTES
 }
 
 async fn write_all(

@@ -1,9 +1,10 @@
 //! With no policy, the relay sends the model requests itself, and masks them.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
-use std::net::TcpListener;
+use std::io::{BufRead, BufReader, Write};
+use std::net::{TcpListener, TcpStream};
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -66,6 +67,54 @@ fn no_route_is_left_on_tcp_after_the_first_application_has_gone() {
     first.hang_up();
     assert_eq!(first.reply_to(&Value::Null), None, "the relay closes its side too");
     assert_every_route_is_closed(&rig, &Application::on_tcp(port).unwrap());
+}
+
+#[test]
+fn a_turn_goes_on_when_the_application_that_sends_its_request_goes() {
+    for has_begun_to_answer in [false, true] {
+        let rig = Rig::new([Step::text("sent by the relay")]);
+        let (port, _relay) = rig.on_tcp();
+        let mut sender = TcpStream::connect(("127.0.0.1", port)).unwrap();
+        sender.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+        let mut heard = BufReader::new(sender.try_clone().unwrap());
+        let mut call = |id: &str, method: &str, params: Value| {
+            let body = json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
+            let body = body.to_string();
+            write!(sender, "Content-Length: {}\r\n\r\n{body}", body.len()).unwrap();
+        };
+        call("offer", "llmInference.setProvider", json!({}));
+        read_until(&mut heard, |message| message["id"] == "offer");
+
+        let application = Application::on_tcp(port).unwrap();
+        rig.create(&application);
+        application.call("session.send", &json!({"sessionId": "s", "prompt": "go"})).unwrap();
+        let last_chunk = read_until(&mut heard, |message| message["params"]["end"] == true);
+        if has_begun_to_answer {
+            let id = &last_chunk["params"]["requestId"];
+            let head = json!({"requestId": id, "status": 200, "headers": {}});
+            call("head", "llmInference.httpResponseStart", head);
+            let reply = read_until(&mut heard, |message| message["id"] == "head");
+            assert_eq!(reply["result"]["accepted"], true, "{reply}");
+        }
+        assert!(rig.model.requests().is_empty());
+        drop((sender, heard));
+        assert!(application.wait_for("s", |seen| !seen.data("session.idle").is_empty()));
+        let seen = application.seen("s");
+        assert!(seen.carrying("sent by the relay").contains(&"assistant.message"), "{seen:?}");
+    }
+}
+
+/// Skips messages, without answering them, up to the one that is wanted.
+fn read_until(stream: &mut impl BufRead, is_wanted: impl Fn(&Value) -> bool) -> Value {
+    loop {
+        let header: Vec<String> = stream.lines().take(2).map(Result::unwrap).collect();
+        let mut body = vec![0; header[0].trim_start_matches("Content-Length: ").parse().unwrap()];
+        stream.read_exact(&mut body).unwrap();
+        let message = serde_json::from_slice(&body).unwrap();
+        if is_wanted(&message) {
+            return message;
+        }
+    }
 }
 
 #[test]

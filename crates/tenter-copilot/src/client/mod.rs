@@ -1,6 +1,7 @@
 //! A small client for Rust programs. It sits on the relay, so it keeps the same contract.
 
 mod environment;
+mod event_queue;
 mod options;
 mod permission;
 mod router;

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tenter_wire::{Message, code, text};
 use tokio::io::AsyncRead;
-use tokio::sync::mpsc;
 
+use super::event_queue::{self, EventReceiver, EventSender};
 use super::permission::{self, Handler};
 use crate::SessionEvent;
 use crate::peer::{Peer, read_all};
@@ -19,7 +19,7 @@ pub(super) struct Router {
 
 #[derive(Default)]
 struct Route {
-    listeners: Vec<mpsc::UnboundedSender<SessionEvent>>,
+    listeners: Vec<EventSender>,
     on_permission: Option<Handler>,
 }
 
@@ -56,8 +56,8 @@ impl Router {
     }
 
     /// The events from now on. They end with the session.
-    pub(super) fn listen(&self, session_id: &str) -> mpsc::UnboundedReceiver<SessionEvent> {
-        let (listener, events) = mpsc::unbounded_channel();
+    pub(super) fn listen(&self, session_id: &str) -> EventReceiver {
+        let (listener, events) = event_queue::channel();
         if let Some(route) = self.routes.lock().get_mut(session_id) {
             route.listeners.push(listener);
         }
@@ -70,7 +70,7 @@ impl Router {
         let session_id = text(&params["sessionId"]);
         let mut routes = self.routes.lock();
         let Some(route) = routes.get_mut(session_id) else { return };
-        route.listeners.retain(|listener| listener.send(event.clone()).is_ok());
+        route.listeners.retain(|listener| listener.send(message));
         if event.kind() == "permission.requested" && event.data()["resolvedByHook"] != true {
             let handler = route.on_permission.clone();
             tokio::spawn(permission::answer(handler, session_id.to_owned(), event, peer.clone()));

@@ -1,6 +1,7 @@
 //! One conversation with the agent.
 
 use std::fmt;
+use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -9,9 +10,9 @@ use std::time::Duration;
 use futures_util::Stream;
 use serde_json::{Value, json};
 use tenter_wire::{Message, code};
-use tokio::sync::mpsc;
 use tokio::time::timeout;
 
+use super::event_queue::EventReceiver;
 use super::{Link, SessionOptions};
 use crate::{Error, SessionEvent};
 
@@ -27,9 +28,9 @@ pub struct Session {
 
 /// A session's events, from the moment that they were asked for until it is closed.
 ///
-/// None is lost: they queue until they are read.
+/// None is lost: they queue until they are read, beyond 8 MiB in a temporary file.
 #[derive(Debug)]
-pub struct Events(mpsc::UnboundedReceiver<SessionEvent>);
+pub struct Events(EventReceiver);
 
 impl Session {
     /// The id by which it can be resumed.
@@ -149,7 +150,7 @@ impl fmt::Debug for Session {
 impl Events {
     /// The next event, or `None` once the session is closed.
     pub async fn next(&mut self) -> Option<SessionEvent> {
-        self.0.recv().await
+        poll_fn(|context| self.0.poll_next(context)).await
     }
 
     /// Follows the root agent until it is idle.
@@ -165,7 +166,9 @@ impl Events {
                 "session.warning" if event.field("warningType") == "policy_blocked" => {
                     answer = Err(Error::Blocked(text("message")));
                 }
-                "session.error" if event.field("errorType") == "runtime" => {
+                "session.error"
+                    if matches!(event.field("errorType"), "runtime" | "events_lost") =>
+                {
                     return Err(Error::Disconnected(text("message")));
                 }
                 "session.error" => answer = Err(Error::Turn(text("message"))),
@@ -185,6 +188,6 @@ impl Stream for Events {
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
     ) -> Poll<Option<SessionEvent>> {
-        self.0.poll_recv(context)
+        self.0.poll_next(context)
     }
 }

@@ -3,21 +3,34 @@
 use std::io;
 use std::time::Duration;
 
+use bytes::BytesMut;
 use futures_util::{SinkExt, StreamExt};
-use tenter_wire::code;
+use tenter_wire::{Message, code, frame, text};
+use tokio::io::AsyncReadExt;
 use tokio::net::TcpStream;
-use tokio_util::codec::Framed;
+use tokio::time::timeout;
+use tokio_util::codec::{FramedRead, FramedWrite};
 
 use crate::Runtime;
 use crate::peer::Frames;
 
 const TOKEN: &str = "COPILOT_CONNECTION_TOKEN";
-const TIME_TO_REFUSE: Duration = Duration::from_secs(5);
+/// How long a peer may take, from its first byte, to be admitted.
+const TIME_TO_ADMIT: Duration = Duration::from_secs(30);
+/// How much is read from a peer that is not admitted.
+const MAX_UNADMITTED_BYTES: u64 = 64 << 10;
+
+/// An application that may use the server.
+pub(super) struct Admitted {
+    pub(super) stream: TcpStream,
+    /// What was taken from the stream and still has to be handled.
+    pub(super) read_ahead: BytesMut,
+}
 
 /// How a server checks applications.
 #[derive(Clone)]
 pub(super) enum Access {
-    /// Each must show this token, which the runtime checks.
+    /// Each must show this token.
     Token(String),
     /// Each must run as this user. The runtime's own port is closed to others by a random token,
     /// which the relay shows in the application's place.
@@ -48,29 +61,64 @@ impl Access {
     /// Waits until the application speaks, and returns its stream if it may go on.
     ///
     /// Laravel's SDK opens a socket that it never uses, and hangs if anything is sent there.
-    pub(super) async fn admit(self, application: TcpStream) -> Option<TcpStream> {
-        application.peek(&mut [0]).await.ok().filter(|bytes| *bytes > 0)?;
-        let Self::SameUser { user, .. } = self else { return Some(application) };
-        let (theirs, ours) = (application.peer_addr().ok()?, application.local_addr().ok()?);
-        let owner = tokio::task::spawn_blocking(move || system::socket_owner(theirs, ours)).await;
-        if owner.ok()? == Some(user) {
-            return Some(application);
+    pub(super) async fn admit(self, mut stream: TcpStream) -> Option<Admitted> {
+        stream.peek(&mut [0]).await.ok().filter(|bytes| *bytes > 0)?;
+        let read_ahead = timeout(TIME_TO_ADMIT, self.check(&mut stream)).await.ok()??;
+        Some(Admitted { stream, read_ahead })
+    }
+
+    /// Returns what it has read ahead, if the application is admitted.
+    async fn check(&self, stream: &mut TcpStream) -> Option<BytesMut> {
+        let (theirs, ours) = (stream.peer_addr().ok()?, stream.local_addr().ok()?);
+        let (reader, writer) = stream.split();
+        let mut requests = FramedRead::new(reader.take(MAX_UNADMITTED_BYTES), Frames);
+        let mut replies = FramedWrite::new(writer, Frames);
+        match self {
+            Self::Token(token) => loop {
+                let request = match requests.next().await? {
+                    Ok(request) => request,
+                    Err(error) => {
+                        let kib = MAX_UNADMITTED_BYTES >> 10;
+                        let why = format!("no `connect` came within {kib} KiB: {error}");
+                        let _ = replies.send(Message::error(code::PARSE, &why)).await;
+                        return None;
+                    }
+                };
+                let why = match request.method() {
+                    Some("connect") if shows_token(&request, token) => {
+                        let mut read_ahead = BytesMut::new();
+                        frame::encode(&request, &mut read_ahead);
+                        read_ahead.extend_from_slice(requests.read_buffer());
+                        return Some(read_ahead);
+                    }
+                    Some("connect") => "AUTHENTICATION_FAILED",
+                    Some(_) => "AUTHENTICATION_REQUIRED",
+                    None => continue,
+                };
+                replies.send(request.refuse(code::UNAUTHENTICATED, why)).await.ok()?;
+            },
+            Self::SameUser { user, .. } => {
+                let owner = tokio::task::spawn_blocking(move || system::socket_owner(theirs, ours));
+                if owner.await.ok()? == Some(*user) {
+                    return Some(BytesMut::new());
+                }
+                let why = format!(
+                    "this tenter serves only the user who started it. For other users and machines, \
+                     start it with {TOKEN} set, and give them that token"
+                );
+                tracing::warn!("{theirs} was turned away: {why}");
+                let request = requests.next().await?.ok()?;
+                let _ = replies.send(request.refuse(code::UNAUTHENTICATED, &why)).await;
+                None
+            }
         }
-        let why = format!(
-            "this tenter serves only the user who started it. For other users and machines, \
-             start it with {TOKEN} set, and give them that token"
-        );
-        tracing::warn!("{theirs} was turned away: {why}");
-        let _ = tokio::time::timeout(TIME_TO_REFUSE, refuse(application, &why)).await;
-        None
     }
 }
 
-async fn refuse(application: TcpStream, why: &str) {
-    let mut frames = Framed::new(application, Frames);
-    if let Some(Ok(request)) = frames.next().await {
-        let _ = frames.send(request.refuse(code::UNAUTHENTICATED, why)).await;
-    }
+/// Hashes are compared in constant time, so the time taken says nothing about the token.
+fn shows_token(connect: &Message, token: &str) -> bool {
+    let params = connect.pruned("params");
+    blake3::hash(text(&params["token"]).as_bytes()) == blake3::hash(token.as_bytes())
 }
 
 #[cfg(target_os = "linux")]

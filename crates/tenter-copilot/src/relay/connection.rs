@@ -254,6 +254,10 @@ impl Connection {
                     runtime,
                 ));
             }
+            ("llmInference.httpResponseStart" | "llmInference.httpResponseChunk", _) => {
+                self.shared.model_requests.follow_response(&message);
+                self.pass_to_machine(Address::Application(self.id), message, permit);
+            }
             _ => {
                 self.expects_exit.fetch_or(method == "runtime.shutdown", Ordering::Relaxed);
                 self.pass_to_machine(Address::Application(self.id), message, permit);
@@ -276,7 +280,7 @@ impl Connection {
         self.shared.commands.send(Command::Input(Input::Message { from, message }, permit));
     }
 
-    /// The runtime checks the token, so its verdict on `connect` is the relay's too.
+    /// The runtime checks the token too, and nothing else passes until it has accepted `connect`.
     fn shake_hands(self: &Arc<Self>, mut request: Message, permit: &ReadPermit) {
         if let Some(token) =
             self.lent_token.as_deref().filter(|_| request.method() == Some("connect"))

@@ -4,6 +4,7 @@
 //! `EventLoop`. That owns the machine, and carries out its effects.
 
 mod access;
+mod arrivals;
 mod chain;
 mod command;
 mod connection;

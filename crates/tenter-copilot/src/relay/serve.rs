@@ -1,17 +1,18 @@
 //! The three ways to reach the relay: standard streams, TCP, and a pair of streams in process.
 
 use std::ffi::OsString;
-use std::io::Write;
+use std::io::{Cursor, Write};
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 
 use tenter_hooks::Hooks;
-use tokio::io::{AsyncRead, AsyncWrite, DuplexStream, ReadHalf, WriteHalf};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, DuplexStream, ReadHalf, WriteHalf};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::{JoinHandle, JoinSet};
 use tokio_util::sync::CancellationToken;
 
-use super::access::Access;
+use super::access::{Access, Admitted};
+use super::arrivals::Arrivals;
 use super::command::Commands;
 use super::connection::{Connection, Duplex, Shared, Transport};
 use super::event_loop::EventLoop;
@@ -85,7 +86,7 @@ pub async fn serve(
     let address = RuntimeAddress { port: runtime_port, token: access.runtime_token().to_owned() };
     let (event_loop, shared) = for_sdk(new_relay(hooks, &runtime, Some(address)));
     writeln!(std::io::stdout(), "CLI server listening on port {own_port}").map_err(failed)?;
-    event_loop.run_during(on_tcp(shared, &listener, &access, process, runtime_port, stop)).await
+    event_loop.run_during(on_tcp(shared, listener, &access, process, runtime_port, stop)).await
 }
 
 /// `address` is that of a runtime on TCP.
@@ -136,25 +137,18 @@ where
 /// Each application gets a connection of its own to the runtime, which thus tells them apart.
 async fn on_tcp(
     shared: Arc<Shared>,
-    listener: &TcpListener,
+    listener: TcpListener,
     access: &Access,
     mut process: Process,
     runtime_port: u16,
     stop: impl Future<Output = ()>,
 ) -> Result<(), Error> {
-    let mut arriving = JoinSet::new();
+    let mut arrivals = Arrivals::new(listener, access.clone());
     let (stopping, mut connections) = (CancellationToken::new(), JoinSet::new());
     let mut stop = std::pin::pin!(stop);
     let was_stopped = loop {
-        let application = tokio::select! {
-            Ok((application, _)) = listener.accept() => {
-                arriving.spawn(access.clone().admit(application));
-                continue;
-            }
-            Some(arrived) = arriving.join_next() => match arrived {
-                Ok(Some(application)) => application,
-                Ok(None) | Err(_) => continue,
-            },
+        let Admitted { stream, read_ahead } = tokio::select! {
+            admitted = arrivals.next() => admitted,
             Some(_) = connections.join_next() => continue,
             () = process.exited() => break false,
             () = &mut stop => break true,
@@ -169,10 +163,11 @@ async fn on_tcp(
                 continue;
             }
         };
+        let Duplex(reader, writer) = halves(stream);
         let stop = stopping.clone().cancelled_owned();
         let work = Connection::run(
             shared.clone(),
-            halves(application),
+            Duplex(Cursor::new(read_ahead).chain(reader), writer),
             halves(runtime),
             holder,
             Transport::Tcp(access.clone()),

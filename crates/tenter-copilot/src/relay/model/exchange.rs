@@ -1,5 +1,8 @@
 //! One model request: collected from the runtime, masked, sent, and answered.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use reqwest::Response;
@@ -9,7 +12,8 @@ use tokio::sync::mpsc;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::network::{Network, explain};
-use super::{CHUNK, Redactor, body};
+use super::{CHUNK, RESPONSE_CHUNK, RESPONSE_START, Redactor, START, body};
+use crate::Error;
 use crate::peer::Peer;
 
 /// Far above any model's context, images included.
@@ -20,15 +24,33 @@ const REFUSED: u16 = 400;
 /// The runtime tries again after this status, as it does after a network error of its own.
 const UNREACHABLE: u16 = 502;
 
+/// An application that sends model requests itself.
+#[derive(Clone)]
+pub(super) struct Sender {
+    pub(super) peer: Peer,
+    pub(super) gone: CancellationToken,
+}
+
+impl Sender {
+    pub(super) fn new(application: &Peer) -> Self {
+        Self { peer: application.clone(), gone: CancellationToken::new() }
+    }
+}
+
 /// Feeds the runtime's chunks to an [`Exchange`]. Dropping it cancels the request.
 pub(super) struct Incoming {
     chunks: mpsc::UnboundedSender<Value>,
+    has_response_begun: Arc<AtomicBool>,
     _cancel: DropGuard,
 }
 
 impl Incoming {
     pub(super) fn push(&self, chunk: Value) {
         let _ = self.chunks.send(chunk);
+    }
+
+    pub(super) fn mark_response_begun(&self) {
+        self.has_response_begun.store(true, Ordering::Relaxed);
     }
 }
 
@@ -38,6 +60,8 @@ pub(super) struct Exchange {
     chunks: mpsc::UnboundedReceiver<Value>,
     redactor: Redactor,
     runtime: Peer,
+    /// A [`Sender`] has given the runtime a status.
+    has_response_begun: Arc<AtomicBool>,
     cancelled: CancellationToken,
 }
 
@@ -50,27 +74,57 @@ struct Body {
 impl Exchange {
     pub(super) fn new(head: Value, redactor: Redactor, runtime: Peer) -> (Self, Incoming) {
         let ((feed, chunks), cancelled) = (mpsc::unbounded_channel(), CancellationToken::new());
-        let incoming = Incoming { chunks: feed, _cancel: cancelled.clone().drop_guard() };
-        (Self { head, chunks, redactor, runtime, cancelled }, incoming)
+        let has_response_begun = Arc::<AtomicBool>::default();
+        let incoming = Incoming {
+            chunks: feed,
+            has_response_begun: has_response_begun.clone(),
+            _cancel: cancelled.clone().drop_guard(),
+        };
+        (Self { head, chunks, redactor, runtime, has_response_begun, cancelled }, incoming)
     }
 
-    /// Sends the masked request through `sender`, an application, or else over the network.
-    pub(super) async fn run(mut self, sender: Option<Peer>, network: &Network) {
-        let cancelled = self.cancelled.clone();
-        let work = async {
-            let sent = match &sender {
-                Some(application) => self.hand_to(application).await,
-                None => self.send(network).await,
+    /// Sends the masked request through `sender`, or else over the network.
+    ///
+    /// A sender is told at once, so that no cancellation can overtake the start.
+    pub(super) fn start(
+        mut self,
+        sender: Option<Sender>,
+        network: Arc<Network>,
+    ) -> impl Future<Output = Option<()>> + use<> {
+        let started = sender.as_ref().map(|sender| sender.peer.call(START, &self.head));
+        self.cancelled.clone().run_until_cancelled_owned(async move {
+            let sent = match sender.as_ref().zip(started) {
+                Some((sender, started)) => self.send_through(sender, started).await,
+                None => self.send(&network).await,
             };
             if let Err(why) = sent {
                 let cancel = self.addressed(json!({"data": "", "cancel": true}));
                 let message =
                     format!("tenter cannot mask this model request, and refuses it: {why}");
                 self.fail(REFUSED, &message).await;
-                sender.iter().for_each(|application| application.tell(CHUNK, &cancel));
+                sender.iter().for_each(|sender| sender.peer.tell(CHUNK, &cancel));
             }
+        })
+    }
+
+    /// Returns only if the sender cannot answer. The end of its response cancels the exchange.
+    async fn send_through(
+        &mut self,
+        sender: &Sender,
+        started: impl Future<Output = Result<Value, Error>>,
+    ) -> Result<(), String> {
+        let why = tokio::select! {
+            Err(unmaskable) = self.hand_to(&sender.peer) => return Err(unmaskable),
+            Err(error) = started => error.to_string(),
+            () = sender.gone.cancelled() => "it has gone".to_owned(),
         };
-        cancelled.run_until_cancelled(work).await;
+        let message = format!("the application that sends model requests failed: {why}");
+        if self.has_response_begun.load(Ordering::Relaxed) {
+            self.call(RESPONSE_CHUNK, error_chunk(&message)).await;
+        } else {
+            self.fail(UNREACHABLE, &message).await;
+        }
+        Ok(())
     }
 
     async fn hand_to(&mut self, application: &Peer) -> Result<(), String> {
@@ -139,12 +193,10 @@ impl Exchange {
             let chunk = match response.chunk().await {
                 Ok(Some(bytes)) => binary_chunk(&bytes),
                 Ok(None) => json!({"data": "", "end": true}),
-                Err(error) => {
-                    json!({"data": "", "end": true, "error": {"message": explain(error)}})
-                }
+                Err(error) => error_chunk(&explain(error)),
             };
             let is_last = chunk["end"] == true;
-            is_wanted = self.call("llmInference.httpResponseChunk", chunk).await && !is_last;
+            is_wanted = self.call(RESPONSE_CHUNK, chunk).await && !is_last;
         }
     }
 
@@ -152,12 +204,12 @@ impl Exchange {
     async fn fail(&self, status: u16, message: &str) {
         self.respond(status, json!({"content-type": ["application/json"]})).await;
         let data = json!({"error": {"message": message}}).to_string();
-        self.call("llmInference.httpResponseChunk", json!({"data": data, "end": true})).await;
+        self.call(RESPONSE_CHUNK, json!({"data": data, "end": true})).await;
     }
 
     async fn respond(&self, status: u16, headers: Value) -> bool {
         let head = json!({"status": status, "headers": headers});
-        self.call("llmInference.httpResponseStart", head).await
+        self.call(RESPONSE_START, head).await
     }
 
     /// Returns whether the runtime wants more. Waiting for that keeps memory flat.
@@ -174,6 +226,10 @@ impl Exchange {
     fn is_websocket(&self) -> bool {
         text(&self.head["transport"]) == "websocket"
     }
+}
+
+fn error_chunk(message: &str) -> Value {
+    json!({"data": "", "end": true, "error": {"message": message}})
 }
 
 fn binary_chunk(bytes: &[u8]) -> Value {

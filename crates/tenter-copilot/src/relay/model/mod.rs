@@ -14,11 +14,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tenter_hooks::Redact;
 use tenter_wire::{Message, code, text};
 
-use self::exchange::{Exchange, Incoming};
+use self::exchange::{Exchange, Incoming, Sender};
 use self::network::Network;
 use self::provider::Provider;
 pub(super) use self::provider::RuntimeAddress;
@@ -32,6 +33,8 @@ const DIRECT: &str = "TENTER_DIRECT_MODEL_REQUESTS";
 
 const START: &str = "llmInference.httpRequestStart";
 const CHUNK: &str = "llmInference.httpRequestChunk";
+const RESPONSE_START: &str = "llmInference.httpResponseStart";
+const RESPONSE_CHUNK: &str = "llmInference.httpResponseChunk";
 
 /// `None` for a session whose requests are not masked.
 type Redactor = Option<Arc<dyn Redact>>;
@@ -51,8 +54,17 @@ struct State {
     /// That of the latest masked session, for requests that name no open session.
     fallback: Redactor,
     /// An application that sends model requests itself. It gets them masked.
-    sender: Option<Peer>,
+    sender: Option<Sender>,
+    /// Each stays until its response has ended, whoever sends it.
     requests: HashMap<String, Incoming>,
+}
+
+/// The parameters of a response's start or chunk, without its content.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ResponsePart {
+    request_id: String,
+    end: Option<bool>,
 }
 
 impl ModelRequests {
@@ -106,7 +118,12 @@ impl ModelRequests {
         application.send(match registered {
             Err(Error::Rpc { code, message }) => request.refuse(code, &message),
             Err(error) => request.refuse(code::INTERNAL, &error.to_string()),
-            Ok(()) if sender.get_or_insert_with(|| application.clone()).is(&application) => {
+            Ok(())
+                if sender
+                    .get_or_insert_with(|| Sender::new(&application))
+                    .peer
+                    .is(&application) =>
+            {
                 request.reply(&json!({"success": true}))
             }
             Ok(()) => request
@@ -114,9 +131,23 @@ impl ModelRequests {
         });
     }
 
-    /// Call this when an application has gone. If it sent the requests, the relay does from now on.
+    /// Call this when an application has gone. If it sent the requests, those that it has not
+    /// answered fail, and the relay sends the later ones.
     pub(super) fn remove_sender(&self, application: &Peer) {
-        self.state.lock().sender.take_if(|sender| sender.is(application));
+        if let Some(sender) = self.state.lock().sender.take_if(|it| it.peer.is(application)) {
+            sender.gone.cancel();
+        }
+    }
+
+    /// Notes how far an application has answered a request. The caller passes `message` on.
+    pub(super) fn follow_response(&self, message: &Message) {
+        let Ok(part) = message.read::<ResponsePart>("params") else { return };
+        let requests = &mut self.state.lock().requests;
+        if part.end == Some(true) {
+            requests.remove(&part.request_id);
+        } else if let Some(request) = requests.get(&part.request_id) {
+            request.mark_response_begun();
+        }
     }
 
     /// Takes the runtime's `llmInference.httpRequestStart` or `llmInference.httpRequestChunk`.
@@ -130,7 +161,7 @@ impl ModelRequests {
             state.requests.insert(id, incoming);
         } else if params["cancel"] == true {
             state.requests.remove(&id);
-            state.sender.iter().for_each(|sender| sender.tell(CHUNK, &params));
+            state.sender.iter().for_each(|sender| sender.peer.tell(CHUNK, &params));
         } else if let Some(request) = state.requests.get(&id) {
             request.push(params);
         }
@@ -138,11 +169,11 @@ impl ModelRequests {
 
     fn start(self: &Arc<Self>, state: &State, id: String, head: Value, runtime: &Peer) -> Incoming {
         let redactor = state.redactors.get(text(&head["sessionId"])).unwrap_or(&state.fallback);
-        state.sender.iter().for_each(|sender| sender.tell(START, &head));
         let (exchange, incoming) = Exchange::new(head, redactor.clone(), runtime.clone());
-        let (this, sender) = (self.clone(), state.sender.clone());
+        let (this, work) =
+            (self.clone(), exchange.start(state.sender.clone(), self.network.clone()));
         tokio::spawn(async move {
-            exchange.run(sender, &this.network).await;
+            work.await;
             this.state.lock().requests.remove(&id);
         });
         incoming
