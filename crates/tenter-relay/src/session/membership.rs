@@ -17,8 +17,9 @@ use crate::request::{Request, RequestKind};
 #[derive(Default)]
 pub(super) struct Membership {
     waiting: VecDeque<Change>,
-    /// The create or resume that the runtime has yet to answer.
-    joining: Option<(Ticket, Request)>,
+    /// The create or resume that the runtime has yet to answer, or such a close from a connection
+    /// that is no client. Its resume must not overtake that.
+    unanswered: Option<(Ticket, Request)>,
     departures: Vec<Departure>,
 }
 
@@ -90,7 +91,7 @@ impl Membership {
     }
 
     pub(super) fn owes_replies(&self) -> bool {
-        self.joining.is_some()
+        self.unanswered.is_some()
     }
 
     /// Takes the requests that were waiting when the session closed.
@@ -119,7 +120,7 @@ impl Membership {
         }
         let Completion::Reply(reply) = completion else { return None };
         let (_, Request { connection, message, .. }) =
-            self.joining.take_if(|(ticket, _)| *ticket == done)?;
+            self.unanswered.take_if(|(ticket, _)| *ticket == done)?;
         let is_accepted = !reply.is_error();
         shared.out.send_to_application(connection, reply.addressed_to(&message));
         let client = shared.clients.get_mut(connection)?;
@@ -129,7 +130,7 @@ impl Membership {
 
     /// Begins the changes that need not wait any longer.
     pub(super) fn begin_changes(&mut self, shared: &mut Shared) {
-        while self.joining.is_none()
+        while self.unanswered.is_none()
             && let Some(change) = self.waiting.pop_front()
         {
             // The runtime tells no other client of such a close, so they leave before it.
@@ -157,10 +158,13 @@ impl Membership {
                 Change::Leave(connection, cause) if is_leaving(connection) == Some(false) => {
                     self.departures.push(Departure::begin(connection, cause, shared));
                 }
-                Change::Leave(connection, LeaveCause::Request(request))
-                    if is_leaving(connection).is_none() =>
+                Change::Leave(connection, LeaveCause::Request(message))
+                    if is_leaving(connection).is_none() && self.departures.is_empty() =>
                 {
-                    shared.out.forward(connection, request);
+                    let mut request = Request { connection, kind: RequestKind::Close, message };
+                    let to = Address::Runtime(connection);
+                    let ticket = shared.out.request(Owner::Membership, to, request.take_message());
+                    self.unanswered = Some((ticket, request));
                 }
                 Change::Join(_) | Change::Leave(_, LeaveCause::Request(_)) => {
                     self.departures.iter_mut().for_each(|departure| departure.limit_wait(shared));
@@ -195,6 +199,6 @@ impl Membership {
         let mut message = request.take_message();
         message.set("params", &params);
         let ticket = shared.out.request(Owner::Membership, Address::Runtime(connection), message);
-        self.joining = Some((ticket, request));
+        self.unanswered = Some((ticket, request));
     }
 }

@@ -26,6 +26,7 @@ const RARE_SEEDS: &[u64] = &[
     4374,  // The session expires during its close, with notes still to store.
     14329, // The same, during a close for every client.
     22155, // A resume follows the close of a session that is not open.
+    41086, // A resume follows the close by a connection that is no client.
 ];
 
 #[test]
