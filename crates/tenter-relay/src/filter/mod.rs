@@ -113,7 +113,10 @@ impl EventFilter {
             newest if newest.as_str() > now => (newest, None),
             newest => (history.read_at, Some(newest).filter(|newest| !newest.is_empty())),
         };
+        let first_prompt =
+            if history.has_unanswered_prompt { FirstPrompt::Sent } else { FirstPrompt::NotSent };
         Self {
+            first_prompt,
             masker: redactor.map(EventMasker::new),
             withheld: history.withheld,
             uncleared_hook_starts: history.uncleared_hook_starts.into_values().collect(),

@@ -126,6 +126,13 @@ impl Departure {
         self.timer.get_or_insert_with(|| shared.out.timer(Owner::Membership, PATIENCE));
     }
 
+    /// Another turn is being aborted, so there are more events to catch up with after that.
+    pub(super) fn wait_for_abort(&mut self) {
+        if matches!(self.step, Step::CatchingUp { .. } | Step::StoringNotes) {
+            self.step = Step::Stopping;
+        }
+    }
+
     pub(super) fn awaits(&self, done: Ticket) -> bool {
         self.timer == Some(done)
             || match &self.step {

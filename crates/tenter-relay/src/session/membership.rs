@@ -12,6 +12,7 @@ use super::departure::{Departure, LeaveCause};
 use super::hook_call::HookCall;
 use super::shared::Shared;
 use crate::interface::{Address, Completion, ConnectionId, Effect, Owner, Ticket};
+use crate::outbox::PATIENCE;
 use crate::request::{Request, RequestKind};
 
 #[derive(Default)]
@@ -21,6 +22,11 @@ pub(super) struct Membership {
     /// that is no client. Its resume must not overtake that.
     unanswered: Option<(Ticket, Request)>,
     departures: Vec<Departure>,
+    /// The clients that the runtime has yet to tell of an expiry. A resume waits for that, or it
+    /// would be taken for a part of the session that is ending.
+    untold_of_expiry: Vec<ConnectionId>,
+    /// Ends that wait.
+    expiry_timer: Option<Ticket>,
 }
 
 enum Change {
@@ -76,6 +82,8 @@ impl Membership {
                 LeaveCause::Expired(Box::new(call)),
                 shared,
             ));
+            let others = shared.clients.staying().filter(|client| client.opens > 0);
+            self.untold_of_expiry = others.map(|client| client.connection).collect();
         } else if let Some(departure) =
             self.departures.iter_mut().find(|departure| departure.connection == connection)
         {
@@ -88,6 +96,10 @@ impl Membership {
     /// Whether the runtime is closing the session by itself.
     pub(super) fn is_expiring(&self) -> bool {
         self.departures.iter().any(Departure::is_expiry)
+    }
+
+    pub(super) fn wait_for_abort(&mut self) {
+        self.departures.iter_mut().for_each(Departure::wait_for_abort);
     }
 
     pub(super) fn owes_replies(&self) -> bool {
@@ -118,6 +130,9 @@ impl Membership {
             departure.complete(done, completion, shared);
             return None;
         }
+        if self.expiry_timer.take_if(|timer| *timer == done).is_some() {
+            self.untold_of_expiry.clear();
+        }
         let Completion::Reply(reply) = completion else { return None };
         let (_, Request { connection, message, .. }) =
             self.unanswered.take_if(|(ticket, _)| *ticket == done)?;
@@ -130,6 +145,7 @@ impl Membership {
 
     /// Begins the changes that need not wait any longer.
     pub(super) fn begin_changes(&mut self, shared: &mut Shared) {
+        self.untold_of_expiry.retain(|connection| shared.clients.get(*connection).is_some());
         while self.unanswered.is_none()
             && let Some(change) = self.waiting.pop_front()
         {
@@ -152,6 +168,13 @@ impl Membership {
             let is_leaving =
                 |connection| shared.clients.get(connection).map(|client| client.is_leaving);
             match change {
+                Change::Join(_)
+                    if self.departures.is_empty() && !self.untold_of_expiry.is_empty() =>
+                {
+                    self.expiry_timer
+                        .get_or_insert_with(|| shared.out.timer(Owner::Membership, PATIENCE));
+                    return self.waiting.push_front(change);
+                }
                 Change::Join(request) if self.departures.is_empty() => {
                     self.begin_join(request, shared)
                 }

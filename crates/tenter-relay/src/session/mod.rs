@@ -137,6 +137,11 @@ impl Session {
             || !self.reads.is_empty()
     }
 
+    /// Whether the runtime may still take a prompt that was sent through this session.
+    pub(crate) fn has_unanswered_prompt(&self) -> bool {
+        self.prompts.has_unanswered_prompt()
+    }
+
     /// Whether closing this connection to the runtime now would lose a client, a hook call or a prompt.
     pub(crate) fn uses(&self, connection: ConnectionId) -> bool {
         self.shared.clients.get(connection).is_some()
@@ -276,6 +281,9 @@ impl Session {
             }
             if self.hook_calls.take_abort() {
                 self.prompts.drop_prompts(shared);
+            }
+            if !self.membership.is_expiring() && self.prompts.abort_late_turn(shared) {
+                self.membership.wait_for_abort();
             }
             self.start.advance(shared);
             self.prompts.advance(&mut self.start, shared);

@@ -9,6 +9,7 @@ use serde_json::json;
 use tenter_hooks::{UserPromptSubmitted, UserPromptSubmittedReply};
 use tenter_wire::Message;
 
+use super::clients::Client;
 use super::prompt::Prompt;
 use super::sent_prompts::JudgedPrompt;
 use super::shared::{Phase, Shared};
@@ -30,6 +31,8 @@ pub(super) struct PromptQueue {
     unanswered: Vec<Unanswered>,
     /// Replies to prompts with `wait` whose turn may still be retried.
     held_replies: Vec<(ConnectionId, Message)>,
+    /// The close found the session at rest. The events of a turn may still have been on their way.
+    aborts_next_turn: bool,
 }
 
 enum Item {
@@ -110,7 +113,22 @@ impl PromptQueue {
         shared.carry_out(steps);
         if aborts && !shared.turns.is_at_rest() {
             self.waiting.push_back(Item::Stop(None));
+        } else {
+            self.aborts_next_turn = aborts;
         }
+    }
+
+    /// Aborts a turn that shows only after the close has begun, as that of a steering prompt which
+    /// missed the turn before. Returns whether there is one.
+    pub(super) fn abort_late_turn(&mut self, shared: &Shared) -> bool {
+        let is_due = self.aborts_next_turn
+            && !shared.turns.is_at_rest()
+            && shared.clients.iter().any(Client::is_asked);
+        if is_due {
+            self.aborts_next_turn = false;
+            self.waiting.push_back(Item::Stop(None));
+        }
+        is_due
     }
 
     /// The runtime has called the root agent's prompt hook.
@@ -130,6 +148,11 @@ impl PromptQueue {
     /// Whether the runtime has yet to take a request that was sent on this connection.
     pub(super) fn has_request_on(&self, connection: ConnectionId) -> bool {
         matches!(self.head, Head::Runtime { ticket, .. } if ticket.to == Some(Address::Runtime(connection)))
+    }
+
+    /// Whether the runtime has yet to answer a prompt.
+    pub(super) fn has_unanswered_prompt(&self) -> bool {
+        self.unanswered.iter().any(|request| matches!(request.kind, Passed::Send { .. }))
     }
 
     /// Whether an application still waits for a reply.
@@ -312,7 +335,8 @@ impl PromptQueue {
         let reply = reply.addressed_to(&request.request_id);
         match request.kind {
             Passed::Send { was_at_rest, .. } if reply.is_error() => {
-                shared.turns.prompt_refused(was_at_rest);
+                let steps = shared.turns.prompt_refused(was_at_rest);
+                shared.carry_out(steps);
                 if shared.turns.is_at_rest() {
                     shared.filter.expect_prompts(0);
                 }

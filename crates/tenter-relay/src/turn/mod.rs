@@ -30,6 +30,8 @@ pub(crate) struct Turns {
     is_stopped: bool,
     /// Prompts that were sent and have not begun. The next one takes the place of a retry.
     prompts_ahead: usize,
+    /// The idle events of a pause that a prompt has ended. They are shown if that prompt is refused.
+    idle_before_prompt: Vec<Event>,
     timed_out: bool,
     final_message: Option<String>,
     pub(crate) contexts: Contexts,
@@ -87,6 +89,12 @@ impl Turns {
             return vec![Step::Discard(event)];
         }
         self.contexts.follow(&event);
+        if matches!(
+            event.kind(),
+            "user.message" | "assistant.turn_start" | "assistant.idle" | "session.idle"
+        ) {
+            self.idle_before_prompt.clear();
+        }
         let mut steps = Vec::new();
         match event.kind() {
             "session.error" => return self.fail(event),
@@ -131,15 +139,23 @@ impl Turns {
     pub(crate) fn prompt_sent(&mut self) -> Vec<Step> {
         self.prompts_ahead = if self.is_at_rest() { 1 } else { self.prompts_ahead + 1 };
         (self.is_active, self.is_stopped) = (true, false);
+        if let Phase::Pausing { idle, .. } = &mut self.phase {
+            self.idle_before_prompt = take(idle);
+        }
         self.run_without_retry()
     }
 
     /// The runtime did not take the prompt, before which the session may have been at rest.
-    pub(crate) fn prompt_refused(&mut self, was_at_rest: bool) {
+    pub(crate) fn prompt_refused(&mut self, was_at_rest: bool) -> Vec<Step> {
         self.prompts_ahead = self.prompts_ahead.saturating_sub(1);
         if was_at_rest && self.current.is_none() {
             (self.phase, self.is_active) = (Phase::Idle, false);
         }
+        if self.prompts_ahead > 0 || self.idle_before_prompt.is_empty() {
+            return Vec::new();
+        }
+        // Neither the retry nor the prompt runs, so the runtime will not report idleness again.
+        take(&mut self.idle_before_prompt).into_iter().flat_map(|idle| self.idle(idle)).collect()
     }
 
     /// The application aborts. During a pause the runtime is idle, and would not report that.

@@ -53,6 +53,16 @@ fn an_abort_during_the_pause_ends_the_turn() {
 }
 
 #[test]
+fn a_refused_prompt_during_the_pause_ends_the_turn() {
+    let mut turns = begun();
+    failing(&mut turns, ErrorOccurredReply::retry(1));
+    turns.prompt_sent();
+    assert_eq!(names(turns.prompt_refused(false)), ["assistant.idle", "session.idle"]);
+    assert!(turns.is_at_rest() && !turns.may_retry());
+    assert_eq!(turns.ending().reason, EndReason::Error);
+}
+
+#[test]
 fn a_new_prompt_during_the_pause_takes_over() {
     let mut turns = begun();
     failing(&mut turns, ErrorOccurredReply::retry(1));

@@ -27,6 +27,10 @@ const RARE_SEEDS: &[u64] = &[
     14329, // The same, during a close for every client.
     22155, // A resume follows the close of a session that is not open.
     41086, // A resume follows the close by a connection that is no client.
+    55719, // A resume comes between two clients' calls of an expiry.
+    57210, // The runtime takes a prompt only after a close and a resume.
+    64167, // A prompt takes the place of a retry, and is refused.
+    93142, // A steering prompt begins a turn that shows only after the close has begun.
 ];
 
 #[test]
