@@ -2,6 +2,7 @@
 
 mod commands;
 mod diagnostics;
+mod installed;
 mod relay;
 
 use std::ffi::OsString;
@@ -18,6 +19,7 @@ fn main() -> ExitCode {
     survive_file_size_limit();
     commands::serve_file_hook_if_asked();
     diagnostics::to_stderr();
+    installed::upgrade_copy();
     let args: Vec<OsString> = std::env::args_os().skip(1).collect();
     let outcome =
         if relay::is_asked_for(&args) { relay::run(args) } else { commands::Cli::parse().run() };
