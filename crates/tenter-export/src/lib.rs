@@ -17,7 +17,9 @@ mod otlp;
 mod team;
 mod tls;
 
-use tenter_audit::{Log, Row, Scope, Source, Store};
+use std::time::Duration;
+
+use tenter_audit::{Gap, Log, Row, Scope, Source, Store};
 
 pub use otlp::{Collector, OpenSessions};
 pub use team::Team;
@@ -85,6 +87,11 @@ impl Error {
     }
 }
 
+/// Between half of `pause` and all of it, so that machines which failed together come back apart.
+pub fn with_jitter(pause: Duration) -> Duration {
+    pause.mul_f64(0.5 + fastrand::f64() / 2.0)
+}
+
 /// An error's message followed by those of its causes.
 fn with_causes(error: &dyn std::error::Error) -> String {
     let causes = std::iter::successors(Some(error), |error| error.source());
@@ -100,8 +107,7 @@ fn variable(name: &str) -> Option<String> {
 fn check_continues(store: &mut Store, log: &Log, position: i64, head: &str) -> Result<(), Error> {
     let continues = match Scope::seqs(position..=position).rows(store, &log.id).next() {
         Some(row) => row?.hash == head,
-        // It was pruned, unless the log has become shorter.
-        None => store.logs()?.iter().any(|now| now.last >= position),
+        None => position == 0 || Gap::around(&store.gaps(&log.id)?, position).is_some(),
     };
     if continues { Ok(()) } else { Err(Error::Diverged(position)) }
 }

@@ -11,6 +11,7 @@ use crate::tls::TlsFiles;
 
 const DEFAULT_ENDPOINT: &str = "http://localhost:4318";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+const SHORTEST_KEY: usize = 8;
 const SERVICE_NAME: &str = "service.name";
 
 #[derive(Debug)]
@@ -29,12 +30,10 @@ impl Settings {
         if option("PROTOCOL").is_some_and(|name| !name.eq_ignore_ascii_case("http/protobuf")) {
             return Err(unusable("PROTOCOL", "tenter speaks http/protobuf, usually on port 4318"));
         }
-        let endpoint = general("TRACES_ENDPOINT").unwrap_or_else(|| {
-            let base = general("ENDPOINT").unwrap_or_else(|| DEFAULT_ENDPOINT.to_owned());
-            format!("{}/v1/traces", base.trim_end_matches('/'))
-        });
-        let endpoint =
-            Url::parse(&endpoint).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let endpoint = match general("TRACES_ENDPOINT") {
+            Some(whole) => web_address(&whole),
+            None => traces_below(general("ENDPOINT").as_deref().unwrap_or(DEFAULT_ENDPOINT)),
+        };
         let timeout = option("TIMEOUT").map(|text| text.parse().map(Duration::from_millis));
         let timeout = timeout.transpose().map_err(|_| unusable("TIMEOUT", "write milliseconds"))?;
         Ok(Self {
@@ -46,10 +45,29 @@ impl Settings {
                 authority: option("CERTIFICATE"),
                 certificate: option("CLIENT_CERTIFICATE"),
                 key: option("CLIENT_KEY"),
+                ..TlsFiles::default()
             },
             resource: resource(&variable)?,
         })
     }
+
+    /// The words of the headers and the query that are long enough to be keys.
+    pub(super) fn possible_keys(&self) -> Vec<String> {
+        let headers = self.headers.values().map(|value| String::from_utf8_lossy(value.as_bytes()));
+        let values = headers.chain(self.endpoint.query_pairs().map(|(_, value)| value));
+        let words = values.flat_map(|value| Vec::from_iter(value.split(' ').map(str::to_owned)));
+        words.filter(|word| word.len() >= SHORTEST_KEY).collect()
+    }
+}
+
+fn web_address(text: &str) -> Option<Url> {
+    Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+}
+
+fn traces_below(base: &str) -> Option<Url> {
+    let mut url = web_address(base)?;
+    url.set_path(&format!("{}/v1/traces", url.path().trim_end_matches('/')));
+    Some(url)
 }
 
 fn resource(variable: impl Fn(&str) -> Option<String>) -> Result<Vec<(String, String)>, Error> {
@@ -104,6 +122,8 @@ mod tests {
         assert_eq!(endpoint(&[]), "http://localhost:4318/v1/traces");
         assert_eq!(endpoint(&[general]), "https://example.com/otel/v1/traces");
         assert_eq!(endpoint(&[general, traces]), "https://example.com/in");
+        let with_query = ("EXPORTER_OTLP_ENDPOINT", "https://example.com?k=1/");
+        assert_eq!(endpoint(&[with_query]), "https://example.com/v1/traces?k=1/");
     }
 
     #[test]

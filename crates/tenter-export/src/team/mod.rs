@@ -1,27 +1,40 @@
 //! A team's PostgreSQL database, which holds a copy of many logs.
 
 mod address;
+mod encoding;
+mod migrate;
 mod read;
 mod send;
+mod sql;
 
 use postgres::error::SqlState;
-use postgres::{Client, Config, GenericClient};
-use tenter_audit::{FORMAT, Log};
+use postgres::{Client, Config};
+use tenter_audit::Log;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use crate::{Error, variable, with_causes};
+use crate::{Error, with_causes};
+use address::Address;
+use encoding::Encoding;
+use sql::Sql;
 
-/// Keeps two first exports from creating the tables at once. The bytes spell `tenter`.
-const SETUP_LOCK: i64 = 0x7465_6e74_6572;
+/// The starts of the states in which a later try may succeed: lost connections, a server that has
+/// become a standby, timeouts, rolled-back transactions, lack of resources, locks and shutdowns.
+const PASSING_STATES: [&str; 8] = ["08", "25006", "25P0", "40", "53", "55P03", "57", "58"];
 
 /// A team's database. It is a [`Destination`](crate::Destination) and a
 /// [`Source`](tenter_audit::Source), and connects when it is used, and again after an error.
 pub struct Team {
-    config: Config,
+    /// Tried in turn.
+    servers: Vec<Config>,
     tls: MakeRustlsConnect,
-    client: Option<Client>,
+    connection: Option<Connection>,
     /// The log as it stood when all of it had been sent.
     complete: Option<Log>,
+}
+
+struct Connection {
+    client: Client,
+    encoding: Encoding,
 }
 
 /// What to do where tenter's tables are missing.
@@ -32,70 +45,62 @@ enum Tables {
 }
 
 impl Team {
-    /// The database at a `postgres://` URL, which `PGPASSWORD` and the `PGSSL…` variables complete.
-    pub fn at(url: &str) -> Result<Self, Error> {
-        let (config, files) = address::parse(url, variable)?;
-        Ok(Self {
-            config,
-            tls: MakeRustlsConnect::new(files.config()?),
-            client: None,
-            complete: None,
-        })
+    /// The database that `psql` would open: `name` is a URL, keywords, a database's name or empty,
+    /// and the service file, the `PG…` variables and the password file complete it.
+    pub fn at(name: &str) -> Result<Self, Error> {
+        let Address { servers, tls } = Address::resolve(name, |name| std::env::var(name).ok())?;
+        let tls = MakeRustlsConnect::new(tls.config()?);
+        Ok(Self { servers, tls, connection: None, complete: None })
     }
 
+    /// Runs `work` in one transaction, which is committed if it succeeds.
     fn with_client<T>(
         &mut self,
         tables: Tables,
-        work: impl FnOnce(&mut Client) -> Result<T, Error>,
+        work: impl FnOnce(&mut Sql) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let mut client = match self.client.take() {
-            Some(client) => client,
+        // The server may have been restarted, or a pooler may have closed an idle connection.
+        let kept = self.connection.take();
+        let kept = kept.and_then(|mut kept| kept.client.check_connection().is_ok().then_some(kept));
+        let mut connection = match kept {
+            Some(connection) => connection,
             None => self.connect(tables)?,
         };
-        let done = work(&mut client)?;
-        self.client = Some(client);
+        let done = connection.transaction(work)?;
+        self.connection = Some(connection);
         Ok(done)
     }
 
-    fn connect(&self, tables: Tables) -> Result<Client, Error> {
-        let mut client = self.config.connect(self.tls.clone())?;
-        match format_of(&mut client)? {
-            Some(FORMAT) => {}
-            Some(newer) => return Err(tenter_audit::Error::NewerFormat(newer).into()),
-            None if tables == Tables::Create => create_tables(&mut client)?,
-            None => {
-                let message = "nothing was exported to this database yet; run `tenter export`";
-                return Err(Error::Refused(message.to_owned()));
-            }
-        }
-        Ok(client)
+    fn connect(&self, tables: Tables) -> Result<Connection, Error> {
+        let (first, others) = self.servers.split_first().expect("an address has a server");
+        let connect = |server: &Config| server.connect(self.tls.clone());
+        let client =
+            others.iter().fold(connect(first), |last, next| last.or_else(|_| connect(next)));
+        let mut connection = Connection { client: client?, encoding: Encoding::Unicode };
+        let name: String =
+            connection.transaction(|sql| sql.query_one("SHOW server_encoding", &[])?.get(0))?;
+        connection.encoding = Encoding::named(&name);
+        connection.transaction(|sql| migrate::prepare(sql, tables))?;
+        Ok(connection)
     }
 }
 
-fn format_of(client: &mut impl GenericClient) -> Result<Option<i32>, Error> {
-    // A plain query of the catalogue sees tables that were created while we waited for the lock.
-    let exists = "SELECT FROM pg_tables WHERE schemaname = 'tenter' AND tablename = 'format'";
-    if client.query_opt(exists, &[])?.is_none() {
-        return Ok(None);
+impl Connection {
+    fn transaction<T>(
+        &mut self,
+        work: impl FnOnce(&mut Sql) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let mut sql = Sql::begin(&mut self.client, self.encoding)?;
+        let done = work(&mut sql)?;
+        sql.commit()?;
+        Ok(done)
     }
-    Ok(Some(client.query_one("SELECT version FROM tenter.format", &[])?.try_get(0)?))
-}
-
-fn create_tables(client: &mut Client) -> Result<(), Error> {
-    let mut setup = client.transaction()?;
-    setup.execute("SELECT pg_advisory_xact_lock($1)", &[&SETUP_LOCK])?;
-    if format_of(&mut setup)?.is_none() {
-        setup.batch_execute(include_str!("schema.sql"))?;
-    }
-    Ok(setup.commit()?)
 }
 
 impl From<postgres::Error> for Error {
     fn from(error: postgres::Error) -> Self {
-        // Lost connections, rolled-back transactions, lack of resources, and shutdowns.
-        let passing = |state: &SqlState| {
-            ["08", "25P03", "40", "53", "57"].iter().any(|class| state.code().starts_with(class))
-        };
+        let passing =
+            |state: &SqlState| PASSING_STATES.iter().any(|start| state.code().starts_with(start));
         let cause = error.as_db_error().map(|refusal| refusal.message().to_owned());
         let message = format!("PostgreSQL: {}", cause.unwrap_or_else(|| with_causes(&error)));
         if error.code().is_none_or(passing) {

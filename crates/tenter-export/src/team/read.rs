@@ -1,8 +1,8 @@
 //! Lets the commands that read a log read the team's database.
 
-use postgres::types::ToSql;
 use tenter_audit::{Error, Gap, Log, PAGE_BYTES, PAGE_ROWS, Row, Scope, SessionRef, Source};
 
+use super::sql::{self, Parameter};
 use super::{Tables, Team};
 
 impl Source for Team {
@@ -17,7 +17,7 @@ impl Source for Team {
             SELECT id, machine, greatest(sent, (SELECT max(seq) FROM tenter.records WHERE log = id))
             FROM tenter.logs FULL JOIN held USING (id) WHERE id NOTNULL ORDER BY machine, id";
         self.query(sql, &[], |row| {
-            Ok(Log { id: row.try_get(0)?, machine: row.try_get(1)?, last: row.try_get(2)? })
+            Ok(Log { id: row.get(0)?, machine: row.get(1)?, last: row.get(2)? })
         })
     }
 
@@ -25,7 +25,7 @@ impl Source for Team {
         let sql = "SELECT log, session, max(time) FROM tenter.records
                    WHERE starts_with(session, $1) AND session <> '' GROUP BY session, log";
         self.query(sql, &[&prefix], |row| {
-            Ok(SessionRef { log: row.try_get(0)?, id: row.try_get(1)?, last_time: row.try_get(2)? })
+            Ok(SessionRef { log: row.get(0)?, id: row.get(1)?, last_time: row.get(2)? })
         })
     }
 
@@ -45,30 +45,30 @@ impl Source for Team {
         let Scope { session, seqs, since } = scope;
         self.query(&sql, &[&log, seqs.start(), seqs.end(), session, since], |row| {
             Ok(Row {
-                seq: row.try_get("seq")?,
-                session: row.try_get("session")?,
-                agent: row.try_get("agent")?,
-                time: row.try_get("time")?,
-                body: row.try_get("body")?,
-                prompts: row.try_get("prompts")?,
-                prompts_hash: row.try_get("prompts_hash")?,
-                hash: row.try_get("hash")?,
+                seq: row.get("seq")?,
+                session: row.get("session")?,
+                agent: row.get("agent")?,
+                time: row.get("time")?,
+                body: row.get("body")?,
+                prompts: row.get("prompts")?,
+                prompts_hash: row.get("prompts_hash")?,
+                hash: row.get("hash")?,
             })
         })
     }
 
     fn session_of_agent(&mut self, agent: &str) -> Result<Option<String>, Error> {
         let sql = "SELECT session FROM tenter.records WHERE agent = $1 LIMIT 1";
-        Ok(self.query(sql, &[&agent], |row| row.try_get(0))?.pop())
+        Ok(self.query(sql, &[&agent], |row| row.get(0))?.pop())
     }
 
     fn gaps(&mut self, log: &str) -> Result<Vec<Gap>, Error> {
         self.query("SELECT * FROM tenter.gaps WHERE log = $1 ORDER BY first", &[&log], |row| {
             Ok(Gap {
-                first: row.try_get("first")?,
-                last: row.try_get("last")?,
-                hash_before: row.try_get("hash_before")?,
-                last_hash: row.try_get("last_hash")?,
+                first: row.get("first")?,
+                last: row.get("last")?,
+                hash_before: row.get("hash_before")?,
+                last_hash: row.get("last_hash")?,
             })
         })
     }
@@ -91,11 +91,11 @@ impl Team {
     fn query<T>(
         &mut self,
         sql: &str,
-        parameters: &[&(dyn ToSql + Sync)],
-        read: impl Fn(&postgres::Row) -> Result<T, postgres::Error>,
+        parameters: &[&dyn Parameter],
+        read: impl Fn(&sql::Row) -> Result<T, crate::Error>,
     ) -> Result<Vec<T>, Error> {
         let rows = self.with_client(Tables::Expect, |client| {
-            Ok(client.query(sql, parameters)?.iter().map(read).collect::<Result<_, _>>()?)
+            client.query(sql, parameters)?.iter().map(read).collect()
         });
         rows.map_err(|error| Error::Database(error.into()))
     }

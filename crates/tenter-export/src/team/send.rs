@@ -3,9 +3,9 @@
 //! The database, not the machine, knows how far a log has come, and that changes in the same
 //! transaction as the records. So no interruption on either side can lose or repeat one.
 
-use postgres::Transaction;
 use tenter_audit::{Gap, Log, Row, Scope, Source, Store};
 
+use super::sql::Sql;
 use super::{Tables, Team};
 use crate::{Destination, Error, Progress, Prompts, check_continues};
 
@@ -28,9 +28,8 @@ impl Team {
         log: &Log,
         prompts: Prompts,
     ) -> Result<Progress, Error> {
-        self.with_client(Tables::Create, |client| {
-            let mut transaction = client.transaction()?;
-            let (sent, head) = take_turn(&mut transaction, log)?;
+        self.with_client(Tables::Create, |sql| {
+            let (sent, head) = take_turn(sql, log)?;
             check_continues(store, log, sent, &head)?;
             let (rows, gaps) = next_piece(store, log, sent)?;
             let rows: Vec<_> = rows.into_iter().map(|row| prompts.apply(row)).collect();
@@ -38,18 +37,17 @@ impl Team {
                 return Ok(Progress { position: sent, records: 0, is_complete: true });
             };
 
-            insert_rows(&mut transaction, log, &rows)?;
+            insert_rows(sql, log, &rows)?;
             for gap in gaps_crossed((sent, &head), &rows, &gaps) {
-                transaction.execute(
+                sql.execute(
                     "INSERT INTO tenter.gaps VALUES ($1, $2, $3, $4, $5)",
                     &[&log.id, &gap.first, &gap.last, &gap.hash_before, &gap.last_hash],
                 )?;
             }
-            transaction.execute(
+            sql.execute(
                 "UPDATE tenter.logs SET sent = $2, head = $3, updated = now() WHERE id = $1",
                 &[&log.id, &last.seq, &last.hash],
             )?;
-            transaction.commit()?;
             let records = rows.iter().filter(|row| row.is_call()).count() as u64;
             Ok(Progress { position: last.seq, records, is_complete: last.seq >= log.last })
         })
@@ -57,16 +55,16 @@ impl Team {
 }
 
 /// Waits for any other export of this log, and says how far the log has come.
-fn take_turn(transaction: &mut Transaction, log: &Log) -> Result<(i64, String), Error> {
+fn take_turn(sql: &mut Sql, log: &Log) -> Result<(i64, String), Error> {
     // An export whose machine has gone to sleep must not keep the turn.
-    transaction.batch_execute("SET LOCAL idle_in_transaction_session_timeout = '60s'")?;
-    transaction.execute(
+    sql.batch("SET LOCAL idle_in_transaction_session_timeout = '60s'")?;
+    sql.execute(
         "INSERT INTO tenter.logs VALUES ($1, $2, 0, $1) ON CONFLICT DO NOTHING",
         &[&log.id, &whoami::hostname().unwrap_or_default()],
     )?;
-    let sql = "SELECT sent, head FROM tenter.logs WHERE id = $1 FOR UPDATE";
-    let place = transaction.query_one(sql, &[&log.id])?;
-    Ok((place.try_get(0)?, place.try_get(1)?))
+    let place = "SELECT sent, head FROM tenter.logs WHERE id = $1 FOR UPDATE";
+    let place = sql.query_one(place, &[&log.id])?;
+    Ok((place.get(0)?, place.get(1)?))
 }
 
 /// The rows after `sent`, and the log's gaps as they were while those were read.
@@ -93,11 +91,11 @@ fn gaps_crossed(head: (i64, &str), rows: &[Row], gaps: &[Gap]) -> Vec<Gap> {
     holes.filter_map(|(before, _)| explain(before)).collect()
 }
 
-fn insert_rows(transaction: &mut Transaction, log: &Log, rows: &[Row]) -> Result<(), Error> {
+fn insert_rows(sql: &mut Sql, log: &Log, rows: &[Row]) -> Result<(), Error> {
     fn column<'r, T>(rows: &'r [Row], field: impl Fn(&'r Row) -> T) -> Vec<T> {
         rows.iter().map(field).collect()
     }
-    transaction.execute(
+    sql.execute(
         "INSERT INTO tenter.records SELECT $1, * FROM unnest($2::bigint[], $3::text[], $4::text[],
              $5::bigint[], $6::text[], $7::text[], $8::text[], $9::text[])",
         &[

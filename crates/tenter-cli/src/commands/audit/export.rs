@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::{ArgGroup, Args};
 use indicatif::{ProgressBar, ProgressStyle};
 use tenter_audit::{Source, Store, printable};
-use tenter_export::{Collector, Destination, Error, OpenSessions, Prompts};
+use tenter_export::{Collector, Destination, Error, OpenSessions, Prompts, with_jitter};
 
 use super::POLL;
 use super::output::{counted, tell};
@@ -87,17 +87,21 @@ impl Job {
 
     /// Goes on until an error that waiting will not mend.
     fn follow(&mut self, bar: &ProgressBar) -> Error {
-        let mut pause = POLL;
+        let mut backoff = POLL;
         loop {
-            match self.catch_up(bar) {
-                Ok(()) => pause = POLL,
+            let pause = match self.catch_up(bar) {
+                Ok(()) => {
+                    backoff = POLL;
+                    POLL
+                }
                 Err(error) if error.is_passing() => {
-                    pause = LONGEST_PAUSE.min(pause * 2);
-                    let error = printable(&error.to_string());
+                    backoff = LONGEST_PAUSE.min(backoff * 2);
+                    let (error, pause) = (printable(&error.to_string()), with_jitter(backoff));
                     bar.suspend(|| tell(format!("tenter: {error}; trying again in {pause:.1?}")));
+                    pause
                 }
                 Err(error) => return error,
-            }
+            };
             std::thread::sleep(pause);
         }
     }
