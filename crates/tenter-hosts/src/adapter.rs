@@ -6,7 +6,7 @@ use tenter_hooks::{
     UserPromptSubmittedReply,
 };
 
-use crate::setup::Setup;
+use crate::setup::{Cli, Setup};
 use crate::shell_masking::ShellRoute;
 use crate::tools::Toolbox;
 use crate::{ADAPTERS, Capability, SavedOutput, Support};
@@ -20,10 +20,8 @@ pub struct Adapter {
     pub host: Host,
     /// What people call it.
     pub title: &'static str,
-    /// The npm package that it comes in.
-    pub package: &'static str,
-    /// The version that the tests run.
-    pub tested_version: &'static str,
+    /// Its program, which `doctor` and the tests run. `None` for an editor.
+    pub cli: Option<Cli>,
     pub(crate) toolbox: &'static Toolbox,
     /// The events that tenter serves, under the host's names.
     pub(crate) events: &'static [(&'static str, Role)],
@@ -107,9 +105,14 @@ impl HostEvent {
 }
 
 impl Adapter {
-    /// The adapter of `copilot`, `claude`, `codex` or `gemini`.
+    /// The adapter of the host with this name, such as `copilot`.
     pub fn named(name: &str) -> Option<&'static Self> {
         ADAPTERS.into_iter().find(|adapter| adapter.host.name.eq_ignore_ascii_case(name))
+    }
+
+    /// The hosts that have a [`Cli`].
+    pub fn clis() -> impl Iterator<Item = &'static Self> {
+        ADAPTERS.into_iter().filter(|adapter| adapter.cli.is_some())
     }
 
     /// The event of this name, if tenter serves it. Letter case does not matter.

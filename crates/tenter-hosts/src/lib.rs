@@ -40,6 +40,7 @@ pub use json::{MAX_PAYLOAD_BYTES, MAX_PAYLOAD_PARTS, Unreadable};
 pub use request::{Answer, MAX_REPLY_BYTES, Request};
 pub use saved_output::SavedOutput;
 pub use setup::{
-    Change, HOST_TIMEOUT, HostSettings, Installation, Installed, IsolatedHost, Scope, SettingsError,
+    Change, Cli, HOST_TIMEOUT, HostSettings, Installation, Installed, IsolatedHost, Scope,
+    SettingsError,
 };
 pub use shell_masking::{ShellMasking, agents_command};

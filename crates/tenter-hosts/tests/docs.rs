@@ -32,7 +32,9 @@ fn capability_table() -> String {
     };
     let mut table = row("Capability", &|adapter| adapter.title.to_owned());
     writeln!(table, "|---{}|", "|---".repeat(ADAPTERS.len())).unwrap();
-    table += &row("version tested", &|adapter| adapter.tested_version.to_owned());
+    table += &row("version tested", &|adapter| {
+        adapter.cli.as_ref().map_or("**not run**", |cli| cli.tested_version).to_owned()
+    });
     for capability in Capability::ALL {
         table += &row(capability.label(), &|adapter| {
             let support = adapter.support(capability);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 use tenter_hooks::{Decision, HookKind};
-use tenter_hosts::{ADAPTERS, Installation, Scope};
+use tenter_hosts::{Adapter, Installation, Scope};
 
 use crate::doctor::{doctor_in, with_status};
 use crate::rig::{Rig, TENTER, answer};
@@ -102,7 +102,7 @@ fn conditional_hooks_act_only_in_a_repository_that_has_the_hooks() {
 
 #[test]
 fn a_missing_binary_stops_only_the_repositories_that_have_the_hooks() {
-    for adapter in ADAPTERS {
+    for adapter in Adapter::clis() {
         let rig = Rig::installed(adapter.host.name);
         rig.write("sub/keep", "");
         rig.git(&["init", "-q", "../other"]);

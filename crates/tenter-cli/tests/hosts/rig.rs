@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tenter_audit::{Record, Source, Store};
 use tenter_hooks::HookKind;
-use tenter_hosts::{Adapter, HostSettings, IsolatedHost, Scope};
+use tenter_hosts::{Adapter, Cli, HostSettings, IsolatedHost, Scope};
 use tenter_testkit::{Sandbox, ScriptedModel, Step, install, install_copilot};
 
 pub(crate) const TENTER: &str = env!("CARGO_BIN_EXE_tenter");
@@ -120,8 +120,8 @@ impl Rig {
 
     /// The real host, at the version that its adapter names.
     pub(crate) fn host_program(&self) -> PathBuf {
-        let Adapter { host, package, tested_version, .. } = self.adapter;
-        match (host.name, install(package, tested_version).unwrap()) {
+        let Cli { package, tested_version, .. } = self.adapter.cli.as_ref().unwrap();
+        match (self.adapter.host.name, install(package, tested_version).unwrap()) {
             ("copilot", _) => {
                 assert_eq!(*tested_version, tenter_testkit::COPILOT_VERSION);
                 install_copilot().unwrap()

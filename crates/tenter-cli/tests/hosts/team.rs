@@ -3,7 +3,7 @@
 use std::fs;
 
 use serde_json::json;
-use tenter_hosts::ADAPTERS;
+use tenter_hosts::Adapter;
 use tenter_testkit::ScriptedModel;
 
 use crate::rig::{Rig, TENTER, secret};
@@ -74,7 +74,7 @@ fn from_init_to_uninstalling_no_team_pattern_reaches_the_model() {
 
 #[test]
 fn the_person_is_told_once_in_a_session_that_the_policy_waits_for_trust() {
-    for adapter in ADAPTERS {
+    for adapter in Adapter::clis() {
         let rig = Rig::new(adapter.host.name);
         rig.write("tenter.toml", SECOND);
         let events: Vec<_> = adapter.events().map(|event| event.name).collect();
@@ -88,7 +88,7 @@ fn the_person_is_told_once_in_a_session_that_the_policy_waits_for_trust() {
 
 #[test]
 fn on_each_real_host_the_model_gets_the_notice_once() {
-    for adapter in ADAPTERS {
+    for adapter in Adapter::clis() {
         let rig = Rig::installed(adapter.host.name);
         rig.write("tenter.toml", SECOND);
         let request = rig.run("go", []).requests().pop().unwrap().to_string();

@@ -10,7 +10,7 @@ use crate::adapter::{SESSION_END, SESSION_START};
 use crate::capability::{NO_HOOK_REPLACES_FAILURES, ONLY_IN_THE_RELAY};
 use crate::capability::{SECRETS_BLOCK_PROMPTS, SHORTCUTS_ARE_CONTEXT};
 use crate::setup::{
-    HookCommand, IGNORE_SIGTERM, Launch, OffSwitch, Setup, fail_closed_group, is_second,
+    Cli, HookCommand, IGNORE_SIGTERM, Launch, OffSwitch, Setup, fail_closed_group, is_second,
 };
 use crate::shell_masking::{ShellRoute, StartupScript};
 use crate::tools::{Actions, Args, Job, McpNaming, Tool, Toolbox, no_effects};
@@ -34,8 +34,6 @@ pub const HOST: Host =
 pub(crate) static ADAPTER: Adapter = Adapter {
     host: HOST,
     title: "Claude Code",
-    package: "@anthropic-ai/claude-code",
-    tested_version: "2.1.358",
     toolbox: &TOOLS,
     events: &[
         ("SessionStart", SESSION_START),
@@ -71,10 +69,14 @@ pub(crate) static ADAPTER: Adapter = Adapter {
             OffSwitch::in_project(".claude/settings.json", "disableAllHooks", true),
             OffSwitch::of_user("settings.json", "disableAllHooks", true),
         ],
+    },
+    cli: Some(Cli {
+        package: "@anthropic-ai/claude-code",
+        tested_version: "2.1.358",
         copy_settings,
         launch,
         shell_call: |command| ("Bash", json!({"command": command})),
-    },
+    }),
 };
 
 const TOOLS: Toolbox = Toolbox {

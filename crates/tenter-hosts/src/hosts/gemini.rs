@@ -9,7 +9,9 @@ use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, PROMPT, Payload, Quirks, Reply, Ro
 use crate::adapter::{SESSION_END, SESSION_START};
 use crate::capability::ONLY_IN_THE_RELAY;
 use crate::capability::{SECRETS_BLOCK_PROMPTS, SHORTCUTS_ARE_CONTEXT};
-use crate::setup::{HookCommand, Launch, OffSwitch, Setup, is_second, read_settings, write_file};
+use crate::setup::{
+    Cli, HookCommand, Launch, OffSwitch, Setup, is_second, read_settings, write_file,
+};
 use crate::shell_masking::ShellRoute;
 use crate::tools::{Actions, Args, Job, McpNaming, NATIVE_SHELL, Tool, Toolbox, no_effects};
 use crate::{Adapter, Capability, HOST_TIMEOUT, HostSettings, Scope, SettingsError};
@@ -22,8 +24,6 @@ pub const HOST: Host =
 pub(crate) static ADAPTER: Adapter = Adapter {
     host: HOST,
     title: "Gemini CLI",
-    package: "@google/gemini-cli",
-    tested_version: "0.72.0",
     toolbox: &TOOLS,
     events: &[
         ("SessionStart", SESSION_START),
@@ -58,10 +58,14 @@ pub(crate) static ADAPTER: Adapter = Adapter {
             OffSwitch::in_project(".gemini/settings.json", "hooksConfig.enabled", false),
             OffSwitch::of_user("settings.json", "hooksConfig.enabled", false),
         ],
+    },
+    cli: Some(Cli {
+        package: "@google/gemini-cli",
+        tested_version: "0.72.0",
         copy_settings,
         launch,
         shell_call: |command| ("run_shell_command", json!({"command": command})),
-    },
+    }),
 };
 
 const TOOLS: Toolbox = Toolbox {

@@ -10,7 +10,21 @@ use serde_json::{Value, json};
 use super::{HostSettings, Scope, SettingsError, entries, files, read_settings, write_file};
 use crate::Adapter;
 
-/// A host in a throwaway home.
+/// A host's command-line program, and how it is run with no account.
+pub struct Cli {
+    /// The npm package that it comes in.
+    pub package: &'static str,
+    /// The version that the tests run.
+    pub tested_version: &'static str,
+    /// Copies to an isolated host those of the user's settings that decide whether the hooks run.
+    pub(crate) copy_settings: fn(&HostSettings, &mut IsolatedHost) -> Result<(), SettingsError>,
+    /// Runs one prompt offline, given a throwaway home, a scripted model's origin and the prompt.
+    pub(crate) launch: fn(&Path, &str, &str) -> Launch,
+    /// The tool and the arguments with which a model runs a command.
+    pub(crate) shell_call: fn(&str) -> (&'static str, Value),
+}
+
+/// A host in a throwaway home. It must be one of [`Adapter::clis`].
 pub struct IsolatedHost {
     /// The settings that the host will find there.
     pub settings: HostSettings,
@@ -37,7 +51,7 @@ impl IsolatedHost {
     /// It takes the hooks, the trust and the switches, and no key, server or model of the user's.
     pub fn like(real: &HostSettings, home: &Path) -> Result<Self, SettingsError> {
         let mut isolated = Self::new(real.adapter, &real.folder, home);
-        (real.adapter.setup.copy_settings)(real, &mut isolated)?;
+        (isolated.cli().copy_settings)(real, &mut isolated)?;
         Ok(isolated)
     }
 
@@ -50,7 +64,7 @@ impl IsolatedHost {
         prompt: &str,
     ) -> Result<(), SettingsError> {
         let origin = model_url.trim_end_matches("/v1");
-        let launch = (self.settings.adapter.setup.launch)(&self.home, origin, prompt);
+        let launch = (self.cli().launch)(&self.home, origin, prompt);
         if let Some(more) = launch.user_settings {
             let file = self.settings.file(Scope::User);
             let mut settings = read_settings(&file)?;
@@ -64,7 +78,11 @@ impl IsolatedHost {
 
     /// The tool and the arguments with which the host's model runs a command.
     pub fn shell_call(&self, command: &str) -> (&'static str, Value) {
-        (self.settings.adapter.setup.shell_call)(command)
+        (self.cli().shell_call)(command)
+    }
+
+    fn cli(&self) -> &'static Cli {
+        self.settings.adapter.cli.as_ref().expect("only a host with a program is isolated")
     }
 
     pub(crate) fn pass_on(&mut self, variables: &[&'static str]) {

@@ -21,7 +21,7 @@ pub(crate) use entries::fail_closed_group;
 pub use files::SettingsError;
 use files::SettingsFile;
 pub(crate) use files::{read_settings, write_file};
-pub use isolated::IsolatedHost;
+pub use isolated::{Cli, IsolatedHost};
 pub(crate) use isolated::{Launch, copy_keys};
 pub(crate) use keys::{set_json, set_toml};
 pub(crate) use once::{HookProcess, is_second};
@@ -29,7 +29,7 @@ pub(crate) use once::{HookProcess, is_second};
 /// How long a host is told to wait for a hook. tenter's own deadline is shorter.
 pub const HOST_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// Where one host keeps its hooks, and how it is run with no account.
+/// Where one host keeps its hooks.
 pub(crate) struct Setup {
     /// The variable that moves the user's settings, and their folder below its value.
     pub(crate) home_variable: (&'static str, &'static str),
@@ -47,12 +47,6 @@ pub(crate) struct Setup {
     /// What the user must still grant before the host runs such hooks.
     pub(crate) trust: fn(Scope) -> Option<&'static str>,
     pub(crate) off_switches: &'static [OffSwitch],
-    /// Copies to an isolated host those of the user's settings that decide whether the hooks run.
-    pub(crate) copy_settings: fn(&HostSettings, &mut IsolatedHost) -> Result<(), SettingsError>,
-    /// Runs one prompt offline, given a throwaway home, a scripted model's origin and the prompt.
-    pub(crate) launch: fn(&Path, &str, &str) -> Launch,
-    /// The tool and the arguments with which a model runs a command.
-    pub(crate) shell_call: fn(&str) -> (&'static str, Value),
 }
 
 /// A setting that turns every hook off.

@@ -12,7 +12,7 @@ use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, PROMPT, Payload, Quirks, Reply, Ro
 use crate::adapter::{SESSION_END, SESSION_START};
 use crate::capability::ONLY_IN_THE_RELAY;
 use crate::capability::{SECRETS_BLOCK_PROMPTS, SHORTCUTS_ARE_CONTEXT};
-use crate::setup::{HookCommand, fail_closed_group, is_second, read_settings, write_file};
+use crate::setup::{Cli, HookCommand, fail_closed_group, is_second, read_settings, write_file};
 use crate::setup::{Launch, OffSwitch, Setup};
 use crate::shell_masking::ShellRoute;
 use crate::tools::{Job, McpNaming, NATIVE_SHELL, Tool, Toolbox, no_effects};
@@ -29,8 +29,6 @@ pub const HOST: Host =
 pub(crate) static ADAPTER: Adapter = Adapter {
     host: HOST,
     title: "Codex",
-    package: "@openai/codex",
-    tested_version: "0.177.3",
     toolbox: &TOOLS,
     events: &[
         ("SessionStart", SESSION_START),
@@ -61,10 +59,14 @@ pub(crate) static ADAPTER: Adapter = Adapter {
             OffSwitch::in_project(".codex/config.toml", "features.hooks", false),
             OffSwitch::of_user("config.toml", "features.hooks", false),
         ],
+    },
+    cli: Some(Cli {
+        package: "@openai/codex",
+        tested_version: "0.177.3",
         copy_settings,
         launch,
         shell_call: |command| ("exec_command", json!({"cmd": command})),
-    },
+    }),
 };
 
 const TOOLS: Toolbox = Toolbox {

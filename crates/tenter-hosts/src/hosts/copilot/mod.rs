@@ -14,7 +14,7 @@ use tenter_hooks::{Host, Redact, ResultType};
 use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, ERROR, PROMPT, Payload, Quirks, Reply, Role};
 use crate::adapter::{SESSION_END, SESSION_START};
 use crate::capability::{NO_HOOK_REPLACES_FAILURES, ONLY_IN_THE_RELAY};
-use crate::setup::{HookCommand, Launch, OffSwitch, Setup, copy_keys};
+use crate::setup::{Cli, HookCommand, Launch, OffSwitch, Setup, copy_keys};
 use crate::shell_masking::ShellRoute;
 use crate::tools::decoded;
 use crate::{Adapter, Capability, HOST_TIMEOUT, HostSettings, SavedOutput, Scope, SettingsError};
@@ -31,8 +31,6 @@ pub const HOST: Host = Host {
 pub(crate) static ADAPTER: Adapter = Adapter {
     host: HOST,
     title: "Copilot CLI",
-    package: "@github/copilot",
-    tested_version: "1.0.102",
     toolbox: &TOOLS,
     events: &[
         ("sessionStart", SESSION_START),
@@ -74,13 +72,17 @@ pub(crate) static ADAPTER: Adapter = Adapter {
             OffSwitch::in_project(".claude/settings.json", "disableAllHooks", true),
             OffSwitch::in_project(".claude/settings.local.json", "disableAllHooks", true),
         ],
+    },
+    cli: Some(Cli {
+        package: "@github/copilot",
+        tested_version: "1.0.102",
         copy_settings,
         launch,
         shell_call: |command| {
             let tool = if cfg!(windows) { "powershell" } else { "bash" };
             (tool, json!({"command": command, "description": "run a command"}))
         },
-    },
+    }),
 };
 
 fn support(capability: Capability) -> Support {

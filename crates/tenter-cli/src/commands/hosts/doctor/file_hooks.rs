@@ -19,7 +19,8 @@ pub(super) fn is_meant_to_be_guarded(settings: &HostSettings) -> bool {
 }
 
 pub(super) fn find_host(adapter: &Adapter) -> anyhow::Result<PathBuf> {
-    let Adapter { host, package, .. } = adapter;
+    let (host, cli) = (adapter.host, adapter.cli.as_ref().context("it has no program")?);
+    let package = cli.package;
     if host.name == COPILOT.name {
         return Ok(std::path::absolute(tenter_copilot::find_runtime()?)?);
     }
@@ -144,7 +145,7 @@ fn judge(
         Some(trust) => format!("The usual cause: {trust}."),
         None => format!(
             "Look for managed settings that limit hooks. The version tested is {}.",
-            settings.adapter.tested_version
+            settings.adapter.cli.as_ref().map_or("", |cli| cli.tested_version)
         ),
     };
     about.problem("probe", format!("{what}\n{cause}"));
