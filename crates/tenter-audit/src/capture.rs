@@ -183,7 +183,9 @@ impl<'a> RecordMasker<'a> {
     fn message(&self, fields: Map<String, Value>) -> Map<String, Value> {
         self.fields(fields, |name, value| match (name, value) {
             ("toolResult" | "modifiedResult", Value::Object(result)) => self.result(result),
-            ("toolArgs" | "modifiedArgs", args) => self.value("", args, self.argument_limit(), 0),
+            ("toolArgs" | "modifiedArgs" | "arguments", args) => {
+                self.value("", args, self.argument_limit(), 0)
+            }
             (_, value) => self.value(name, value, ARGUMENT_BYTES, 0),
         })
     }

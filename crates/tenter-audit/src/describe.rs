@@ -38,7 +38,19 @@ impl Record {
             HookKind::PostToolUse => "result",
             HookKind::ErrorOccurred => "error",
             HookKind::SessionEnd => "end",
+            HookKind::UserPromptTransformed => "transformed",
+            HookKind::PreMcpToolCall => "mcp",
+            HookKind::PostToolUseFailure => "failure",
+            HookKind::AgentStop => "stop",
         }
+    }
+
+    /// Whether it says nothing that the records around it do not.
+    pub fn is_routine(&self) -> bool {
+        use HookKind::{AgentStop, PostToolUseFailure, PreMcpToolCall, UserPromptTransformed};
+        matches!(self.hook, UserPromptTransformed | PreMcpToolCall | PostToolUseFailure | AgentStop)
+            && self.changes.is_empty()
+            && self.failures.is_empty()
     }
 
     /// What the call is about: the prompt, the command or paths, the result's excerpt, the error.
@@ -49,7 +61,10 @@ impl Record {
             HookKind::UserPromptSubmitted => self.prompt().unwrap_or("(not exported)").into(),
             HookKind::PreToolUse => self.call(),
             HookKind::PostToolUse => self.result().and_then(excerpt).unwrap_or_default().into(),
-            HookKind::ErrorOccurred => field("error"),
+            HookKind::ErrorOccurred | HookKind::PostToolUseFailure => field("error"),
+            HookKind::UserPromptTransformed => field("prompt"),
+            HookKind::PreMcpToolCall => field("serverName"),
+            HookKind::AgentStop => text(&self.changes, "reason").unwrap_or_default().into(),
             HookKind::SessionEnd => match text(&self.input, "error") {
                 Some(error) => format!("{}: {error}", field("reason")).into(),
                 None => field("reason"),
@@ -104,7 +119,9 @@ impl Record {
     fn change(&self, name: &str, value: &Value) -> Option<String> {
         let said = || plain(value);
         Some(match name {
-            "modifiedPrompt" => "prompt changed".to_owned(),
+            "modifiedPrompt" | "modifiedTransformedPrompt" => "prompt changed".to_owned(),
+            "metaToUse" => "metadata changed".to_owned(),
+            "decision" if self.hook == HookKind::AgentStop => "sent back to work".to_owned(),
             "modifiedArgs" => "arguments changed".to_owned(),
             "modifiedResult" => "result changed".to_owned(),
             "modifiedConfig" => format!("configuration changed: {value}"),

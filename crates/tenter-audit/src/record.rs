@@ -14,7 +14,7 @@ pub struct Record {
     pub id: String,
     /// When the host raised the hook.
     pub time: Timestamp,
-    /// Which of the six hooks it was.
+    /// Which hook it was.
     pub hook: HookKind,
     /// The session that the host named. A subagent may have one of its own.
     pub session_id: String,

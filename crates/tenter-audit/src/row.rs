@@ -10,11 +10,12 @@ use crate::{Entry, Error, Record};
 
 /// The fields that hold what people and agents said to each other, at any depth of a record's
 /// input and changes.
-pub(crate) const CONVERSATION: [&str; 10] = [
+pub(crate) const CONVERSATION: [&str; 11] = [
     "prompt",
     "initialPrompt",
     "modifiedPrompt",
     "transformedPrompt",
+    "modifiedTransformedPrompt",
     "finalMessage",
     "sessionSummary",
     "response",

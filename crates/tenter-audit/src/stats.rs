@@ -82,7 +82,7 @@ impl Stats {
                 self.metrics.asked += decided(Decision::Ask);
             }
             HookKind::ErrorOccurred => self.metrics.errors += 1,
-            HookKind::SessionStart | HookKind::PostToolUse | HookKind::SessionEnd => {}
+            _ => {}
         }
     }
 

@@ -4,12 +4,21 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 
+use crate::events::table::with_events;
 use crate::hooks::Link;
-use crate::{
-    ErrorOccurred, ErrorOccurredReply, HookError, Hooks, PostToolUse, PostToolUseReply, PreToolUse,
-    PreToolUseReply, SessionEnd, SessionEndReply, SessionStart, SessionStartReply,
-    UserPromptSubmitted, UserPromptSubmittedReply,
-};
+use crate::{HookError, Hooks};
+
+macro_rules! define_methods {
+    ($($(#[$doc:meta])* $input:ident, $reply:ident, $method:ident, $name:literal;)*) => {$(
+        $(#[$doc])*
+        fn $method(
+            &self,
+            _input: &crate::$input,
+        ) -> impl Future<Output = Result<crate::$reply, HookError>> + Send {
+            async { Ok(Default::default()) }
+        }
+    )*};
+}
 
 /// A [`Hook`](crate::Hook) whose methods are `async fn`, added with [`Hooks::with_async`].
 ///
@@ -19,63 +28,17 @@ pub trait AsyncHook: Send + Sync + 'static {
     /// The name under which a failure is reported.
     fn name(&self) -> &str;
 
-    /// A session got its first prompt.
-    fn session_start(
-        &self,
-        _start: &SessionStart,
-    ) -> impl Future<Output = Result<SessionStartReply, HookError>> + Send {
-        async { Ok(SessionStartReply::new()) }
-    }
-
-    /// A prompt is on its way to the model.
-    fn user_prompt_submitted(
-        &self,
-        _prompt: &UserPromptSubmitted,
-    ) -> impl Future<Output = Result<UserPromptSubmittedReply, HookError>> + Send {
-        async { Ok(UserPromptSubmittedReply::new()) }
-    }
-
-    /// The model wants to run a tool.
-    fn pre_tool_use(
-        &self,
-        _call: &PreToolUse,
-    ) -> impl Future<Output = Result<PreToolUseReply, HookError>> + Send {
-        async { Ok(PreToolUseReply::new()) }
-    }
-
-    /// A tool has run.
-    fn post_tool_use(
-        &self,
-        _call: &PostToolUse,
-    ) -> impl Future<Output = Result<PostToolUseReply, HookError>> + Send {
-        async { Ok(PostToolUseReply::new()) }
-    }
-
-    /// A model call or a tool failed.
-    fn error_occurred(
-        &self,
-        _error: &ErrorOccurred,
-    ) -> impl Future<Output = Result<ErrorOccurredReply, HookError>> + Send {
-        async { Ok(ErrorOccurredReply::new()) }
-    }
-
-    /// A session is over.
-    fn session_end(
-        &self,
-        _end: &SessionEnd,
-    ) -> impl Future<Output = Result<SessionEndReply, HookError>> + Send {
-        async { Ok(SessionEndReply::new()) }
-    }
+    with_events!(define_methods);
 }
 
 impl Hooks {
-    /// Adds a type of your own, whose methods are async, to all six lists.
+    /// Adds a type of your own, whose methods are async, for every event.
     pub fn with_async(mut self, hook: impl AsyncHook) -> Self {
         let hook = Arc::new(hook);
         macro_rules! add {
-            ($($method:ident),*) => {$(
+            ($($(#[$doc:meta])* $input:ident, $reply:ident, $method:ident, $name:literal;)*) => {$(
                 let shared = Arc::clone(&hook);
-                self.$method.push(Link {
+                self.links.$method.push(Link {
                     name: hook.name().to_owned(),
                     call: Arc::new(move |event| {
                         let hook = Arc::clone(&shared);
@@ -84,14 +47,7 @@ impl Hooks {
                 });
             )*};
         }
-        add!(
-            session_start,
-            user_prompt_submitted,
-            pre_tool_use,
-            post_tool_use,
-            error_occurred,
-            session_end
-        );
+        with_events!(add);
         self
     }
 }

@@ -10,8 +10,12 @@ const FAILED: &str = "hookFailed";
 const ABSENT: &str = "hookAbsent";
 
 /// Each field of a reply that takes a map, and the field of the input that it replaces.
-const MAPS: [(&str, &str); 3] =
-    [("modifiedArgs", "toolArgs"), ("modifiedResult", "toolResult"), ("modifiedConfig", "")];
+const MAPS: [(&str, &str); 4] = [
+    ("modifiedArgs", "toolArgs"),
+    ("modifiedResult", "toolResult"),
+    ("modifiedConfig", ""),
+    ("metaToUse", ""),
+];
 
 /// Returns `None` if there is no callback. `input` is what the callback was given.
 pub(crate) fn read_reply<E: Event>(

@@ -197,7 +197,7 @@ impl Chain {
             failures: Vec::new(),
             masked_secrets: 0,
             checkpoint: None,
-            needs_masking: matches!(E::KIND, HookKind::UserPromptSubmitted | HookKind::PostToolUse),
+            needs_masking: E::INPUT_REACHES_MODEL,
         }
     }
 
@@ -366,13 +366,15 @@ impl<E: Event> HookRun<E> {
     fn take(&mut self, hook: &str, answer: Result<E::Reply, HookError>) {
         let reply = answer.unwrap_or_else(|error| {
             let failure = failure::<E>(hook, &error);
-            // The cause may quote the result that must be withheld.
+            // The cause may quote the text that must be withheld.
             let why = match E::KIND {
-                HookKind::PostToolUse => format!("the {} hook ({hook}) failed.", E::KIND),
+                HookKind::PostToolUse | HookKind::UserPromptTransformed => {
+                    format!("the {} hook ({hook}) failed.", E::KIND)
+                }
                 _ => failure.to_string(),
             };
             self.failures.push(failure);
-            E::refusal(why)
+            self.event.after_failure(why)
         });
         self.needs_masking |= reply != E::Reply::default();
         self.event.absorb(&mut self.reply, reply);
@@ -384,6 +386,10 @@ fn failure<E: Event>(hook: &str, error: &HookError) -> Failure {
 }
 
 fn final_tool_use(host: Host, report: &Report) -> Option<ToolUse> {
+    // An MCP server's own name for a tool says nothing about the host's tool of that name.
+    if report.kind == HookKind::PreMcpToolCall {
+        return None;
+    }
     let args = report.reply.get("modifiedArgs").unwrap_or(&report.input["toolArgs"]);
     Some((host.describe)(report.input["toolName"].as_str()?, args))
 }

@@ -37,7 +37,7 @@ impl<E: std::error::Error> From<E> for HookError {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("the {kind} hook ({hook}) failed: {cause}")]
 pub struct Failure {
-    /// Which of the six it was.
+    /// Which hook it was.
     pub kind: HookKind,
     /// Its name: for a closure, where it was registered.
     pub hook: String,

@@ -8,12 +8,8 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
-use crate::{
-    Checkpointer, ErrorOccurred, ErrorOccurredReply, Event, Hook, HookError, PolicySource,
-    PostToolUse, PostToolUseReply, PreToolUse, PreToolUseReply, Recorder, Redact, SessionEnd,
-    SessionEndReply, SessionStart, SessionStartReply, UserPromptSubmitted,
-    UserPromptSubmittedReply,
-};
+use crate::events::table::with_events;
+use crate::{Checkpointer, Event, Hook, HookError, PolicySource, Recorder, Redact};
 
 const DEFAULT_DEADLINE: Duration = Duration::from_secs(30);
 
@@ -27,12 +23,7 @@ const DEFAULT_DEADLINE: Duration = Duration::from_secs(30);
 /// the final arguments.
 #[derive(Clone, Default)]
 pub struct Hooks {
-    pub(crate) session_start: Vec<Link<SessionStart>>,
-    pub(crate) user_prompt_submitted: Vec<Link<UserPromptSubmitted>>,
-    pub(crate) pre_tool_use: Vec<Link<PreToolUse>>,
-    pub(crate) post_tool_use: Vec<Link<PostToolUse>>,
-    pub(crate) error_occurred: Vec<Link<ErrorOccurred>>,
-    pub(crate) session_end: Vec<Link<SessionEnd>>,
+    pub(crate) links: Links,
     pub(crate) policy: Option<Arc<dyn PolicySource>>,
     pub(crate) redactor: Option<Arc<dyn Redact>>,
     pub(crate) checkpoints: Option<Arc<dyn Checkpointer>>,
@@ -46,75 +37,9 @@ impl Hooks {
         Self::default()
     }
 
-    /// Adds a hook for a session's first prompt.
-    #[track_caller]
-    pub fn session_start<R: IntoReply<SessionStartReply, M>, M>(
-        mut self,
-        hook: impl Fn(SessionStart) -> R + Send + Sync + 'static,
-    ) -> Self {
-        self.session_start.push(Link::closure(hook));
-        self
-    }
-
-    /// Adds a hook for each prompt, a subagent's included. If it fails, the prompt is blocked.
-    #[track_caller]
-    pub fn user_prompt_submitted<R: IntoReply<UserPromptSubmittedReply, M>, M>(
-        mut self,
-        hook: impl Fn(UserPromptSubmitted) -> R + Send + Sync + 'static,
-    ) -> Self {
-        self.user_prompt_submitted.push(Link::closure(hook));
-        self
-    }
-
-    /// Adds a hook that runs before each tool. If it fails, the tool is denied.
-    #[track_caller]
-    pub fn pre_tool_use<R: IntoReply<PreToolUseReply, M>, M>(
-        mut self,
-        hook: impl Fn(PreToolUse) -> R + Send + Sync + 'static,
-    ) -> Self {
-        self.pre_tool_use.push(Link::closure(hook));
-        self
-    }
-
-    /// Adds a hook that runs after each tool. If it fails, the result is withheld.
-    #[track_caller]
-    pub fn post_tool_use<R: IntoReply<PostToolUseReply, M>, M>(
-        mut self,
-        hook: impl Fn(PostToolUse) -> R + Send + Sync + 'static,
-    ) -> Self {
-        self.post_tool_use.push(Link::closure(hook));
-        self
-    }
-
-    /// Adds a hook for failed model calls and tools.
-    #[track_caller]
-    pub fn error_occurred<R: IntoReply<ErrorOccurredReply, M>, M>(
-        mut self,
-        hook: impl Fn(ErrorOccurred) -> R + Send + Sync + 'static,
-    ) -> Self {
-        self.error_occurred.push(Link::closure(hook));
-        self
-    }
-
-    /// Adds a hook for a session's end.
-    #[track_caller]
-    pub fn session_end<R: IntoReply<SessionEndReply, M>, M>(
-        mut self,
-        hook: impl Fn(SessionEnd) -> R + Send + Sync + 'static,
-    ) -> Self {
-        self.session_end.push(Link::closure(hook));
-        self
-    }
-
-    /// Adds a ready-made hook, or a type of your own, to all six lists.
+    /// Adds a ready-made hook, or a type of your own, for every event.
     pub fn with(mut self, hook: impl Hook) -> Self {
-        let hook: Arc<dyn Hook> = Arc::new(hook);
-        self.session_start.push(Link::shared(&hook));
-        self.user_prompt_submitted.push(Link::shared(&hook));
-        self.pre_tool_use.push(Link::shared(&hook));
-        self.post_tool_use.push(Link::shared(&hook));
-        self.error_occurred.push(Link::shared(&hook));
-        self.session_end.push(Link::shared(&hook));
+        self.links.add(&(Arc::new(hook) as Arc<dyn Hook>));
         self
     }
 
@@ -158,6 +83,36 @@ impl Hooks {
         self.deadline.unwrap_or(DEFAULT_DEADLINE)
     }
 }
+
+macro_rules! define_lists {
+    ($($(#[$doc:meta])* $input:ident, $reply:ident, $method:ident, $name:literal;)*) => {
+        /// The hooks that are registered for each event.
+        #[derive(Clone, Default)]
+        pub(crate) struct Links {
+            $(pub(crate) $method: Vec<Link<crate::$input>>,)*
+        }
+
+        impl Links {
+            fn add(&mut self, hook: &Arc<dyn Hook>) {
+                $(self.$method.push(Link::shared(hook));)*
+            }
+        }
+
+        impl Hooks {$(
+            #[doc = concat!("Adds a hook for `", $name, "`.")]
+            $(#[$doc])*
+            #[track_caller]
+            pub fn $method<R: IntoReply<crate::$reply, M>, M>(
+                mut self,
+                hook: impl Fn(crate::$input) -> R + Send + Sync + 'static,
+            ) -> Self {
+                self.links.$method.push(Link::closure(hook));
+                self
+            }
+        )*}
+    };
+}
+with_events!(define_lists);
 
 impl fmt::Debug for Hooks {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {

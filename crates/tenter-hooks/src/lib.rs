@@ -1,4 +1,4 @@
-//! The six hooks as types, and the chain that runs them. Internal to tenter.
+//! The hooks as types, and the chain that runs them. Internal to tenter.
 //!
 //! This crate does no I/O and brings no async runtime: whoever runs a [`Chain`] lends it a
 //! [`Driver`] for threads and time.
@@ -40,15 +40,20 @@ pub use checkpoint::{
     SessionStep, ToolCall,
 };
 pub use driver::Driver;
+pub use events::agent_stop::{AgentStop, AgentStopReply, StopDecision};
 pub use events::error_occurred::{ErrorContext, ErrorHandling, ErrorOccurred, ErrorOccurredReply};
 pub use events::post_tool_use::{PostToolUse, PostToolUseReply, ResultType, ToolResult};
+pub use events::post_tool_use_failure::{PostToolUseFailure, PostToolUseFailureReply};
+pub use events::pre_mcp_tool_call::{PreMcpToolCall, PreMcpToolCallReply};
 pub use events::pre_tool_use::{Decision, PreToolUse, PreToolUseReply};
 pub use events::session_end::{EndReason, SessionEnd, SessionEndReply};
 pub use events::session_start::{SessionStart, SessionStartReply, StartSource};
+pub use events::table::{HookInput, HookKind, HookReply};
 pub use events::user_prompt_submitted::{
     PromptDecision, UserPromptSubmitted, UserPromptSubmittedReply,
 };
-pub use events::{Event, HookKind, Origin, error_text};
+pub use events::user_prompt_transformed::{UserPromptTransformed, UserPromptTransformedReply};
+pub use events::{Event, Origin, error_text};
 pub use failure::{Failure, HookError};
 pub use hook::Hook;
 pub use hooks::{Hooks, IntoReply};

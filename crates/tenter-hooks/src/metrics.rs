@@ -1,6 +1,6 @@
 //! A session's figures.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -37,8 +37,9 @@ pub struct Metrics {
 
 impl Metrics {
     pub(crate) fn count_findings(&mut self, findings: &[Finding]) {
-        for finding in findings.iter().filter(|finding| !finding.observed) {
-            *self.decisions_by_rule.entry(finding.rule.clone()).or_default() += 1;
+        let enforced = findings.iter().filter(|finding| !finding.observed);
+        for rule in BTreeSet::from_iter(enforced.map(|finding| &finding.rule)) {
+            *self.decisions_by_rule.entry(rule.clone()).or_default() += 1;
         }
     }
 }

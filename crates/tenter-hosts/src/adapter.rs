@@ -1,15 +1,20 @@
 //! All that is particular to one host, as data.
 
+use std::time::Duration;
+
 use serde_json::{Map, Value};
 use tenter_hooks::{
-    HookKind, Host, PostToolUseReply, PreToolUseReply, Redact, SessionStartReply,
-    UserPromptSubmittedReply,
+    AgentStopReply, HookKind, Host, PostToolUseFailureReply, PostToolUseReply, PreToolUseReply,
+    Redact, SessionStartReply, UserPromptSubmittedReply,
 };
 
 use crate::setup::{Cli, Setup};
 use crate::shell_masking::ShellRoute;
 use crate::tools::Toolbox;
-use crate::{ADAPTERS, Capability, SavedOutput, Support};
+use crate::{ADAPTERS, Capability, HOST_TIMEOUT, SavedOutput, Support};
+
+/// How long a host is told to wait for the hook at a turn's end, which may run a project's tests.
+const STOP_TIMEOUT: Duration = Duration::from_secs(900);
 
 /// A hook's input as JSON.
 pub(crate) type Payload = Map<String, Value>;
@@ -77,14 +82,17 @@ pub(crate) const PROMPT: Role = Role::Hook(HookKind::UserPromptSubmitted);
 pub(crate) const BEFORE_TOOL: Role = Role::Hook(HookKind::PreToolUse);
 pub(crate) const AFTER_TOOL: Role = Role::Hook(HookKind::PostToolUse);
 pub(crate) const ERROR: Role = Role::Hook(HookKind::ErrorOccurred);
+pub(crate) const STOP: Role = Role::Hook(HookKind::AgentStop);
 pub(crate) const SESSION_END: Role = Role::Hook(HookKind::SessionEnd);
 
-/// The replies that a file hook can make count. No host acts on those to an error or an end.
+/// The replies that a file hook can make count. No host acts on those to a model's error or an end.
 pub(crate) enum Reply {
     SessionStart(SessionStartReply),
     Prompt(UserPromptSubmittedReply),
     BeforeTool(PreToolUseReply),
     AfterTool(PostToolUseReply),
+    ToolFailure(PostToolUseFailureReply),
+    Stop(AgentStopReply),
 }
 
 /// One event of one host.
@@ -101,6 +109,11 @@ impl HostEvent {
     /// Whether the host raises it as a session starts.
     pub fn starts_session(self) -> bool {
         matches!(self.role, Role::Hook(HookKind::SessionStart))
+    }
+
+    /// How long the host is told to wait for this event's hook.
+    pub fn timeout(self) -> Duration {
+        if self.role == STOP { STOP_TIMEOUT } else { HOST_TIMEOUT }
     }
 }
 

@@ -1,7 +1,7 @@
 //! The payloads and replies that Claude Code began and that the other hosts share.
 
 use serde_json::{Value, json};
-use tenter_hooks::{PostToolUseReply, SessionStartReply, UserPromptSubmittedReply};
+use tenter_hooks::{AgentStopReply, PostToolUseReply, SessionStartReply, UserPromptSubmittedReply};
 
 use crate::adapter::Payload;
 
@@ -90,6 +90,10 @@ pub(crate) fn prompt(event: &str, reply: UserPromptSubmittedReply) -> Value {
         return block(reply.reason);
     }
     context(event, reply.additional_context)
+}
+
+pub(crate) fn stop(reply: AgentStopReply) -> Value {
+    if reply.is_blocked() { block(reply.reason) } else { json!({}) }
 }
 
 /// For a host on which the reason for a block is the only way to replace a result.

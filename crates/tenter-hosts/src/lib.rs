@@ -1,4 +1,4 @@
-//! Translates between agent hosts and the six hooks. Internal to tenter.
+//! Translates between agent hosts and the hooks. Internal to tenter.
 //!
 //! An [`Adapter`] holds all that is particular to one host: its tools, events, replies, settings
 //! and [`Capability`] table. A [`Request`] is one call of a file hook.

@@ -5,11 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
-use tenter_hooks::{
-    ErrorOccurred, ErrorOccurredReply, Failure, HookError, HookKind, PostToolUse, PostToolUseReply,
-    PreToolUse, PreToolUseReply, Redact, SessionEnd, SessionEndReply, SessionStart,
-    SessionStartReply, UserPromptSubmitted, UserPromptSubmittedReply,
-};
+use tenter_hooks::{Failure, HookError, Redact};
+pub use tenter_hooks::{HookInput, HookReply};
 use tenter_wire::Message;
 
 /// Something that has happened.
@@ -205,44 +202,6 @@ pub enum Measurement {
     },
     /// The relay has retried a model call.
     Retry,
-}
-
-/// The input of one of the six hooks.
-#[derive(Debug)]
-#[expect(missing_docs, reason = "each variant is named after its type")]
-pub enum HookInput {
-    SessionStart(SessionStart),
-    UserPromptSubmitted(UserPromptSubmitted),
-    PreToolUse(PreToolUse),
-    PostToolUse(PostToolUse),
-    ErrorOccurred(ErrorOccurred),
-    SessionEnd(SessionEnd),
-}
-
-impl HookInput {
-    /// Which of the six it is.
-    pub fn kind(&self) -> HookKind {
-        match self {
-            Self::SessionStart(_) => HookKind::SessionStart,
-            Self::UserPromptSubmitted(_) => HookKind::UserPromptSubmitted,
-            Self::PreToolUse(_) => HookKind::PreToolUse,
-            Self::PostToolUse(_) => HookKind::PostToolUse,
-            Self::ErrorOccurred(_) => HookKind::ErrorOccurred,
-            Self::SessionEnd(_) => HookKind::SessionEnd,
-        }
-    }
-}
-
-/// The chain's reply to the [`HookInput`] of the same name.
-#[derive(Debug)]
-#[expect(missing_docs, reason = "each variant is named after its type")]
-pub enum HookReply {
-    SessionStart(SessionStartReply),
-    UserPromptSubmitted(UserPromptSubmittedReply),
-    PreToolUse(PreToolUseReply),
-    PostToolUse(PostToolUseReply),
-    ErrorOccurred(ErrorOccurredReply),
-    SessionEnd(SessionEndReply),
 }
 
 /// What came of one run of the chain.

@@ -1,4 +1,4 @@
-//! All six hooks in one program.
+//! The six main hooks in one program.
 
 use std::time::Duration;
 

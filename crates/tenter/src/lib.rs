@@ -24,9 +24,13 @@
 //! |---|---|---|---|
 //! | [`Hooks::session_start`] | [`SessionStart`] | [`SessionStartReply`] | the default goes on |
 //! | [`Hooks::user_prompt_submitted`] | [`UserPromptSubmitted`] | [`UserPromptSubmittedReply`] | the prompt is blocked |
+//! | [`Hooks::user_prompt_transformed`] | [`UserPromptTransformed`] | [`UserPromptTransformedReply`] | the prompt is withheld |
 //! | [`Hooks::pre_tool_use`] | [`PreToolUse`] | [`PreToolUseReply`] | the tool is denied |
+//! | [`Hooks::pre_mcp_tool_call`] | [`PreMcpToolCall`] | [`PreMcpToolCallReply`] | the default goes on |
 //! | [`Hooks::post_tool_use`] | [`PostToolUse`] | [`PostToolUseReply`] | the result is withheld |
+//! | [`Hooks::post_tool_use_failure`] | [`PostToolUseFailure`] | [`PostToolUseFailureReply`] | the default goes on |
 //! | [`Hooks::error_occurred`] | [`ErrorOccurred`] | [`ErrorOccurredReply`] | the default goes on |
+//! | [`Hooks::agent_stop`] | [`AgentStop`] | [`AgentStopReply`] | the agent is sent back once |
 //! | [`Hooks::session_end`] | [`SessionEnd`] | [`SessionEndReply`] | the default goes on |
 //!
 //! The library reads no policy and writes no log until it is given them: see [`policy`], [`mask`]
@@ -53,11 +57,13 @@ pub use tenter_copilot::{
     SessionOptions, relay,
 };
 pub use tenter_hooks::{
-    AsyncHook, Decision, EndReason, ErrorContext, ErrorHandling, ErrorOccurred, ErrorOccurredReply,
-    Hook, HookError, Hooks, Metrics, Origin, PostToolUse, PostToolUseReply, PreToolUse,
-    PreToolUseReply, PromptDecision, ResultType, SessionEnd, SessionEndReply, SessionStart,
-    SessionStartReply, SessionState, StartSource, ToolResult, UserPromptSubmitted,
-    UserPromptSubmittedReply,
+    AgentStop, AgentStopReply, AsyncHook, Decision, EndReason, ErrorContext, ErrorHandling,
+    ErrorOccurred, ErrorOccurredReply, Hook, HookError, Hooks, Metrics, Origin, PostToolUse,
+    PostToolUseFailure, PostToolUseFailureReply, PostToolUseReply, PreMcpToolCall,
+    PreMcpToolCallReply, PreToolUse, PreToolUseReply, PromptDecision, ResultType, SessionEnd,
+    SessionEndReply, SessionStart, SessionStartReply, SessionState, StartSource, StopDecision,
+    ToolResult, UserPromptSubmitted, UserPromptSubmittedReply, UserPromptTransformed,
+    UserPromptTransformedReply,
 };
 
 /// The manual's examples.

@@ -19,16 +19,6 @@ use Throwable;
  */
 final class Hook
 {
-    /** The hooks whose failure tenter handles. In `onAgentStop`, a block would prolong the turn. */
-    private const HANDLED = [
-        'onSessionStart',
-        'onUserPromptSubmitted',
-        'onPreToolUse',
-        'onPostToolUse',
-        'onErrorOccurred',
-        'onSessionEnd',
-    ];
-
     private const FAILED = 'A hook of the application failed.';
 
     public function __construct(private readonly string $name, private readonly Closure $callback)
@@ -53,7 +43,7 @@ final class Hook
                 // The refusal must be sent even if the report cannot.
             }
 
-            return in_array($this->name, self::HANDLED, true) ? self::failure($error) : null;
+            return $this->failure($error);
         }
     }
 
@@ -75,14 +65,20 @@ final class Hook
      *
      * @return array<string, mixed>
      */
-    private static function failure(Throwable $error): array
+    private function failure(Throwable $error): array
     {
-        return [
-            'hookFailed' => mb_scrub($error::class . ': ' . $error->getMessage(), 'UTF-8'),
+        $cause = ['hookFailed' => mb_scrub($error::class . ': ' . $error->getMessage(), 'UTF-8')];
+        // A bare runtime would send the agent back again and again.
+        if ($this->name === 'onAgentStop') {
+            return $cause;
+        }
+
+        return $cause + [
             'decision' => 'block',
             'reason' => self::FAILED,
             'permissionDecision' => 'deny',
             'permissionDecisionReason' => self::FAILED,
+            'modifiedTransformedPrompt' => self::FAILED,
             'modifiedResult' => ['textResultForLlm' => self::FAILED, 'resultType' => 'failure'],
         ];
     }

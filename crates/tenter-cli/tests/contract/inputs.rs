@@ -60,11 +60,6 @@ crate::promises! {
         assert_eq!(run.inputs("postToolUse", "toolResult")[0]["contents"][0]["exitCode"], 0);
     }
 
-    fn hooks_outside_the_six_pass_through(stage) {
-        let rewrite = json!({"modifiedTransformedPrompt": "transformed"});
-        assert!(stage.run([]).replying("userPromptTransformed", rewrite).go().model.saw("transformed"));
-    }
-
     fn an_application_that_asks_for_no_hooks_is_not_called(stage) {
         let run = stage.run([touch()]).option("hooks", json!(false)).go().close();
         assert!(run.made("ran") && run.seen().hook_calls.is_empty());

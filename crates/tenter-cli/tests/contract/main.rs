@@ -15,6 +15,7 @@ mod session_end;
 mod steering;
 mod tasks;
 mod tools;
+mod turns;
 
 use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
@@ -47,6 +48,7 @@ const ALL: &[&[Promise]] = &[
     tools::PROMISES,
     results::PROMISES,
     errors::PROMISES,
+    turns::PROMISES,
     session_end::PROMISES,
     failures::PROMISES,
     history::PROMISES,

@@ -9,7 +9,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 use tenter_hooks::{
-    Application, Chain, Event, Failure, HookError, HookKind, Hooks, PostToolUseReply, Redact,
+    Application, Chain, Failure, HookError, HookKind, Hooks, PostToolUseReply, Redact,
 };
 use tenter_hosts::SavedOutput;
 use tenter_relay::{HookInput, HookOutcome, HookReply, Ticket};
@@ -44,39 +44,23 @@ pub(super) async fn open(
 }
 
 impl Run {
-    pub(super) async fn outcome(&self, input: HookInput) -> HookOutcome {
-        let mut failures = Vec::new();
-        let notice = match input.kind() {
-            HookKind::UserPromptSubmitted => self.policy_notice().await,
-            _ => None,
-        };
-        let reply = match input {
-            HookInput::SessionStart(start) => {
-                HookReply::SessionStart(self.reply(start, &mut failures).await)
-            }
-            HookInput::UserPromptSubmitted(prompt) => {
-                HookReply::UserPromptSubmitted(self.reply(prompt, &mut failures).await)
-            }
-            HookInput::PreToolUse(call) => {
-                HookReply::PreToolUse(self.reply(call, &mut failures).await)
-            }
+    pub(super) async fn outcome(&self, mut input: HookInput) -> HookOutcome {
+        let (mut notice, mut saved_output) = (None, None);
+        match &mut input {
+            HookInput::UserPromptSubmitted(_) => notice = self.policy_notice().await,
             HookInput::PostToolUse(call) => {
-                let notice = SavedOutput::announced_in(call.tool_result.text())
-                    .map(|_| call.tool_result.text().to_owned());
-                let mut reply = self.reply(call, &mut failures).await;
-                if let Some((notice, redactor)) = notice.zip(self.chain.policy().redactor.clone()) {
-                    failures.extend(mask_saved_output(notice, redactor, &mut reply).await.err());
-                }
-                HookReply::PostToolUse(reply)
+                let text = call.tool_result.text();
+                saved_output = SavedOutput::announced_in(text).map(|_| text.to_owned());
             }
-            HookInput::ErrorOccurred(error) => {
-                HookReply::ErrorOccurred(self.reply(error, &mut failures).await)
-            }
-            HookInput::SessionEnd(mut end) => {
-                end.metrics = self.chain.metrics(end.origin.timestamp);
-                HookReply::SessionEnd(self.reply(end, &mut failures).await)
-            }
-        };
+            HookInput::SessionEnd(end) => end.metrics = self.chain.metrics(end.origin.timestamp),
+            _ => {}
+        }
+        let (mut reply, mut failures) = self.reply(input).await;
+        if let HookReply::PostToolUse(reply) = &mut reply
+            && let Some((saved, redactor)) = saved_output.zip(self.chain.policy().redactor.clone())
+        {
+            failures.extend(mask_saved_output(saved, redactor, reply).await.err());
+        }
         HookOutcome { reply, failures, notice }
     }
 
@@ -87,18 +71,13 @@ impl Run {
     }
 
     /// There is always a reply, even if the chain itself panics.
-    async fn reply<E: Event>(&self, event: E, failures: &mut Vec<Failure>) -> E::Reply {
-        let run = async {
-            match self.unreadable.clone() {
-                Some(error) => self.chain.refuse(event, error).await,
-                None => self.chain.run(event, Some(self)).await,
-            }
-        };
-        let Ok(outcome) = AssertUnwindSafe(run).catch_unwind().await else {
-            return E::refusal("tenter failed".to_owned());
-        };
-        *failures = outcome.failures;
-        outcome.reply
+    async fn reply(&self, input: HookInput) -> (HookReply, Vec<Failure>) {
+        let kind = input.kind();
+        let run = self.chain.answer(input, self.unreadable.clone(), self);
+        match AssertUnwindSafe(run).catch_unwind().await {
+            Ok(outcome) => (outcome.reply, outcome.failures),
+            Err(_) => (HookReply::refusal(kind, "tenter failed".to_owned()), Vec::new()),
+        }
     }
 }
 

@@ -68,7 +68,7 @@ impl Trace {
             HookKind::SessionEnd => self.end(record),
             HookKind::UserPromptSubmitted => self.prompt(record),
             HookKind::PreToolUse => self.tool_call(step),
-            HookKind::PostToolUse | HookKind::ErrorOccurred => self.agent(record),
+            _ => self.agent(record),
         };
         for record in [Some(&step.entry), step.ending.as_ref()].into_iter().flatten() {
             self.nodes[node].span.events.extend(events(&record.record));

@@ -1,9 +1,11 @@
 //! `errorOccurred`: retry, skip or abort after a failed model call or tool.
 
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Event, Origin, error_text, event_wiring, is_false, join, mask_text, null_as_default};
+use super::{
+    Event, Origin, error_as_text, event_wiring, is_false, join, mask_text, null_as_default,
+};
 use crate::{Host, Metrics, Redact, SessionStep, ToolCall, ToolUse};
 
 /// A model call, a tool or the runtime failed.
@@ -43,10 +45,6 @@ impl ErrorOccurred {
         let Host { describe, .. } = self.origin.state.host();
         Some(describe(self.tool_name.as_ref()?, self.tool_args.as_ref().unwrap_or(&Value::Null)))
     }
-}
-
-fn error_as_text<'de, D: Deserializer<'de>>(wire: D) -> Result<String, D::Error> {
-    Ok(error_text(&Value::deserialize(wire)?))
 }
 
 /// What failed.
@@ -95,6 +93,9 @@ pub struct ErrorOccurredReply {
     /// A warning for the user, shown once in a turn.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub user_notification: Option<String>,
+    /// After a tool: text that the model reads beside the error.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub additional_context: Option<String>,
     /// The application learns that the turn failed, without the error's text.
     #[serde(deserialize_with = "null_as_default", skip_serializing_if = "is_false")]
     pub suppress_output: bool,
@@ -150,6 +151,7 @@ impl Event for ErrorOccurred {
         all.error_handling = all.error_handling.max(reply.error_handling);
         all.retry_count = all.retry_count.or(reply.retry_count);
         join(&mut all.user_notification, reply.user_notification);
+        join(&mut all.additional_context, reply.additional_context);
         all.suppress_output |= reply.suppress_output;
         all.extra.extend(reply.extra);
     }
@@ -161,6 +163,7 @@ impl Event for ErrorOccurred {
 
     fn mask(&mut self, all: &mut Self::Reply, redactor: &dyn Redact) -> usize {
         mask_text(&mut all.user_notification, redactor)
+            + mask_text(&mut all.additional_context, redactor)
     }
 
     fn count(&self, _: &Self::Reply, metrics: &mut Metrics) {

@@ -2,14 +2,18 @@
 //!
 //! Field names are the wire's in Rust's casing, and each type reads and writes the wire's JSON.
 
+pub(crate) mod agent_stop;
 pub(crate) mod error_occurred;
 pub(crate) mod post_tool_use;
+pub(crate) mod post_tool_use_failure;
+pub(crate) mod pre_mcp_tool_call;
 pub(crate) mod pre_tool_use;
 pub(crate) mod session_end;
 pub(crate) mod session_start;
+pub(crate) mod table;
 pub(crate) mod user_prompt_submitted;
+pub(crate) mod user_prompt_transformed;
 
-use std::fmt;
 use std::path::PathBuf;
 
 use serde::de::DeserializeOwned;
@@ -18,17 +22,20 @@ use serde_json::Value;
 
 use crate::hooks::Link;
 use crate::{
-    Fallbacks, Finding, Hook, HookError, Hooks, Metrics, Redact, SessionPolicy, SessionState,
-    SessionStep,
+    Fallbacks, Finding, Hook, HookError, HookKind, Hooks, Metrics, Redact, SessionPolicy,
+    SessionState, SessionStep,
 };
 
-/// The input of one of the six hooks, with the rules that the chain applies to it.
+/// The input of a hook, with the rules that the chain applies to it.
 pub trait Event: Clone + Default + Serialize + DeserializeOwned + Send + Sync + 'static {
     /// What a hook may answer. The default changes nothing.
     type Reply: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + 'static;
 
-    /// Which of the six this is.
+    /// Which hook this is.
     const KIND: HookKind;
+
+    /// The input holds text for the model, so it is masked even if no hook replies.
+    const INPUT_REACHES_MODEL: bool = false;
 
     /// The fields that every input has.
     fn origin(&self) -> &Origin;
@@ -45,9 +52,14 @@ pub trait Event: Clone + Default + Serialize + DeserializeOwned + Send + Sync + 
     /// Folds one hook's reply into `all`, and leaves `self` as the next hook must see it.
     fn absorb(&mut self, all: &mut Self::Reply, reply: Self::Reply);
 
-    /// The reply that stands in for a hook that failed.
+    /// The reply to a call that cannot be judged, whatever its input.
     fn refusal(_why: String) -> Self::Reply {
         Self::Reply::default()
+    }
+
+    /// The reply that stands in for a hook that failed on this input.
+    fn after_failure(&self, why: String) -> Self::Reply {
+        Self::refusal(why)
     }
 
     /// Masks what the reply would hand to the model, and counts the secrets.
@@ -78,44 +90,6 @@ pub trait Event: Clone + Default + Serialize + DeserializeOwned + Send + Sync + 
 
     /// Adds this call to the session's figures.
     fn count(&self, _reply: &Self::Reply, _metrics: &mut Metrics) {}
-}
-
-/// The name of one of the six hooks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum HookKind {
-    /// `sessionStart`
-    SessionStart,
-    /// `userPromptSubmitted`
-    UserPromptSubmitted,
-    /// `preToolUse`
-    PreToolUse,
-    /// `postToolUse`
-    PostToolUse,
-    /// `errorOccurred`
-    ErrorOccurred,
-    /// `sessionEnd`
-    SessionEnd,
-}
-
-impl HookKind {
-    /// The name on the wire.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::SessionStart => "sessionStart",
-            Self::UserPromptSubmitted => "userPromptSubmitted",
-            Self::PreToolUse => "preToolUse",
-            Self::PostToolUse => "postToolUse",
-            Self::ErrorOccurred => "errorOccurred",
-            Self::SessionEnd => "sessionEnd",
-        }
-    }
-}
-
-impl fmt::Display for HookKind {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(self.name())
-    }
 }
 
 /// Who raised a hook, where and when. Every input has one.
@@ -156,6 +130,10 @@ pub fn error_text(error: &Value) -> String {
         Some(text) => text.to_owned(),
         None => error.to_string(),
     }
+}
+
+fn error_as_text<'de, D: Deserializer<'de>>(wire: D) -> Result<String, D::Error> {
+    Ok(error_text(&Value::deserialize(wire)?))
 }
 
 fn optional_error<'de, D: Deserializer<'de>>(wire: D) -> Result<Option<String>, D::Error> {
@@ -199,7 +177,7 @@ fn has_notice(context: &Option<String>, redactor: &dyn Redact) -> bool {
     context.as_ref().is_some_and(|text| text.contains(redactor.notice()))
 }
 
-/// The items of [`Event`] that differ between the six only by name.
+/// The items of [`Event`] that differ between events only by name.
 macro_rules! event_wiring {
     ($kind:ident, $method:ident) => {
         const KIND: $crate::HookKind = $crate::HookKind::$kind;
@@ -213,7 +191,7 @@ macro_rules! event_wiring {
         }
 
         fn links(hooks: &$crate::Hooks) -> &[$crate::hooks::Link<Self>] {
-            &hooks.$method
+            &hooks.links.$method
         }
 
         fn consult(&self, hook: &dyn $crate::Hook) -> Result<Self::Reply, $crate::HookError> {

@@ -160,6 +160,8 @@ impl PostToolUseReply {
 impl Event for PostToolUse {
     type Reply = PostToolUseReply;
 
+    const INPUT_REACHES_MODEL: bool = true;
+
     event_wiring!(PostToolUse, post_tool_use);
 
     fn absorb(&mut self, all: &mut Self::Reply, reply: Self::Reply) {

@@ -97,6 +97,8 @@ impl UserPromptSubmittedReply {
 impl Event for UserPromptSubmitted {
     type Reply = UserPromptSubmittedReply;
 
+    const INPUT_REACHES_MODEL: bool = true;
+
     event_wiring!(UserPromptSubmitted, user_prompt_submitted);
 
     fn absorb(&mut self, all: &mut Self::Reply, reply: Self::Reply) {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tenter_hooks::{Action, Host, PostToolUseReply, Shell};
 
 use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, ERROR, PROMPT, Payload, Quirks, Reply, Role};
-use crate::adapter::{SESSION_END, SESSION_START};
+use crate::adapter::{SESSION_END, SESSION_START, STOP};
 use crate::capability::{NO_HOOK_REPLACES_FAILURES, ONLY_IN_THE_RELAY};
 use crate::capability::{SECRETS_BLOCK_PROMPTS, SHORTCUTS_ARE_CONTEXT};
 use crate::setup::{
@@ -14,9 +14,7 @@ use crate::setup::{
 };
 use crate::shell_masking::{ShellRoute, StartupScript};
 use crate::tools::{Actions, Args, Job, McpNaming, Tool, Toolbox, no_effects};
-use crate::{
-    Adapter, Capability, HOST_TIMEOUT, HostSettings, IsolatedHost, SettingsError, Support,
-};
+use crate::{Adapter, Capability, HostSettings, IsolatedHost, SettingsError, Support};
 use crate::{Scope, dialect};
 
 /// Where the text is in each shape of result. The first that holds a string counts.
@@ -42,6 +40,7 @@ pub(crate) static ADAPTER: Adapter = Adapter {
         ("PostToolUse", AFTER_TOOL),
         ("PostToolUseFailure", ERROR),
         ("StopFailure", ERROR),
+        ("Stop", STOP),
         ("SessionEnd", SESSION_END),
     ],
     project_variable: Some("CLAUDE_PROJECT_DIR"),
@@ -181,6 +180,8 @@ fn write(event: &str, reply: Reply) -> Value {
             ],
         ),
         Reply::AfterTool(reply) => after_tool(event, reply),
+        Reply::ToolFailure(reply) => dialect::context(event, reply.additional_context),
+        Reply::Stop(reply) => dialect::stop(reply),
     }
 }
 
@@ -205,7 +206,7 @@ fn after_tool(event: &str, reply: PostToolUseReply) -> Value {
 fn entry(hook: HookCommand<'_>) -> Value {
     let event = hook.event;
     let prefix = if cfg!(unix) && event.name == "StopFailure" { IGNORE_SIGTERM } else { "" };
-    fail_closed_group(&format!("{prefix}{}", hook.line()), event, HOST_TIMEOUT)
+    fail_closed_group(&format!("{prefix}{}", hook.line()), event, event.timeout())
 }
 
 /// With `-p` Claude Code runs a project's hooks unasked, so it gets a project with only tenter's.

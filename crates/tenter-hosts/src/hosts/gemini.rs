@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tenter_hooks::{Action, Decision, Host, PostToolUse};
 
 use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, PROMPT, Payload, Quirks, Reply, Role};
-use crate::adapter::{SESSION_END, SESSION_START};
+use crate::adapter::{SESSION_END, SESSION_START, STOP};
 use crate::capability::ONLY_IN_THE_RELAY;
 use crate::capability::{SECRETS_BLOCK_PROMPTS, SHORTCUTS_ARE_CONTEXT};
 use crate::setup::{
@@ -14,7 +14,7 @@ use crate::setup::{
 };
 use crate::shell_masking::ShellRoute;
 use crate::tools::{Actions, Args, Job, McpNaming, NATIVE_SHELL, Tool, Toolbox, no_effects};
-use crate::{Adapter, Capability, HOST_TIMEOUT, HostSettings, Scope, SettingsError};
+use crate::{Adapter, Capability, HostSettings, Scope, SettingsError};
 use crate::{IsolatedHost, Support, dialect};
 
 /// Gemini CLI.
@@ -30,6 +30,7 @@ pub(crate) static ADAPTER: Adapter = Adapter {
         ("BeforeAgent", PROMPT),
         ("BeforeTool", BEFORE_TOOL),
         ("AfterTool", AFTER_TOOL),
+        ("AfterAgent", STOP),
         ("SessionEnd", SESSION_END),
     ],
     project_variable: Some("GEMINI_PROJECT_DIR"),
@@ -165,6 +166,8 @@ fn write(event: &str, reply: Reply) -> Value {
             dialect::specific(event, [("tool_input", reply.modified_args.into())])
         }
         Reply::AfterTool(reply) => dialect::result_as_block(event, reply),
+        Reply::ToolFailure(reply) => dialect::context(event, reply.additional_context),
+        Reply::Stop(reply) => dialect::stop(reply),
     }
 }
 
@@ -177,7 +180,7 @@ fn entry(hook: HookCommand<'_>) -> Value {
     } else if event.is_gating() {
         command.push_str(" || { echo 'tenter did not run' >&2; exit 2; }");
     }
-    let timeout = HOST_TIMEOUT.as_millis();
+    let timeout = event.timeout().as_millis();
     json!({"hooks": [{"type": "command", "command": command, "timeout": timeout}]})
 }
 

@@ -8,12 +8,13 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
 use tenter_hooks::{
-    Chain, ErrorOccurred, Event, Failure, HookKind, Hooks, PostToolUse, PreToolUse, SessionEnd,
-    SessionStart, UserPromptSubmitted, UserPromptSubmittedReply,
+    AgentStop, Chain, ErrorOccurred, Event, Failure, HookKind, Hooks, PostToolUse,
+    PostToolUseFailureReply, PostToolUseReply, PreToolUse, SessionEnd, SessionStart,
+    UserPromptSubmitted, UserPromptSubmittedReply,
 };
 
 use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, ERROR, PROMPT, Payload, Reply, Role};
-use crate::adapter::{SESSION_END, SESSION_START};
+use crate::adapter::{SESSION_END, SESSION_START, STOP};
 use crate::setup::HookProcess;
 use crate::{
     ADAPTERS, Adapter, HostEvent, HostSettings, Installation, SavedOutput, Unreadable, json,
@@ -104,8 +105,17 @@ impl Request {
             }
             BEFORE_TOOL => Some(Reply::BeforeTool(run.hook(input::<PreToolUse>(payload)?))),
             AFTER_TOOL => Some(run.after_tool(event, input(payload)?)),
-            ERROR => run.without_reply(input::<ErrorOccurred>(payload)?),
-            SESSION_END => run.without_reply(input::<SessionEnd>(payload)?),
+            ERROR => {
+                let context = run.hook(input::<ErrorOccurred>(payload)?).additional_context;
+                context.map(|text| Reply::ToolFailure(PostToolUseFailureReply::new().context(text)))
+            }
+            STOP => Some(Reply::Stop(run.hook(input::<AgentStop>(payload)?))),
+            SESSION_END => {
+                run.hook(input::<SessionEnd>(payload)?);
+                None
+            }
+            // No host's table has these.
+            Role::Hook(_) => None,
             Role::SubagentAnswer => {
                 let redactor = chain.policy().redactor.as_deref();
                 let reply = redactor.and_then(|it| (quirks.mask_subagent_answer)(payload, it));
@@ -154,13 +164,9 @@ impl Run<'_> {
         outcome.reply
     }
 
-    fn without_reply(&mut self, event: impl Event) -> Option<Reply> {
-        self.hook(event);
-        None
-    }
-
     /// A host with no event for errors reports a failed tool here, with its `error`.
     fn after_tool(&mut self, event: HostEvent, mut call: PostToolUse) -> Reply {
+        let mut context = None;
         if let Some(error) = call.extra.remove("error") {
             let mut failure = ErrorOccurred::default();
             failure.origin = call.origin.clone();
@@ -168,10 +174,10 @@ impl Run<'_> {
             failure.error_context = tenter_hooks::ErrorContext::ToolExecution;
             failure.tool_name = Some(call.tool_name.clone());
             failure.tool_args = Some(call.tool_args.clone());
-            self.hook(failure);
+            context = self.hook(failure).additional_context;
         }
         let notice = self.mask_saved_output(event, &call);
-        let mut reply = self.hook(call);
+        let mut reply = context.into_iter().fold(self.hook(call), PostToolUseReply::context);
         if let Some(notice) = notice {
             SavedOutput::replace_notice(&mut reply, notice);
         }

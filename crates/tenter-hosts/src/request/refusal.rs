@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use tenter_hooks::{
-    ErrorOccurred, Event, Hook, HookError, Hooks, PostToolUse, PreToolUse, SessionEnd,
+    AgentStop, ErrorOccurred, Event, Hook, HookError, Hooks, PostToolUse, PreToolUse, SessionEnd,
     SessionStart, UserPromptSubmitted,
 };
 
@@ -95,6 +95,7 @@ impl Hook for Failing {
         pre_tool_use: PreToolUse,
         post_tool_use: PostToolUse,
         error_occurred: ErrorOccurred,
+        agent_stop: AgentStop,
         session_end: SessionEnd
     );
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 use tenter_hooks::{HookError, HookKind};
-use tenter_wire::{Message, code};
+use tenter_wire::{Message, RpcError, code};
 
 use crate::interface::{Address, Completion, ConnectionId, Effect, HookInput, Owner, Ticket};
 use crate::outbox::Outbox;
@@ -72,7 +72,7 @@ impl Callbacks {
         self.asked.push(Asked { ticket, connection, run: Some(run) });
     }
 
-    /// Asks an application about a hook that is not one of the six, outside any chain.
+    /// Asks an application about a hook that tenter has no type for, outside any chain.
     pub(super) fn ask(
         &mut self,
         out: &mut Outbox,
@@ -108,19 +108,33 @@ impl Callbacks {
     }
 
     fn resume(&self, out: &mut Outbox, run: Ticket, reply: &Message) {
-        let is_start = self.runs.get(&run).is_some_and(|run| run.kind == HookKind::SessionStart);
+        let kind = self.runs.get(&run).map(|run| run.kind);
         let output = match reply.result() {
             Ok(result) => Ok(output_in(result)),
-            // A client that leaves before its session has started has not failed at anything.
-            Err(error) if is_start && error.code == code::DISCONNECTED => Ok(Value::Null),
+            Err(error) if kind.is_some_and(|kind| means_no_reply(&error, kind)) => Ok(Value::Null),
             Err(error) => Err(error.into()),
         };
         out.push(Effect::ResumeChain { run, output });
     }
 }
 
+/// Whether an application's error is no failure of its callback.
+fn means_no_reply(error: &RpcError, kind: HookKind) -> bool {
+    // Older SDKs answer so for a hook that is newer than they are.
+    let is_unknown = || error.message.to_lowercase().contains("unknown hook type");
+    let has_left = error.code == code::DISCONNECTED;
+    match kind {
+        HookKind::SessionStart => has_left,
+        HookKind::AgentStop => has_left || is_unknown(),
+        HookKind::UserPromptTransformed
+        | HookKind::PreMcpToolCall
+        | HookKind::PostToolUseFailure => is_unknown(),
+        _ => false,
+    }
+}
+
 /// Anything but an object is passed on: the chain takes it as no reply if it is empty, else as unreadable.
-pub(super) fn output_in(result: Value) -> Value {
+fn output_in(result: Value) -> Value {
     match result {
         Value::Object(mut fields) => fields.remove("output").unwrap_or_default(),
         other => other,

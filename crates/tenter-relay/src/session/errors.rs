@@ -1,7 +1,7 @@
 //! Makes a reply to `errorOccurred` take effect. The runtime ignores all of it.
 
 use serde_json::Value;
-use tenter_hooks::{ErrorContext, ErrorHandling, ErrorOccurred, ErrorOccurredReply, HookError};
+use tenter_hooks::{ErrorContext, ErrorHandling, ErrorOccurredReply, HookError, HookKind};
 
 use super::hook_call::{HookCall, output};
 use super::shared::Shared;
@@ -13,13 +13,15 @@ pub(super) const TOOL_FAILURE: &str = "postToolUseFailure";
 
 /// The input for the chain. The session must have caught up: only an event has the HTTP status.
 pub(super) fn input(call: &HookCall, shared: &mut Shared) -> (HookInput, Option<HookError>) {
-    let (mut error, unreadable) = call.read::<ErrorOccurred>();
-    if call.hook() == TOOL_FAILURE {
-        (error.error_context, error.recoverable) = (ErrorContext::ToolExecution, true);
-    } else {
-        error.status_code = error.status_code.or(shared.statuses.remove(call.agent()));
+    let (mut input, unreadable) = call.read(HookKind::ErrorOccurred);
+    if let HookInput::ErrorOccurred(error) = &mut input {
+        if call.hook() == TOOL_FAILURE {
+            (error.error_context, error.recoverable) = (ErrorContext::ToolExecution, true);
+        } else {
+            error.status_code = error.status_code.or(shared.statuses.remove(call.agent()));
+        }
     }
-    (HookInput::ErrorOccurred(error), unreadable)
+    (input, unreadable)
 }
 
 /// Applies the reply to a failed model call, and returns the output for the runtime.
@@ -40,7 +42,7 @@ pub(super) fn apply_to_model_call(
     output(&reply.extra)
 }
 
-/// Applies the reply to a failed tool. Returns `output`, which is the applications' own for
+/// Applies the reply to a failed tool. Returns `output`, which is the chain's reply to
 /// [`TOOL_FAILURE`], with advice for the model.
 pub(super) fn apply_to_tool(
     call: &HookCall,
@@ -59,8 +61,9 @@ pub(super) fn apply_to_tool(
         Some(ErrorHandling::Skip) => Some("Do not try this tool call again. Go on without it."),
         _ => None,
     };
-    let contexts: Vec<&str> =
-        output["additionalContext"].as_str().into_iter().chain(advice).collect();
+    let contexts =
+        [output["additionalContext"].as_str(), reply.additional_context.as_deref(), advice];
+    let contexts = Vec::from_iter(contexts.into_iter().flatten());
     if !contexts.is_empty() {
         output["additionalContext"] = contexts.join("\n\n").into();
     }

@@ -4,9 +4,7 @@
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use tenter_hooks::{
-    Event, HookError, PostToolUse, PostToolUseReply, PreToolUse, UserPromptSubmitted,
-};
+use tenter_hooks::{HookError, HookInput, HookKind, HookReply};
 use tenter_wire::{Fidelity, Message, Parsed, text};
 
 use super::results::replace_copies;
@@ -37,20 +35,14 @@ impl HookCall {
 
     /// Answers as if the hook had failed, for a session of which nothing is known.
     pub(crate) fn refusal(&self, why: &str) -> Effect {
-        let why = why.to_owned();
-        self.answer(match self.hook() {
-            "userPromptSubmitted" => output(&UserPromptSubmitted::refusal(why)),
-            "preToolUse" => output(&PreToolUse::refusal(why)),
-            "postToolUse" => {
-                let mut reply: PostToolUseReply = PostToolUse::refusal(why);
-                reply
-                    .modified_result
-                    .iter_mut()
-                    .for_each(|result| replace_copies(result, &self.input()["toolResult"]));
-                output(&reply)
-            }
-            _ => Value::Null,
-        })
+        let Some(kind) = self.kind() else { return self.answer(Value::Null) };
+        let mut reply = HookReply::refusal(kind, why.to_owned());
+        if let HookReply::PostToolUse(reply) = &mut reply
+            && let Some(result) = &mut reply.modified_result
+        {
+            replace_copies(result, &self.input()["toolResult"]);
+        }
+        self.answer(output(&reply))
     }
 
     pub(super) fn answer(&self, output: Value) -> Effect {
@@ -60,6 +52,11 @@ impl HookCall {
 
     pub(super) fn hook(&self) -> &str {
         text(&self.params["hookType"])
+    }
+
+    /// `None` for a hook that tenter has no type for.
+    pub(super) fn kind(&self) -> Option<HookKind> {
+        HookKind::named(self.hook())
     }
 
     pub(super) fn input(&self) -> &Value {
@@ -76,11 +73,11 @@ impl HookCall {
     }
 
     /// The input as the chain takes it, with the reason if it cannot be read.
-    pub(super) fn read<E: Event>(&self) -> (E, Option<HookError>) {
-        let read = E::deserialize(self.input());
+    pub(super) fn read(&self, kind: HookKind) -> (HookInput, Option<HookError>) {
+        let read = HookInput::read(kind, self.input());
         let cause = self.unreadable.clone().or(read.as_ref().err().map(ToString::to_string));
         let error = cause.map(|cause| HookError::new(format!("its input cannot be read: {cause}")));
-        (read.unwrap_or_default(), error)
+        (read.unwrap_or_else(|_| HookInput::blank(kind)), error)
     }
 }
 

@@ -5,13 +5,12 @@
 
 use serde_json::{Value, json};
 use tenter_hooks::{
-    Decision, ErrorHandling, ErrorOccurredReply, Event, PostToolUse, PostToolUseReply, PreToolUse,
-    PreToolUseReply, UserPromptSubmitted, UserPromptSubmittedReply,
+    Decision, ErrorHandling, ErrorOccurredReply, Event, HookKind, PostToolUse, PostToolUseReply,
+    PreToolUse, PreToolUseReply, UserPromptSubmitted, UserPromptSubmittedReply,
 };
 use tenter_wire::text;
 
 use super::approval::Approval;
-use super::callbacks::output_in;
 use super::errors::{self, TOOL_FAILURE};
 use super::hook_call::{HookCall, output};
 use super::results::replace_copies;
@@ -32,20 +31,14 @@ pub(super) struct HookCalls {
 
 /// What a call waits for.
 enum Stage {
-    /// The application, for a hook that is not one of the six.
+    /// The application, for a hook that tenter has no type for.
     Forwarded(Ticket),
-    /// An application's own callback for a failed tool. The first output among them counts.
-    ToolFailure {
-        ticket: Ticket,
-        unasked: Vec<ConnectionId>,
-        output: Value,
-    },
     /// The events before an error.
     BeforeError {
         ticket: Ticket,
         output: Value,
     },
-    /// The chain. `output` is that of a failed tool's callbacks.
+    /// The chain. `output` is its earlier reply to `postToolUseFailure`.
     Chain {
         ticket: Ticket,
         output: Value,
@@ -80,8 +73,8 @@ enum Verdict {
 impl HookCalls {
     /// Whether the chain decides this hook. `sessionStart` and `sessionEnd` are raised elsewhere.
     pub(super) fn judges(hook: &str) -> bool {
-        ["userPromptSubmitted", "preToolUse", "postToolUse", "errorOccurred", TOOL_FAILURE]
-            .contains(&hook)
+        HookKind::named(hook)
+            .is_some_and(|kind| !matches!(kind, HookKind::SessionStart | HookKind::SessionEnd))
     }
 
     /// Whether a hook has aborted the turn since this was last asked.
@@ -107,34 +100,19 @@ impl HookCalls {
         if let Some(cwd) = call.input()["cwd"].as_str().filter(|_| call.agent().is_empty()) {
             shared.cwd = cwd.into();
         }
-        let input = match call.hook() {
-            "userPromptSubmitted" => {
-                if let Some(reply) = reply_without_chain(&call, shared) {
-                    return self.decide(call, Verdict::Prompt(reply), shared);
-                }
-                let (mut submitted, unreadable) = call.read::<UserPromptSubmitted>();
-                submitted.prompt = shared.sent_prompts.unmasked(&submitted.prompt);
-                (HookInput::UserPromptSubmitted(submitted), unreadable)
-            }
-            "preToolUse" => {
-                let (event, unreadable) = call.read();
-                (HookInput::PreToolUse(event), unreadable)
-            }
-            "postToolUse" => {
-                let (event, unreadable) = call.read();
-                (HookInput::PostToolUse(event), unreadable)
-            }
-            TOOL_FAILURE => {
-                return self.ask_about_failure(
-                    call,
-                    shared.clients.with_callbacks(),
-                    Value::Null,
-                    shared,
-                );
-            }
-            _ => return self.ask_about_failure(call, Vec::new(), Value::Null, shared),
+        let kind = match call.kind() {
+            Some(HookKind::ErrorOccurred) => return self.raise_error(call, Value::Null, shared),
+            Some(kind) => kind,
+            None => return self.forward(call, shared),
         };
-        let ticket = shared.run_chain(Owner::HookCalls, input, &call.params);
+        let (mut input, unreadable) = call.read(kind);
+        if let HookInput::UserPromptSubmitted(submitted) = &mut input {
+            if let Some(reply) = reply_without_chain(&call, shared) {
+                return self.decide(call, Verdict::Prompt(reply), shared);
+            }
+            submitted.prompt = shared.sent_prompts.unmasked(&submitted.prompt);
+        }
+        let ticket = shared.run_chain(Owner::HookCalls, (input, unreadable), &call.params);
         self.pending.push((call, Stage::Chain { ticket, output: Value::Null }));
     }
 
@@ -148,7 +126,7 @@ impl HookCalls {
                 result_verdict(&call, PostToolUse::refusal(why).suppress_output(), shared)
             }
             "errorOccurred" | TOOL_FAILURE => Verdict::RefusedError,
-            _ => return shared.out.push(call.answer(Value::Null)),
+            _ => return shared.out.push(call.refusal(&why)),
         };
         self.decide(call, verdict, shared);
     }
@@ -209,11 +187,6 @@ impl HookCalls {
             (Stage::Forwarded(_), Completion::Reply(reply)) => {
                 shared.out.send_to_runtime(call.connection, reply.addressed_to(&call.request));
             }
-            (Stage::ToolFailure { unasked, output, .. }, Completion::Reply(reply)) => {
-                let outputs = [output, reply.result().map(output_in).unwrap_or_default()];
-                let output = outputs.into_iter().find(Value::is_object).unwrap_or_default();
-                self.ask_about_failure(call, unasked, output, shared);
-            }
             (Stage::BeforeError { output, .. }, _) => {
                 let input = errors::input(&call, shared);
                 let ticket = shared.run_chain(Owner::HookCalls, input, &call.params);
@@ -227,7 +200,11 @@ impl HookCalls {
                     HookReply::ErrorOccurred(reply) => {
                         return self.apply_error_reply(call, &reply, output, shared);
                     }
-                    _ => return self.refuse(call, "tenter failed", shared),
+                    HookReply::PostToolUseFailure(reply) => {
+                        return self.raise_error(call, self::output(&reply), shared);
+                    }
+                    // The runtime acts on the other replies by itself.
+                    reply => return shared.out.push(call.answer(self::output(&reply))),
                 };
                 self.decide(call, verdict, shared);
             }
@@ -250,24 +227,9 @@ impl HookCalls {
         self.pending.extract_if(.., |(_, stage)| is_chosen(stage)).next()
     }
 
-    /// Asks the next application about a failed tool. After the last, the error is raised.
-    fn ask_about_failure(
-        &mut self,
-        call: HookCall,
-        mut unasked: Vec<ConnectionId>,
-        output: Value,
-        shared: &mut Shared,
-    ) {
-        let staying = shared.clients.with_callbacks();
-        unasked.retain(|connection| staying.contains(connection));
-        let stage = if unasked.is_empty() {
-            Stage::BeforeError { ticket: shared.catch_up(Owner::HookCalls), output }
-        } else {
-            let ticket =
-                shared.callbacks.ask(&mut shared.out, unasked.remove(0), call.request.clone());
-            Stage::ToolFailure { ticket, unasked, output }
-        };
-        self.pending.push((call, stage));
+    fn raise_error(&mut self, call: HookCall, output: Value, shared: &mut Shared) {
+        let ticket = shared.catch_up(Owner::HookCalls);
+        self.pending.push((call, Stage::BeforeError { ticket, output }));
     }
 
     fn decide(&mut self, call: HookCall, verdict: Verdict, shared: &mut Shared) {
@@ -372,7 +334,6 @@ impl Stage {
     fn awaits(&self, done: Ticket) -> bool {
         match self {
             Self::Forwarded(ticket)
-            | Self::ToolFailure { ticket, .. }
             | Self::BeforeError { ticket, .. }
             | Self::Chain { ticket, .. }
             | Self::BeforeVerdict(ticket, _)

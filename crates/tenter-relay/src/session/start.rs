@@ -4,7 +4,7 @@
 //! too early for `modifiedConfig`. So the relay raises the hook, and repeats the reply when asked.
 
 use serde_json::{Map, Value, json};
-use tenter_hooks::{SessionStart, StartSource};
+use tenter_hooks::{HookKind, SessionStart, StartSource};
 use tenter_wire::text;
 
 use super::hook_call::{HookCall, output};
@@ -76,10 +76,13 @@ impl Start {
     /// The chain has run already, unless the turn began without a prompt from an application.
     pub(super) fn asked(&mut self, call: HookCall, shared: &mut Shared) {
         if let Stage::NotRaised = self.stage {
-            let (mut start, unreadable) = call.read::<SessionStart>();
-            start.initial_prompt =
-                start.initial_prompt.map(|prompt| shared.sent_prompts.unmasked(&prompt));
-            let input = (HookInput::SessionStart(start), unreadable);
+            let (mut input, unreadable) = call.read(HookKind::SessionStart);
+            if let HookInput::SessionStart(SessionStart { initial_prompt: Some(prompt), .. }) =
+                &mut input
+            {
+                *prompt = shared.sent_prompts.unmasked(prompt);
+            }
+            let input = (input, unreadable);
             self.stage = Stage::Running(shared.run_chain(Owner::Start, input, &call.params));
         }
         self.calls.push(call);

@@ -87,6 +87,7 @@ impl Run {
             HookInput::SessionEnd(_) => {
                 HookReply::SessionEnd(SessionEndReply::new().summary("in short"))
             }
+            other => unreachable!("the played runtime raises no {}", other.kind()),
         }
     }
 }

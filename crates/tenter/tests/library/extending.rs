@@ -52,7 +52,7 @@ impl PolicySource for CodeName {
     }
 }
 
-struct Channel(mpsc::Sender<Report>);
+pub(crate) struct Channel(pub(crate) mpsc::Sender<Report>);
 
 impl Recorder for Channel {
     fn record(&self, report: Report) -> Result<(), HookError> {

@@ -1,6 +1,7 @@
 //! The Rust API on the real runtime. The contract's other statements are tested in `tenter-cli`.
 
 mod client;
+mod events;
 mod examples;
 mod extending;
 mod failures;

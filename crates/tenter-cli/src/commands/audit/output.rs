@@ -143,7 +143,7 @@ fn label_style(hook: HookKind) -> Style {
         HookKind::UserPromptSubmitted => AnsiColor::Blue.on_default().bold(),
         HookKind::PreToolUse => BOLD,
         HookKind::ErrorOccurred => RED,
-        HookKind::SessionStart | HookKind::PostToolUse | HookKind::SessionEnd => DIM,
+        _ => DIM,
     }
 }
 

@@ -196,9 +196,7 @@ impl Calls {
 }
 
 fn parse_hook(name: &str) -> Result<HookKind, String> {
-    use HookKind::*;
-    let hooks =
-        [SessionStart, UserPromptSubmitted, PreToolUse, PostToolUse, ErrorOccurred, SessionEnd];
+    let hooks = HookKind::ALL;
     let named = hooks.into_iter().find(|hook| hook.name().eq_ignore_ascii_case(name));
     named.ok_or_else(|| format!("write one of {}", hooks.map(HookKind::name).join(", ")))
 }

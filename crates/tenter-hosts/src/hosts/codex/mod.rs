@@ -9,14 +9,14 @@ use serde_json::{Value, json};
 use tenter_hooks::{Decision, Host, PreToolUseReply};
 
 use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, PROMPT, Payload, Quirks, Reply, Role};
-use crate::adapter::{SESSION_END, SESSION_START};
+use crate::adapter::{SESSION_END, SESSION_START, STOP};
 use crate::capability::ONLY_IN_THE_RELAY;
 use crate::capability::{SECRETS_BLOCK_PROMPTS, SHORTCUTS_ARE_CONTEXT};
 use crate::setup::{Cli, HookCommand, fail_closed_group, is_second, read_settings, write_file};
 use crate::setup::{Launch, OffSwitch, Setup};
 use crate::shell_masking::ShellRoute;
 use crate::tools::{Job, McpNaming, NATIVE_SHELL, Tool, Toolbox, no_effects};
-use crate::{Adapter, Capability, HOST_TIMEOUT, HostSettings, Scope, SettingsError};
+use crate::{Adapter, Capability, HostSettings, Scope, SettingsError};
 use crate::{IsolatedHost, Support, dialect};
 
 /// Codex warns of any longer timeout for the end of a session.
@@ -35,6 +35,7 @@ pub(crate) static ADAPTER: Adapter = Adapter {
         ("UserPromptSubmit", PROMPT),
         ("PreToolUse", BEFORE_TOOL),
         ("PostToolUse", AFTER_TOOL),
+        ("Stop", STOP),
         ("SessionEnd", SESSION_END),
     ],
     project_variable: None,
@@ -121,6 +122,8 @@ fn write(event: &str, reply: Reply) -> Value {
         Reply::Prompt(reply) => dialect::prompt(event, reply),
         Reply::BeforeTool(reply) => before_tool(event, reply),
         Reply::AfterTool(reply) => dialect::result_as_block(event, reply),
+        Reply::ToolFailure(reply) => dialect::context(event, reply.additional_context),
+        Reply::Stop(reply) => dialect::stop(reply),
     }
 }
 
@@ -142,7 +145,7 @@ fn before_tool(event: &str, reply: PreToolUseReply) -> Value {
 
 fn entry(hook: HookCommand<'_>) -> Value {
     let event = hook.event;
-    let timeout = if event.role == SESSION_END { SESSION_END_TIMEOUT } else { HOST_TIMEOUT };
+    let timeout = if event.role == SESSION_END { SESSION_END_TIMEOUT } else { event.timeout() };
     fail_closed_group(&hook.line(), event, timeout)
 }
 

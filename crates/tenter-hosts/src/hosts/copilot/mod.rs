@@ -12,12 +12,12 @@ use serde_json::{Value, json};
 use tenter_hooks::{Host, Redact, ResultType};
 
 use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, ERROR, PROMPT, Payload, Quirks, Reply, Role};
-use crate::adapter::{SESSION_END, SESSION_START};
+use crate::adapter::{SESSION_END, SESSION_START, STOP};
 use crate::capability::{NO_HOOK_REPLACES_FAILURES, ONLY_IN_THE_RELAY};
 use crate::setup::{Cli, HookCommand, Launch, OffSwitch, Setup, copy_keys};
 use crate::shell_masking::ShellRoute;
 use crate::tools::decoded;
-use crate::{Adapter, Capability, HOST_TIMEOUT, HostSettings, SavedOutput, Scope, SettingsError};
+use crate::{Adapter, Capability, HostSettings, SavedOutput, Scope, SettingsError};
 use crate::{IsolatedHost, Support, dialect};
 use tools::TOOLS;
 
@@ -40,6 +40,7 @@ pub(crate) static ADAPTER: Adapter = Adapter {
         ("postToolUseFailure", ERROR),
         ("errorOccurred", ERROR),
         ("subagentStop", Role::SubagentAnswer),
+        ("agentStop", STOP),
         ("sessionEnd", SESSION_END),
     ],
     project_variable: Some("COPILOT_PROJECT_DIR"),
@@ -122,6 +123,8 @@ fn write(_: &str, reply: Reply) -> Value {
         Reply::SessionStart(reply) => json!(reply),
         Reply::Prompt(reply) => json!(reply),
         Reply::BeforeTool(reply) => json!(reply),
+        Reply::ToolFailure(reply) => json!(reply),
+        Reply::Stop(reply) => dialect::stop(reply),
         Reply::AfterTool(mut reply) => {
             if let Some(result) = &mut reply.modified_result {
                 result.result_type.get_or_insert(ResultType::Success);
@@ -140,7 +143,7 @@ fn mask_subagent_answer(mut payload: Payload, redactor: &dyn Redact) -> Option<V
 
 /// `exec` spares a shell for each call, and needs no quoting on any system.
 fn entry(hook: HookCommand<'_>) -> Value {
-    let timeout = HOST_TIMEOUT.as_secs();
+    let timeout = hook.event.timeout().as_secs();
     if hook.needs_shell() {
         return json!({"type": "command", "bash": hook.line(), "timeoutSec": timeout});
     }
