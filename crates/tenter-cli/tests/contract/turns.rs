@@ -1,5 +1,7 @@
 //! `userPromptTransformed`, `postToolUseFailure` and `agentStop`.
 
+use std::sync::{Arc, Barrier};
+
 use serde_json::{Value, json};
 
 use crate::run::view;
@@ -43,6 +45,21 @@ crate::promises! {
         let run = stage.run([]).failing("agentStop").go();
         assert_eq!(run.model_calls(), 2);
         assert!(run.model.saw("it broke"));
+    }
+
+    fn an_abort_does_not_wait_for_a_stop_hook(stage) {
+        let may_answer = Arc::new(Barrier::new(2));
+        let barrier = Arc::clone(&may_answer);
+        let run = stage.run([]).answering("agentStop", move |_| {
+            barrier.wait();
+            json!({"decision": "block", "reason": "not yet"})
+        }).open();
+        run.call("session.send", json!({"prompt": "go"}));
+        assert!(run.application.wait_for(&run.id, |seen| !seen.inputs("agentStop").is_empty()));
+        run.call("session.abort", json!({}));
+        run.wait_for("session.idle");
+        may_answer.wait();
+        assert_eq!(run.close().model_calls(), 1);
     }
 
     fn an_sdk_that_is_older_than_a_hook_has_not_failed(stage) {

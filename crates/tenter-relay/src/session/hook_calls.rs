@@ -174,6 +174,11 @@ impl HookCalls {
     /// The runtime has reported an abort.
     pub(super) fn turn_aborted(&mut self, shared: &mut Shared) {
         self.deny_approvals(shared);
+        // A stop hook may run a project's tests, and must not hold up the abort or start a turn.
+        let is_stop = |(call, _): &mut (HookCall, Stage)| call.kind() == Some(HookKind::AgentStop);
+        for (call, _) in self.pending.extract_if(.., is_stop) {
+            shared.out.push(call.answer(Value::Null));
+        }
         while let Some((call, Stage::Abort { output, .. })) =
             self.take(|stage| matches!(stage, Stage::Abort { .. }))
         {
