@@ -8,6 +8,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
+use crate::approval::ApprovalStep;
 use crate::callback::read_reply;
 use crate::driver::{Inline, isolate};
 use crate::hooks::Link;
@@ -143,6 +144,7 @@ impl Chain {
             self.pass_policy(&mut run).await;
         }
         E::settle(&mut run.reply, &callbacks, &self.policy);
+        self.pass_approval(&mut run).await;
         self.pass_checkpoint(&mut run).await;
         self.finish(run).await
     }
@@ -242,6 +244,17 @@ impl Chain {
         run.take("policy", answer);
     }
 
+    async fn pass_approval<E: Event>(&self, run: &mut HookRun<E>) {
+        let Some((call, reply)) = run.event.tool_call(&mut run.reply) else { return };
+        let step = ApprovalStep {
+            policy: &self.policy,
+            session_id: &self.session_id,
+            driver: &*self.driver,
+            time_allowed: self.hooks.time_allowed(),
+        };
+        step.apply(call, reply).await;
+    }
+
     /// A checkpoint that fails stops no call, and is reported.
     async fn pass_checkpoint<E: Event>(&self, run: &mut HookRun<E>) {
         let Some(checkpoints) = self.policy.checkpoints.clone() else { return };
@@ -256,12 +269,8 @@ impl Chain {
             });
         run.checkpoint = outcome.report;
         if let Some(why) = outcome.objection {
-            let mut reply = E::ask_for_lack_of_copy(why);
-            if let Some(fallbacks) = &self.policy.fallbacks {
-                run.event.fall_back(&mut reply, &**fallbacks);
-            }
-            run.take("checkpoint", Ok(reply));
-            E::settle(&mut run.reply, &[], &self.policy);
+            run.take("checkpoint", Ok(E::ask_for_lack_of_copy(why)));
+            self.pass_approval(run).await;
         }
     }
 

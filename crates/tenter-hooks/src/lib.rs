@@ -16,6 +16,7 @@
 //! # Ok::<(), serde_json::Error>(())
 //! ```
 
+mod approval;
 mod async_hook;
 mod callback;
 mod chain;
@@ -33,6 +34,7 @@ mod report;
 mod state;
 mod tool_use;
 
+pub use approval::{APPROVED, Approval, ApprovalRequest, Approver};
 pub use async_hook::AsyncHook;
 pub use chain::{Application, Chain, Outcome};
 pub use checkpoint::{

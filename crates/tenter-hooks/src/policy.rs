@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::{
-    Checkpointer, Hook, HookError, PostToolUse, PostToolUseReply, PreToolUse, PreToolUseReply,
-    Redact, UserPromptSubmitted, UserPromptSubmittedReply,
+    Approver, Checkpointer, Hook, HookError, PostToolUse, PostToolUseReply, PreToolUse,
+    PreToolUseReply, Redact, UserPromptSubmitted, UserPromptSubmittedReply,
 };
 
 /// Finds the policy for each session.
@@ -34,6 +34,10 @@ pub struct SessionPolicy {
     pub unattended: bool,
     /// A person answers an `ask`. Without this, one that a rule gives becomes a denial.
     pub asks_a_person: bool,
+    /// The title of the host, if its hooks cannot ask. Every `ask` then becomes a denial.
+    pub cannot_ask: Option<&'static str>,
+    /// Lets a person approve a call about which nobody could be asked.
+    pub approvals: Option<Arc<dyn Approver>>,
     /// A call is denied when the application behind the relay gives no decision on it.
     pub require_decision: bool,
     /// The file in which the user may list a value as no secret. `None` if a higher layer forbids it.

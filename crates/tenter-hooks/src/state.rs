@@ -42,7 +42,8 @@ impl SessionState {
         Self { slots: Arc::default(), host: Some(host), redactor }
     }
 
-    pub(crate) fn host(&self) -> Host {
+    #[doc(hidden)]
+    pub fn host(&self) -> Host {
         self.host.unwrap_or(Host::UNKNOWN)
     }
 

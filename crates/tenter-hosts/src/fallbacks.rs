@@ -27,6 +27,7 @@ impl<P: PolicySource> PolicySource for HostFallbacks<P> {
             redactor: policy.redactor.clone(),
             exceptions_file: policy.masking_exceptions_file.clone(),
         }));
+        policy.cannot_ask = self.adapter.lacks(Capability::Ask).then_some(self.adapter.title);
         Ok(policy)
     }
 }
@@ -83,20 +84,7 @@ impl Fallbacks for Fitted {
         }
     }
 
-    fn pre_tool_use(&self, _: &PreToolUse, reply: &mut PreToolUseReply) {
-        if reply.permission_decision == Some(Decision::Ask) && self.adapter.lacks(Capability::Ask) {
-            let reason = reply.permission_decision_reason.take().unwrap_or_default();
-            reply.permission_decision = Some(Decision::Deny);
-            for asked in reply.findings.iter_mut().filter(|finding| !finding.observed) {
-                asked.decision = Decision::Deny;
-            }
-            reply.permission_decision_reason = Some(format!(
-                "{reason}\n\nThis needs a person's approval, which a hook of {} cannot safely ask \
-                 for, so it is denied. Ask the user to do it.",
-                self.adapter.title
-            ));
-        }
-    }
+    fn pre_tool_use(&self, _: &PreToolUse, _: &mut PreToolUseReply) {}
 
     fn post_tool_use(&self, call: &PostToolUse, reply: &mut PostToolUseReply) {
         // A host may take a new text only inside the rest of its own result, which is masked by now.

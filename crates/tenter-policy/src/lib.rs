@@ -12,6 +12,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod approvals;
 mod check;
 mod error;
 mod files;
@@ -30,6 +31,7 @@ mod trust;
 mod undo;
 mod waiting;
 
+pub use approvals::{APPROVAL_LASTS, Approvals, AskedCall};
 pub use check::{Feature, Problem, ProblemKind, Review};
 pub use error::{Note, PolicyError, Position};
 pub use format::schema;

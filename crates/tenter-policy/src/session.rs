@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use tenter_hooks::{
-    Checkpointer, Hook, HookError, Notice, PreToolUse, PreToolUseReply, Redact, SessionPolicy,
-    UserPromptSubmitted, UserPromptSubmittedReply,
+    Approver, Checkpointer, Hook, HookError, Notice, PreToolUse, PreToolUseReply, Redact,
+    SessionPolicy, UserPromptSubmitted, UserPromptSubmittedReply,
 };
 
+use crate::approvals::SessionApprovals;
 use crate::{Call, Layers, MarkerGuard, Note};
 
 pub(crate) fn open(layers: Layers, as_file_hook: bool) -> Result<SessionPolicy, Note> {
@@ -24,6 +25,8 @@ pub(crate) fn open(layers: Layers, as_file_hook: bool) -> Result<SessionPolicy, 
     if let Some(results) = layers.long_results(&masker) {
         hooks.push(Arc::new(results));
     }
+    let approvals = SessionApprovals::open(&layers, &masker, as_file_hook).map(Arc::new);
+    hooks.extend(approvals.clone().map(|it| it as Arc<dyn Hook>));
 
     let masks = layers.masks();
     Ok(SessionPolicy {
@@ -32,6 +35,8 @@ pub(crate) fn open(layers: Layers, as_file_hook: bool) -> Result<SessionPolicy, 
         unmasked_model_requests: !layers.masks_model_requests(),
         unattended: layers.unattended(),
         asks_a_person: layers.asks_a_person(),
+        cannot_ask: None,
+        approvals: approvals.map(|it| it as Arc<dyn Approver>),
         require_decision: layers.require_decision(),
         audit: layers.audit(),
         fingerprint: Some(layers.fingerprint()),

@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 mod any_folder;
+mod approve;
 mod copilot;
 mod doctor;
 mod every_host;

@@ -73,6 +73,14 @@ pub trait Event: Clone + Default + Serialize + DeserializeOwned + Send + Sync + 
     /// `callbacks` are the replies of the applications that a relay serves.
     fn settle(_all: &mut Self::Reply, _callbacks: &[Self::Reply], _policy: &SessionPolicy) {}
 
+    /// The event and its reply, if they are a tool call and the decision on it.
+    fn tool_call<'r>(
+        &self,
+        _reply: &'r mut Self::Reply,
+    ) -> Option<(&crate::PreToolUse, &'r mut crate::PreToolUseReply)> {
+        None
+    }
+
     /// What this is to checkpoints, given the final reply.
     fn session_step(&self, _reply: &Self::Reply) -> Option<SessionStep> {
         None

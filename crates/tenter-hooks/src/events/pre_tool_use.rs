@@ -154,31 +154,6 @@ impl PreToolUseReply {
         self.tighten(Some(Decision::Deny), Some(reason));
         self.findings.push(Finding::new(setting, "[permissions]", Decision::Deny));
     }
-
-    /// Turns an `ask` into a denial where no person is known to answer it.
-    ///
-    /// A rule's `ask` comes with a finding. The application's own has none, and goes to its handler.
-    pub(crate) fn deny_unanswered_ask(&mut self, policy: &SessionPolicy) {
-        if self.permission_decision != Some(Decision::Ask) {
-            return;
-        }
-        let asks = |finding: &Finding| finding.decision == Decision::Ask && !finding.observed;
-        let why = if policy.unattended {
-            "This needs a person's approval, and the policy says `unattended`."
-        } else if !policy.asks_a_person && self.findings.iter().any(asks) {
-            for finding in self.findings.iter_mut().filter(|finding| asks(finding)) {
-                finding.decision = Decision::Deny;
-            }
-            "This needs a person's approval, and tenter does not know that anyone would be asked. \
-             If the application's permission handler does ask a person, its owner can set \
-             `unattended = false` under [permissions] in tenter.toml."
-        } else {
-            return;
-        };
-        let mut reason = self.permission_decision_reason.take();
-        join(&mut reason, Some(why.to_owned()));
-        self.deny_by_setting("unattended", reason.unwrap_or_default());
-    }
 }
 
 impl Event for PreToolUse {
@@ -211,7 +186,8 @@ impl Event for PreToolUse {
             return None;
         }
         let call = ToolCall::unless_reading(&self.origin, &self.tool_name, &self.tool_args)?;
-        let is_asked = reply.permission_decision == Some(Decision::Ask);
+        let is_asked = reply.permission_decision == Some(Decision::Ask)
+            || reply.findings.iter().any(|finding| finding.rule == crate::APPROVED);
         Some(SessionStep::BeforeCall(ToolCall { is_asked, ..call }))
     }
 
@@ -232,7 +208,13 @@ impl Event for PreToolUse {
                           `require_decision` in the policy denies such a call.";
             all.deny_by_setting("require_decision", reason.to_owned());
         }
-        all.deny_unanswered_ask(policy);
+    }
+
+    fn tool_call<'r>(
+        &self,
+        reply: &'r mut Self::Reply,
+    ) -> Option<(&PreToolUse, &'r mut PreToolUseReply)> {
+        Some((self, reply))
     }
 
     fn findings(reply: &mut Self::Reply) -> Vec<Finding> {

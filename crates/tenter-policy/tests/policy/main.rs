@@ -1,5 +1,6 @@
 //! The policy through the whole chain, with real files and each host's own tool descriptions.
 
+mod approvals;
 mod check;
 mod context;
 mod docs;

@@ -1,5 +1,6 @@
 //! The commands that check, explain and trust a policy.
 
+mod approve;
 mod check;
 mod explain;
 mod trust;
@@ -22,6 +23,8 @@ pub(crate) enum Command {
     Explain(Box<explain::Explain>),
     /// Let this project's tenter.toml count in full, as it is now
     Trust(trust::Trust),
+    /// Let one call run that was refused because nobody could be asked
+    Approve(approve::Approve),
 }
 
 impl Command {
@@ -30,6 +33,7 @@ impl Command {
             Self::Check(command) => command.run(),
             Self::Explain(command) => command.run(),
             Self::Trust(command) => command.run(),
+            Self::Approve(command) => command.run(),
         }
     }
 }
