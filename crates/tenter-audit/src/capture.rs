@@ -167,7 +167,8 @@ impl<'a> RecordMasker<'a> {
                 Action::Read { path } | Action::List { path } | Action::Delete { path } => {
                     (None, Some(path))
                 }
-                Action::Write { path, text } => {
+                Action::Write { path, text, replaced } => {
+                    replaced.clear();
                     *text = String::new();
                     (None, Some(path))
                 }

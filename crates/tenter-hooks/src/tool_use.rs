@@ -78,6 +78,9 @@ pub enum Action {
         /// The text that goes into it: the whole file, or the new part of an edit.
         #[serde(skip)]
         text: String,
+        /// The part that an edit replaces. Lines that `text` repeats from it are not new.
+        #[serde(skip)]
+        replaced: String,
     },
     /// Removes a file, or moves it away.
     Delete {
@@ -118,6 +121,8 @@ pub enum ArgumentKind {
     WritePath,
     /// A file or folder that is removed or moved away.
     DeletePath,
+    /// An address that the tool connects to.
+    Url,
 }
 
 /// The language of a command line.

@@ -9,6 +9,10 @@ pub enum Capability {
     Ask,
     /// An `allow` skips the host's own approval.
     Allow,
+    /// A rule's `rewrite` changes the command that runs. Short of `Full`, not together with an `ask`.
+    Rewrite,
+    /// Text that is added before a call, such as a rule's `context`, reaches the model.
+    CallContext,
     /// A rule can tell which subagent acts.
     Subagents,
     /// A blocked prompt does not reach the model.
@@ -57,15 +61,19 @@ pub(crate) const NO_HOOK_REPLACES_FAILURES: Support =
     Support::Missing("no hook can replace the text of a failed tool other than the shell");
 pub(crate) const SECRETS_BLOCK_PROMPTS: Support =
     Support::Instead("a prompt that holds a secret is blocked");
+pub(crate) const CONTEXT_FOLLOWS_THE_CALL: Support =
+    Support::Instead("a rule's `context` comes with the call's result");
 pub(crate) const SHORTCUTS_ARE_CONTEXT: Support =
     Support::Instead("the text is added beside the prompt, unless the host takes the `/` itself");
 
 impl Capability {
     /// Every capability, in the order of the table in the docs.
-    pub const ALL: [Self; 17] = [
+    pub const ALL: [Self; 19] = [
         Self::Deny,
         Self::Ask,
         Self::Allow,
+        Self::Rewrite,
+        Self::CallContext,
         Self::Subagents,
         Self::BlockPrompts,
         Self::Shortcuts,
@@ -88,6 +96,8 @@ impl Capability {
             Self::Deny => "deny",
             Self::Ask => "ask",
             Self::Allow => "allow",
+            Self::Rewrite => "rewriting a command",
+            Self::CallContext => "context before a call",
             Self::Subagents => "rules on subagents",
             Self::BlockPrompts => "blocking prompts",
             Self::Shortcuts => "shortcuts",

@@ -4,12 +4,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use tenter_hooks::{
-    Decision, Fallbacks, Finding, HookError, PolicySource, PostToolUse, PostToolUseReply,
+    Action, Decision, Fallbacks, Finding, HookError, PolicySource, PostToolUse, PostToolUseReply,
     PreToolUse, PreToolUseReply, Redact, SessionPolicy, UserPromptSubmitted,
     UserPromptSubmittedReply,
 };
 
-use crate::{Adapter, Capability};
+use crate::{Adapter, Capability, Support};
 
 /// A policy fitted to one host. This happens inside the chain, so the log shows what was done.
 pub struct HostFallbacks<P> {
@@ -39,6 +39,27 @@ struct Fitted {
 }
 
 impl Fitted {
+    /// Only the new command has been judged, so the old one must not run in its place.
+    fn deny_lost_rewrite(&self, call: &PreToolUse, reply: &mut PreToolUseReply) {
+        let is_lost = match reply.permission_decision {
+            Some(Decision::Deny) => false,
+            Some(Decision::Ask) => self.adapter.support(Capability::Rewrite) != Support::Full,
+            _ => self.adapter.lacks(Capability::Rewrite),
+        };
+        let Some(args) = reply.modified_args.take_if(|_| is_lost) else { return };
+        let instead = match (self.adapter.host.describe)(&call.tool_name, &args).actions.pop() {
+            Some(Action::Run { command, .. }) => command,
+            _ => args.to_string(),
+        };
+        reply.findings = vec![Finding::new("rewrite", "[[rule]]", Decision::Deny)];
+        reply.permission_decision = Some(Decision::Deny);
+        reply.permission_decision_reason = Some(format!(
+            "The policy rewrites this command, which {} does not let a hook do here. Run this \
+             instead:\n\n{instead}",
+            self.adapter.title
+        ));
+    }
+
     /// Where the first secret in `text` starts, and its marker, which names its kind.
     fn first_secret(&self, text: &str) -> Option<String> {
         let masked =
@@ -84,7 +105,18 @@ impl Fallbacks for Fitted {
         }
     }
 
-    fn pre_tool_use(&self, _: &PreToolUse, _: &mut PreToolUseReply) {}
+    fn pre_tool_use(&self, call: &PreToolUse, reply: &mut PreToolUseReply) {
+        self.deny_lost_rewrite(call, reply);
+        let ends_as_denial = match reply.permission_decision {
+            Some(Decision::Ask) => self.adapter.lacks(Capability::Ask),
+            decision => decision == Some(Decision::Deny),
+        };
+        // Not every host passes on context beside a denial.
+        if let Some(context) = reply.additional_context.take_if(|_| ends_as_denial) {
+            let reason = reply.permission_decision_reason.take().unwrap_or_default();
+            reply.permission_decision_reason = Some(format!("{reason}\n\n{context}"));
+        }
+    }
 
     fn post_tool_use(&self, call: &PostToolUse, reply: &mut PostToolUseReply) {
         // A host may take a new text only inside the rest of its own result, which is masked by now.

@@ -15,7 +15,7 @@ fn answers_to(host: Host, tool: &str, args: Value, name: &str) -> bool {
 }
 
 fn write(path: &str, text: &str) -> Action {
-    Action::Write { path: path.into(), text: text.to_owned() }
+    Action::Write { path: path.into(), text: text.to_owned(), replaced: String::new() }
 }
 
 fn search(path: &str, glob: Option<&str>) -> Action {

@@ -44,7 +44,7 @@ pub use hooks::results::LongResults;
 pub use hooks::shortcuts::Shortcuts;
 pub use layer::{Layer, MAX_POLICY_BYTES, Owner};
 pub use layers::Layers;
-pub use permissions::{Call, ExceptionAdvice, Explanation, GuardRule, RuleMatch, Verdict};
+pub use permissions::{Call, ExceptionAdvice, Explanation, GuardRule, Rewrite, RuleMatch, Verdict};
 pub use places::Places;
 pub use policy::Policy;
 pub use project::project_file;

@@ -30,6 +30,7 @@ pub struct Policy {
     source: Source,
     as_file_hook: bool,
     asks_a_person: bool,
+    context_after_calls: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -95,6 +96,13 @@ impl Policy {
         Self { asks_a_person: true, ..self }
     }
 
+    /// Says whether a rule's `context` goes with a call's result, for a host that adds no text
+    /// before a call.
+    #[doc(hidden)]
+    pub fn context_after_calls(self, context_after_calls: bool) -> Self {
+        Self { context_after_calls, ..self }
+    }
+
     /// Reads the layers for a session that starts in `folder`. It changes nothing on disk.
     #[doc(hidden)]
     pub fn load(&self, folder: &Path) -> Result<Layers, PolicyError> {
@@ -109,7 +117,13 @@ impl Policy {
     }
 
     fn of(source: Source) -> Self {
-        Self { places: Places::discover(), source, as_file_hook: false, asks_a_person: false }
+        Self {
+            places: Places::discover(),
+            source,
+            as_file_hook: false,
+            asks_a_person: false,
+            context_after_calls: false,
+        }
     }
 
     fn given(layer: Layer) -> Result<Self, PolicyError> {
@@ -122,7 +136,8 @@ impl Policy {
 impl PolicySource for Policy {
     fn open(&self, folder: &Path) -> Result<SessionPolicy, HookError> {
         let mut policy =
-            session::open(self.load(folder)?, self.as_file_hook).map_err(PolicyError::from)?;
+            session::open(self.load(folder)?, self.as_file_hook, self.context_after_calls)
+                .map_err(PolicyError::from)?;
         policy.asks_a_person |= self.asks_a_person;
         if matches!(self.source, Source::Discovered) {
             policy.shared_with_file_hooks = self.places.data().map(Path::to_owned);

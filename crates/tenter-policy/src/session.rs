@@ -8,9 +8,15 @@ use tenter_hooks::{
 };
 
 use crate::approvals::SessionApprovals;
+use crate::hooks::rewrites::Rewrites;
+use crate::hooks::rule_context::{RuleContext, Told};
 use crate::{Call, Layers, MarkerGuard, Note};
 
-pub(crate) fn open(layers: Layers, as_file_hook: bool) -> Result<SessionPolicy, Note> {
+pub(crate) fn open(
+    layers: Layers,
+    as_file_hook: bool,
+    context_after_calls: bool,
+) -> Result<SessionPolicy, Note> {
     let layers = Arc::new(layers);
     let (masker, data) = (layers.masker()?, layers.places.data());
     let markers = MarkerGuard::in_data(masker.clone(), data);
@@ -19,6 +25,14 @@ pub(crate) fn open(layers: Layers, as_file_hook: bool) -> Result<SessionPolicy, 
         Arc::new(layers.context()),
         Arc::new(layers.recovery()),
     ];
+    if !layers.rewriting_rules().is_empty() {
+        let told = Told::new(&layers, as_file_hook);
+        hooks.insert(0, Arc::new(Rewrites { layers: Arc::clone(&layers), told }));
+    }
+    if layers.context_rules().next().is_some() {
+        let (told, after_calls) = (Told::new(&layers, as_file_hook), context_after_calls);
+        hooks.push(Arc::new(RuleContext { layers: Arc::clone(&layers), told, after_calls }));
+    }
     for limits in layers.limits() {
         hooks.push(Arc::new(if as_file_hook { limits.on_disk(data) } else { limits }));
     }
@@ -73,10 +87,8 @@ impl Hook for Rules {
     }
 
     fn pre_tool_use(&self, event: &PreToolUse) -> Result<PreToolUseReply, HookError> {
-        let (tool, origin) = (event.tool_use(), &event.origin);
-        // A host may say that a subagent acts without saying of what type.
-        let agent_type = origin.agent_type.as_deref().or(origin.is_subagent().then_some(""));
-        let call = Call { tool: &tool, agent_type, cwd: &origin.cwd };
+        let tool = event.tool_use();
+        let call = Call::of(&tool, &event.tool_args, &event.origin);
         let analysis = self.layers.analyze(&call);
         let marker = self.markers.judge(&tool, &event.tool_args, analysis.as_ref().ok());
         Ok(self.layers.verdict(&call, analysis.as_ref(), marker).reply())

@@ -30,8 +30,7 @@ const TOLD_IS_KEPT: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 impl Layer {
     /// What counts only once this file is trusted, for the user to look over.
     pub fn parts_that_need_trust(&self) -> Vec<String> {
-        let allowing = self.file.rule.iter().filter(|rule| rule.decision == Ruling::Allow);
-        let rules = allowing.map(|rule| format!("the `allow` rule `{}`", rule.name));
+        let rules = self.file.rule.iter().filter_map(|rule| rule.part_that_needs_trust());
         let default = self.file.permissions.default.filter(|default| *default == Ruling::Allow);
         let default = default.map(|_| "`default = \"allow\"`".to_owned());
         let settings = self.settings_that_need_trust(&Locator::new(&self.text));
@@ -117,9 +116,12 @@ impl Layers {
     }
 }
 
-/// Whether `now` has every entry of `before`, unchanged. An `allow` rule may go.
+/// Whether `now` has every entry of `before`, unchanged. A rule that restricts nothing may go.
 fn includes(now: &Value, before: &Value) -> bool {
-    let allows = |item: &Value| item.get("decision").and_then(Value::as_str) == Some("allow");
+    let allows = |item: &Value| match item.get("decision") {
+        Some(decision) => decision.as_str() == Some("allow"),
+        None => item.get("rewrite").or(item.get("context")).is_some(),
+    };
     match (now, before) {
         (Value::Table(now), Value::Table(before)) => {
             before.iter().all(|(key, old)| now.get(key).is_some_and(|new| includes(new, old)))

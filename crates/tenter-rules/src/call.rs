@@ -1,18 +1,20 @@
 //! One tool call, analysed for all rules to share.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::time::Instant;
 
 use tenter_hooks::{Action, ArgumentKind, Shell, ToolUse};
 use tenter_shell::{
-    Access, Analysis, Command, Concern, ConcernKind, Effect, Limit, ShellContext, join_path,
+    Access, Analysis, Command, Concern, ConcernKind, Effect, Limit, ShellContext, Value, join_path,
 };
 
+use crate::git::Branches;
+use crate::network::Connection;
 use crate::parsed_args::ParsedArgs;
 use crate::path_context::UNSET_TMPDIR;
-use crate::resolve::{MAX_ENTRIES, MAX_PATH_LENGTH, MAX_PATHS, Resolver, path_text};
+use crate::resolve::{MAX_ENTRIES, MAX_PATH_LENGTH, MAX_PATHS, Resolver, normalize, path_text};
 use crate::{FileUse, PathContext};
 
 /// What a tool call would run, read and change.
@@ -20,7 +22,9 @@ use crate::{FileUse, PathContext};
 pub struct AnalyzedCall<'a> {
     pub(crate) tool: &'a ToolUse,
     pub(crate) agent: Option<&'a str>,
+    pub(crate) args: &'a serde_json::Value,
     pub(crate) context: &'a PathContext,
+    pub(crate) cwd: String,
     pub(crate) commands: Vec<Command>,
     /// One for each command.
     pub(crate) parsed_args: Vec<ParsedArgs>,
@@ -28,6 +32,14 @@ pub struct AnalyzedCall<'a> {
     /// How many of the files are folders whose contents are reached too.
     pub(crate) trees: usize,
     pub(crate) concerns: Vec<Concern>,
+    /// What the command lines put into each file, by [`FileUse::written`].
+    pub(crate) written: HashMap<String, Vec<Value>>,
+    /// Found when a rule first asks for them, as are the next two.
+    pub(crate) connections: OnceCell<Vec<Connection>>,
+    pub(crate) branches: OnceCell<Branches>,
+    pub(crate) reading_commands: OnceCell<Option<Vec<bool>>>,
+    /// Stands for the branch that is checked out.
+    pub(crate) assumed_branch: Option<String>,
     /// Remembers what the disk has said, for the rules to share.
     resolver: RefCell<Resolver>,
     pub(crate) first_asked_git: OnceCell<Instant>,
@@ -66,24 +78,43 @@ impl<'a> AnalyzedCall<'a> {
         let mut call = Self {
             tool,
             agent,
+            args: &serde_json::Value::Null,
             context,
+            cwd: join_path(&context.project, &path_text(cwd)),
             commands,
             parsed_args,
             files,
             trees: 0,
             concerns,
+            written: HashMap::new(),
+            connections: OnceCell::new(),
+            branches: OnceCell::new(),
+            reading_commands: OnceCell::new(),
+            assumed_branch: None,
             resolver,
             first_asked_git,
         };
-        let cwd = join_path(&context.project, &path_text(cwd));
+        let cwd = call.cwd.clone();
         let mut resolver = Resolver::default();
-        for action in &tool.actions {
+        for (index, action) in tool.actions.iter().enumerate() {
+            let earlier = call.files.len();
             call.add_action(action, &cwd, &mut resolver)?;
+            call.files[earlier..].iter_mut().for_each(|file| file.action = index);
         }
         call.parsed_args = call.commands.iter().map(ParsedArgs::of).collect();
         call.trees = call.files.iter().filter(|file| file.tree().is_some()).count();
         call.resolver = resolver.into();
         Ok(call)
+    }
+
+    /// Adds the tool's arguments as the host sent them, for `args` conditions.
+    pub fn with_args(self, args: &'a serde_json::Value) -> Self {
+        Self { args, ..self }
+    }
+
+    /// Takes `branch` for the one that is checked out, whatever the disk says.
+    pub fn on_branch(self, branch: &str) -> Self {
+        Self { assumed_branch: Some(branch.to_owned()), ..self }
     }
 
     /// The commands that it may run, a wrapper before what it wraps.
@@ -113,27 +144,6 @@ impl<'a> AnalyzedCall<'a> {
         !self.concerns.is_empty()
     }
 
-    /// Whether the call is known to change nothing, here or elsewhere. It is not if any part of it is
-    /// unknown, or if it uses the network. It may still read a secret, which is for the guard to judge.
-    pub fn is_read_only(&self) -> bool {
-        let may_only_read = |action: &Action| {
-            matches!(
-                action,
-                Action::Run { .. }
-                    | Action::Read { .. }
-                    | Action::Search { .. }
-                    | Action::List { .. }
-            )
-        };
-        // The shell opens a connection for these paths.
-        let is_socket = |path: &str| path.starts_with("/dev/tcp/") || path.starts_with("/dev/udp/");
-        !self.tool.actions.is_empty()
-            && self.tool.actions.iter().all(may_only_read)
-            && self.concerns.is_empty()
-            && self.commands.iter().all(Command::is_read_only)
-            && !self.files.iter().any(|file| file.effect.changes() || is_socket(&file.written))
-    }
-
     /// A path with its links resolved.
     pub(crate) fn real(&self, path: &str) -> String {
         self.resolver.borrow_mut().real(path, true)
@@ -157,7 +167,7 @@ impl<'a> AnalyzedCall<'a> {
                 return self.add_analysis(self.follow(command, *shell, &folder)?, resolver);
             }
             Action::Argument { kind, text } => match kind {
-                ArgumentKind::Sql => return Ok(()),
+                ArgumentKind::Sql | ArgumentKind::Url => return Ok(()),
                 ArgumentKind::Command => {
                     let mut analysis = self.follow(text, Shell::Bash, cwd)?;
                     // It may be a command for something other than a shell.
@@ -238,7 +248,11 @@ impl<'a> AnalyzedCall<'a> {
         let offset = self.commands.len();
         for mut command in analysis.commands {
             command.wrapper = command.wrapper.map(|index| index + offset);
+            command.last_switch = command.last_switch.map(|index| index + offset);
             self.commands.push(command);
+        }
+        for written in analysis.written {
+            self.written.entry(normalize(&written.path)).or_default().push(written.text);
         }
         self.concerns.extend(analysis.concerns);
         let mut seen = HashSet::new();

@@ -17,6 +17,13 @@ pub(crate) enum MatchLevel {
     Yes,
 }
 
+impl MatchLevel {
+    /// The weaker of two levels. The second is not worked out if the first is `No`.
+    pub(crate) fn and(self, other: impl FnOnce() -> Self) -> Self {
+        if self == Self::No { self } else { self.min(other()) }
+    }
+}
+
 impl From<bool> for MatchLevel {
     fn from(fits: bool) -> Self {
         if fits { Self::Yes } else { Self::No }

@@ -1,10 +1,18 @@
 //! What a rule asks of a call.
 
+use std::borrow::Cow;
 use std::fmt;
 
+use tenter_shell::{Command, Role};
+
+use crate::args_pattern::{ArgsPattern, Strictness};
 use crate::command_pattern::{self, MatchLevel};
+use crate::content::ContentPattern;
+use crate::network::{Connection, UrlPattern};
 use crate::path_pattern::{self, PathPattern};
 use crate::{AnalyzedCall, FileUse, wildcard};
+
+const UNBALANCED: &str = "has unbalanced braces, or too many of them";
 
 /// The kinds of condition, by their keys in a policy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,6 +27,16 @@ pub enum Field {
     Write,
     /// The type of the subagent that makes the call, ignoring case. `*` is any subagent.
     Agent,
+    /// An address that the call connects to.
+    Url,
+    /// Addresses that `url` leaves out. Alone, it means every other address.
+    ExceptUrl,
+    /// A field of the tool's arguments: see [`Conditions::with_arg`].
+    Args,
+    /// A regular expression for the text that is written.
+    Content,
+    /// The git branch that is acted on.
+    Branch,
 }
 
 /// The conditions of one rule. Each that is given must hold, by any of its patterns, except that
@@ -31,6 +49,12 @@ pub struct Conditions {
     pub(crate) write: Vec<String>,
     agent: Vec<String>,
     existing: Option<bool>,
+    pub(crate) url: Vec<UrlPattern>,
+    pub(crate) except_url: Vec<UrlPattern>,
+    pub(crate) args: Vec<ArgsPattern>,
+    pub(crate) content: Vec<ContentPattern>,
+    pub(crate) branch: Vec<String>,
+    pub(crate) read_only: Option<bool>,
 }
 
 /// A pattern that cannot be used.
@@ -42,7 +66,7 @@ pub struct PatternError {
     /// As it was written.
     pub pattern: String,
     /// What is wrong, and what to write instead.
-    pub fault: &'static str,
+    pub fault: Cow<'static, str>,
 }
 
 /// What a rule's conditions found in a call.
@@ -65,13 +89,37 @@ impl Conditions {
     ) -> Result<Self, PatternError> {
         for written in patterns {
             let written = written.as_ref();
-            self.add(field, written.trim()).map_err(|fault| PatternError {
+            self.add(field, written).map_err(|fault| PatternError {
                 field,
                 pattern: written.to_owned(),
                 fault,
             })?;
         }
         Ok(self)
+    }
+
+    /// Requires a value that one of `patterns` matches under `key`, whose dots reach into nested
+    /// arguments.
+    pub fn with_arg(mut self, key: &str, patterns: Vec<String>) -> Self {
+        self.args.push(ArgsPattern::new(key, patterns));
+        self
+    }
+
+    /// Limits the rule to calls that are known only to read, or to all others.
+    pub fn read_only(self, read_only: Option<bool>) -> Self {
+        Self { read_only, ..self }
+    }
+
+    /// The conditions less `args`, `content` or both, for an example that does not give them.
+    pub fn keeping(mut self, args: bool, content: bool) -> Self {
+        self.args.retain(|_| args);
+        self.content.retain(|_| content);
+        self
+    }
+
+    /// Compiles the regular expressions, which is otherwise left to their first use.
+    pub fn compile(&self) -> Result<(), PatternError> {
+        self.content.iter().try_for_each(ContentPattern::compile)
     }
 
     /// Limits `read` and `write` to the paths that exist before the call, or to those that do not.
@@ -101,16 +149,49 @@ impl Conditions {
     /// The part of the call that meets the conditions, for a rule that denies or asks.
     /// A rule that allows goes through [`Coverage`](crate::Coverage).
     pub fn find(&self, call: &AnalyzedCall<'_>) -> Option<Match> {
-        if !self.apply_to(call) {
+        if !self.select(call) {
             return None;
         }
-        let command = if self.command.is_empty() { None } else { Some(self.find_command(call)?) };
-        let file = if self.has_paths() { Some(self.find_file(call)?) } else { None };
-        let certain = command.iter().chain(&file).all(|found| found.certain);
-        let part = command
-            .or(file)
-            .map_or_else(|| tenter_shell::excerpt(call.tool_name()), |found| found.part);
-        Some(Match { part, certain })
+        let has_files = self.has_paths() || !self.content.is_empty();
+        let action = match (self.has_urls(), self.command.is_empty()) {
+            (true, _) => Some(self.find_connection(call)?),
+            (false, false) => Some(self.find_command(call)?),
+            (false, true) => None,
+        };
+        let file = if has_files { Some(self.find_file(call)?) } else { None };
+        let certain = action.iter().chain(&file).all(|found| found.certain);
+        match action.or(file) {
+            Some(found) => Some(Match { certain, ..found }),
+            None => self.find_on_branch(call),
+        }
+    }
+
+    /// The files that the call changes and that meet `write`, `existing` and `content`. Those
+    /// whose names are known only at run time are left out.
+    pub fn changed_files<'c>(&self, call: &'c AnalyzedCall<'_>) -> Vec<&'c FileUse> {
+        let is_met = |file: &&FileUse| {
+            let level = match self.write.is_empty() {
+                true => self.content_fit(call, file),
+                false => self.write_fit(call, file),
+            };
+            level != MatchLevel::No && file.split_known().1.is_empty()
+        };
+        call.writes().filter(is_met).collect()
+    }
+
+    pub(crate) fn names_tools(&self) -> bool {
+        !self.tool.is_empty()
+    }
+
+    pub(crate) fn has_urls(&self) -> bool {
+        !(self.url.is_empty() && self.except_url.is_empty())
+    }
+
+    /// Whether the conditions on the call as a whole hold, for a rule that does not allow.
+    fn select(&self, call: &AnalyzedCall<'_>) -> bool {
+        self.apply_to(call)
+            && self.args.iter().all(|pattern| pattern.matches(call.args, Strictness::Loose))
+            && self.read_only.is_none_or(|wanted| wanted == call.only_reads())
     }
 
     pub(crate) fn has_paths(&self) -> bool {
@@ -126,14 +207,31 @@ impl Conditions {
             && (self.agent.is_empty() || call.agent.is_some_and(|agent| named(&self.agent, agent)))
     }
 
-    fn add(&mut self, field: Field, pattern: &str) -> Result<(), &'static str> {
+    fn add(&mut self, field: Field, written: &str) -> Result<(), Cow<'static, str>> {
+        let pattern = if field == Field::Content { written } else { written.trim() };
         if pattern.is_empty() {
-            return Err("is empty");
+            return Err("is empty".into());
         }
         let (list, fault, pattern) = match field {
             Field::Command => {
                 self.command.push(pattern.to_owned());
-                return command_pattern::fault(pattern).map_or(Ok(()), Err);
+                return command_pattern::fault(pattern).map_or(Ok(()), |it| Err(it.into()));
+            }
+            Field::Content => {
+                self.content.push(ContentPattern::new(pattern)?);
+                return Ok(());
+            }
+            Field::Url | Field::ExceptUrl => {
+                let list = if field == Field::Url { &mut self.url } else { &mut self.except_url };
+                for pattern in wildcard::expand_braces(pattern).ok_or(UNBALANCED)? {
+                    list.push(UrlPattern::new(&pattern)?);
+                }
+                return Ok(());
+            }
+            Field::Args => return Err("has no key".into()),
+            Field::Branch => {
+                let name = pattern.strip_prefix("refs/heads/").unwrap_or(pattern);
+                (&mut self.branch, branch_fault(name), name.to_owned())
             }
             Field::Tool => (&mut self.tool, name_fault(pattern), pattern.to_owned()),
             Field::Agent => (&mut self.agent, None, pattern.to_owned()),
@@ -144,45 +242,116 @@ impl Conditions {
             }
         };
         if pattern.contains(['{', '}']) {
-            list.extend(
-                wildcard::expand_braces(&pattern)
-                    .ok_or("has unbalanced braces, or too many of them")?,
-            );
+            list.extend(wildcard::expand_braces(&pattern).ok_or(UNBALANCED)?);
         } else {
             list.push(pattern);
         }
-        fault.map_or(Ok(()), Err)
+        fault.map_or(Ok(()), |fault| Err(fault.into()))
+    }
+
+    /// How well the command at `index` meets `command`, which any does if there is none.
+    fn command_fit(&self, call: &AnalyzedCall<'_>, index: usize) -> MatchLevel {
+        let (command, args) = (&call.commands[index], &call.parsed_args[index]);
+        let levels = self.command.iter().map(|pattern| args.fit(command, pattern));
+        levels.max().unwrap_or(MatchLevel::Yes)
+    }
+
+    /// Whether `branch` and `url` hold for certain on the command at `index`.
+    pub(crate) fn holds_for_command(&self, call: &AnalyzedCall<'_>, index: usize) -> bool {
+        let is_met =
+            |it: &Connection| it.command == Some(index) && self.url_fit(it) == MatchLevel::Yes;
+        self.branch_fit(call, Some(index)) == MatchLevel::Yes
+            && (!self.has_urls() || call.connections().iter().any(is_met))
     }
 
     fn find_command(&self, call: &AnalyzedCall<'_>) -> Option<Match> {
-        let fits = call.commands.iter().zip(&call.parsed_args).map(|(command, args)| {
-            let level = self.command.iter().map(|pattern| args.fit(command, pattern)).max();
-            (level.filter(|&level| counts(level, command.via.is_some())), command)
+        let fits = call.commands.iter().enumerate().map(|(index, command)| {
+            let level = self.command_fit(call, index).and(|| self.branch_fit(call, Some(index)));
+            (counted(level, command.via.is_some()), command)
         });
         best(fits).map(|(command, certain)| Match { part: command.source.clone(), certain })
     }
 
+    /// With `command` too, it is that command which must connect.
+    fn find_connection(&self, call: &AnalyzedCall<'_>) -> Option<Match> {
+        let fit = |connection: &Connection| {
+            let by_command = match connection.command {
+                Some(index) => self.command_fit(call, index),
+                None => self.command.is_empty().into(),
+            };
+            let level = by_command
+                .and(|| self.url_fit(connection))
+                .and(|| self.branch_fit(call, connection.command));
+            counted(level, connection.command.is_some_and(|by| call.commands[by].via.is_some()))
+        };
+        let fits = call.connections().iter().map(|connection| (fit(connection), connection));
+        best(fits).map(|(connection, certain)| Match { part: connection.part(call), certain })
+    }
+
     fn find_file(&self, call: &AnalyzedCall<'_>) -> Option<Match> {
-        let fit = |patterns: &[String], file: &FileUse| {
-            let patterns = patterns.iter().filter_map(|pattern| PathPattern::new(pattern, call));
-            patterns
-                .map(|one| one.fit(file).max(one.matches_through_links(&file.real).into()))
-                .max()
-                .filter(|level| *level != MatchLevel::No)
-                .map(|level| level.min(self.existence_fit(file)))
-                .filter(|&level| counts(level, file.indirect))
+        // Beside a command or an address, `branch` is about that.
+        let is_on_files = self.command.is_empty() && !self.has_urls();
+        let finish = |level: MatchLevel, file: &FileUse| {
+            let level =
+                if is_on_files { level.and(|| self.file_branch_fit(call, file)) } else { level };
+            counted(level, file.indirect)
         };
         // A file that is moved can be read under its new name.
         let moved = call.writes().filter(|file| file.effect == crate::Effect::Move);
-        let reads = call.reads().chain(moved).map(|file| (fit(&self.read, file), file));
-        let writes = call.writes().map(|file| (fit(&self.write, file), file));
+        let reads = call.reads().chain(moved).filter(|_| self.content.is_empty());
+        let reads = reads.map(|file| (finish(self.path_fit(&self.read, call, file), file), file));
+        let writes = call.writes().map(|file| (finish(self.write_fit(call, file), file), file));
         best(reads.chain(writes)).map(|(file, certain)| Match { part: file.part(), certain })
+    }
+
+    fn write_fit(&self, call: &AnalyzedCall<'_>, file: &FileUse) -> MatchLevel {
+        let by_path = match self.has_paths() {
+            true => self.path_fit(&self.write, call, file),
+            false => MatchLevel::Yes,
+        };
+        by_path.and(|| self.content_fit(call, file))
+    }
+
+    fn path_fit(&self, patterns: &[String], call: &AnalyzedCall<'_>, file: &FileUse) -> MatchLevel {
+        let patterns = patterns.iter().filter_map(|pattern| PathPattern::new(pattern, call));
+        let levels =
+            patterns.map(|one| one.fit(file).max(one.matches_through_links(&file.real).into()));
+        levels.max().unwrap_or(MatchLevel::No).and(|| self.existence_fit(file))
+    }
+
+    /// For a rule that names no command, address or file.
+    fn find_on_branch(&self, call: &AnalyzedCall<'_>) -> Option<Match> {
+        let by_tool = |certain| Match { part: tenter_shell::excerpt(call.tool_name()), certain };
+        if self.branch.is_empty() {
+            return Some(by_tool(true));
+        }
+        if call.commands.is_empty() && call.files.is_empty() {
+            let level = self.branch_fit(call, None);
+            return (level != MatchLevel::No).then(|| by_tool(level == MatchLevel::Yes));
+        }
+        let commands = call.commands.iter().enumerate().filter(|(_, it)| !only_leads_on(it));
+        let commands = commands.map(|(index, command)| {
+            (
+                counted(self.branch_fit(call, Some(index)), command.via.is_some()),
+                command.source.clone(),
+            )
+        });
+        let files =
+            call.files.iter().filter(|file| file.source.is_empty() || file.effect.changes());
+        let files = files
+            .map(|file| (counted(self.file_branch_fit(call, file), file.indirect), file.part()));
+        best(commands.chain(files)).map(|(part, certain)| Match { part, certain })
     }
 }
 
+/// Whether a command acts on no branch of its own, but decides where or how another runs.
+fn only_leads_on(command: &Command) -> bool {
+    command.role == Role::PassThrough || matches!(command.program.as_str(), "cd" | "pushd" | "popd")
+}
+
 /// In a script, only a certain match counts, since ordinary scripts are full of unknown values.
-fn counts(level: MatchLevel, is_in_script: bool) -> bool {
-    level == MatchLevel::Yes || !is_in_script
+fn counted(level: MatchLevel, is_in_script: bool) -> Option<MatchLevel> {
+    (level == MatchLevel::Yes || !is_in_script).then_some(level)
 }
 
 /// The first item that fits for certain, else the first that possibly does.
@@ -196,6 +365,12 @@ fn best<T>(fits: impl Iterator<Item = (Option<MatchLevel>, T)>) -> Option<(T, bo
         }
     }
     possible
+}
+
+fn branch_fault(pattern: &str) -> Option<&'static str> {
+    (pattern.contains([' ', '|', '^', '~', ':', '\\']) || pattern.starts_with('!')).then_some(
+        "is no branch's name; write several as a list, with `*` for any text, as in \"release/*\"",
+    )
 }
 
 fn name_fault(pattern: &str) -> Option<&'static str> {
@@ -218,6 +393,11 @@ impl fmt::Display for Field {
             Self::Read => "read",
             Self::Write => "write",
             Self::Agent => "agent",
+            Self::Url => "url",
+            Self::ExceptUrl => "except_url",
+            Self::Args => "args",
+            Self::Content => "content",
+            Self::Branch => "branch",
         })
     }
 }

@@ -1,9 +1,13 @@
 //! How much of a call the rules that allow have covered between them.
 
+use std::collections::HashSet;
+
 use tenter_hooks::Action;
 use tenter_shell::{Arguments, Command, Effect, Role, Value, excerpt, listed, program_name};
 
+use crate::args_pattern::{ArgsPattern, Strictness};
 use crate::command_pattern::{MatchLevel, covers, words};
+use crate::network::only_transfers;
 use crate::path_pattern::PathPattern;
 use crate::{AnalyzedCall, Conditions, FileUse};
 
@@ -15,6 +19,10 @@ use crate::{AnalyzedCall, Conditions, FileUse};
 pub struct Coverage<'a> {
     call: &'a AnalyzedCall<'a>,
     parts: Vec<(Part, bool)>,
+    /// The indices of the call's connections that a rule with `url` allows.
+    connections: HashSet<usize>,
+    /// The indices of the files that a download or upload uses, and that a rule on paths allows.
+    transferred: HashSet<usize>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -49,27 +57,95 @@ impl<'a> Coverage<'a> {
         {
             parts.push(Part::Tool);
         }
-        Self { call, parts: parts.into_iter().map(|part| (part, false)).collect() }
+        let parts = parts.into_iter().map(|part| (part, false)).collect();
+        Self { call, parts, connections: HashSet::new(), transferred: HashSet::new() }
     }
 
     /// Covers what one rule allows. Returns whether that is any part of the call, covered before
     /// or not.
     pub fn add(&mut self, rule: &Conditions) -> bool {
-        if !rule.apply_to(self.call) {
+        let call = self.call;
+        // A wildcard for the text of a line would also match whatever follows a `;`.
+        let fits = |pattern: &ArgsPattern| {
+            pattern.matches(call.args, Strictness::Strict)
+                && (self.parts.len() == 1 || !pattern.has_wildcard_for_line(call))
+        };
+        if !rule.apply_to(call) || !rule.args.iter().all(fits) {
             return false;
         }
-        let mut any = false;
+        let mut any = self.add_transfers(rule);
         for (part, covered) in &mut self.parts {
-            let allowed = allows(rule, self.call, *part);
+            let allowed =
+                !rule.has_urls() && allows(rule, call, *part) && narrowing_holds(rule, call, *part);
             *covered |= allowed;
             any |= allowed;
         }
         any
     }
 
+    /// Notes the addresses that the rule allows, and the files of `curl` and `wget`.
+    fn add_transfers(&mut self, rule: &Conditions) -> bool {
+        let (call, mut any) = (self.call, false);
+        let connections = if rule.has_urls() { call.connections() } else { &[] };
+        let mut reached = HashSet::new();
+        for (index, connection) in connections.iter().enumerate() {
+            let part = connection.command.map_or(Part::Tool, Part::Command);
+            let is_named = match connection.command {
+                _ if !rule.command.is_empty() => allows(rule, call, part),
+                Some(by) => only_transfers(&call.commands[by]),
+                // A tool whose effects are unknown may do anything besides, so it must be named.
+                None => !rule.has_paths() && (call.tool.has_known_effects() || rule.names_tools()),
+            };
+            if is_named && rule.covers_connection(connection) && narrowing_holds(rule, call, part) {
+                self.connections.insert(index);
+                reached.extend(connection.command);
+                any = true;
+            }
+        }
+        if reached.is_empty() && !rule.has_paths() {
+            return any;
+        }
+        for (index, file) in call.files.iter().enumerate() {
+            let is_allowed = |by: usize| match (rule.has_urls(), rule.command.is_empty()) {
+                // The rule names the command, and so allows its files as one without `url` does.
+                (true, false) => reached.contains(&by),
+                (true, true) => reached.contains(&by) && allows_file(rule, call, file),
+                (false, true) => {
+                    listed("curl wget", &call.commands[by].program)
+                        && allows_file(rule, call, file)
+                        && narrowing_holds(rule, call, Part::File(index))
+                }
+                (false, false) => false,
+            };
+            if file.command.is_some_and(is_allowed) {
+                self.transferred.insert(index);
+            }
+        }
+        any
+    }
+
+    /// Whether the part connects somewhere, and all its addresses and files are allowed.
+    fn is_allowed_transfer(&self, part: Part) -> bool {
+        let by = match part {
+            _ if self.connections.is_empty() => return false,
+            Part::Command(index) => Some(index),
+            Part::Tool => None,
+            Part::File(_) | Part::Concern(_) => return false,
+        };
+        let connections = self.call.connections().iter().enumerate();
+        let mut own = connections.filter(|(_, connection)| connection.command == by).peekable();
+        let mut files = self.call.files.iter().enumerate();
+        own.peek().is_some()
+            && own.all(|(index, _)| self.connections.contains(&index))
+            && files.all(|(index, file)| {
+                by.is_none() || file.command != by || self.transferred.contains(&index)
+            })
+    }
+
     /// The first part that no rule has covered, or `None` if the call is allowed.
     pub fn uncovered(&self) -> Option<String> {
-        self.parts.iter().find(|(_, covered)| !covered).map(|&(part, _)| match part {
+        let mut open = self.parts.iter().filter(|(_, covered)| !covered).map(|&(part, _)| part);
+        open.find(|&part| !self.is_allowed_transfer(part)).map(|part| match part {
             Part::Command(index) => self.call.commands[index].source.clone(),
             Part::File(index) => self.call.files[index].part(),
             Part::Concern(index) => self.call.concerns[index].source.clone(),
@@ -103,6 +179,35 @@ fn needs_cover(call: &AnalyzedCall<'_>, index: usize) -> bool {
         && (command.altered || !adds_nothing || !covers(&command.program, command, call))
 }
 
+/// Whether `read_only`, `content` and `branch` hold for certain on this part.
+fn narrowing_holds(rule: &Conditions, call: &AnalyzedCall<'_>, part: Part) -> bool {
+    let (command, file) = match part {
+        Part::Command(index) => (Some(index), None),
+        Part::File(index) => (None, Some(&call.files[index])),
+        Part::Concern(_) | Part::Tool => (None, None),
+    };
+    let only_reads = || match (command, file) {
+        (Some(index), _) => call.command_only_reads(index),
+        (_, Some(file)) => call.file_is_only_read(file),
+        _ => false,
+    };
+    let has_content = || match (command, file) {
+        // What a command prints goes to a file that is a part of its own.
+        (Some(index), _) => {
+            let mut own = call.writes().filter(|file| file.command == Some(index));
+            !rule.command.is_empty() && own.all(|file| rule.covers_content(call, file))
+        }
+        (_, Some(file)) => rule.covers_content(call, file),
+        _ => false,
+    };
+    rule.read_only.is_none_or(|wanted| if wanted { only_reads() } else { !call.only_reads() })
+        && (rule.content.is_empty() || has_content())
+        && file.map_or_else(
+            || rule.covers_branches(call, command),
+            |file| rule.file_branch_fit(call, file) == MatchLevel::Yes,
+        )
+}
+
 fn allows(rule: &Conditions, call: &AnalyzedCall<'_>, part: Part) -> bool {
     match part {
         _ if rule.command.is_empty() && !rule.has_paths() => true,
@@ -120,16 +225,21 @@ fn allows(rule: &Conditions, call: &AnalyzedCall<'_>, part: Part) -> bool {
             let has_known_effect = !command.may_write()
                 || (command.words.iter().all(Value::is_known)
                     && call.writes().any(|file| file.command == Some(index)));
-            rule.command.iter().any(|pattern| {
+            let is_named = rule.command.iter().any(|pattern| {
                 allows_command(pattern, call, command)
                     && (has_known_effect || allows_writing(pattern, command))
-            }) && (!rule.has_paths()
-                || call
-                    .files
-                    .iter()
-                    .filter(is_its)
-                    .filter(is_limited)
-                    .all(|file| allows_file(rule, call, file)))
+            });
+            // With `read_only`, `read` says where any such command may look.
+            let is_reader =
+                rule.command.is_empty() && rule.read_only == Some(true) && !rule.read.is_empty();
+            (is_named || is_reader)
+                && (!rule.has_paths()
+                    || call
+                        .files
+                        .iter()
+                        .filter(is_its)
+                        .filter(is_limited)
+                        .all(|file| allows_file(rule, call, file)))
         }
         Part::File(index) => {
             let file = &call.files[index];

@@ -28,7 +28,7 @@ impl Exception {
             words.filter(|words| words[0] != ANY_ARGUMENTS).ok_or_else(|| PatternError {
                 field: Field::Command,
                 pattern: pattern.clone(),
-                fault: "names no program, or has a quote that is not closed",
+                fault: "names no program, or has a quote that is not closed".into(),
             })
         };
         Ok(Self {

@@ -26,6 +26,8 @@ pub struct FileUse {
     /// The names that a search is limited to.
     pub(crate) filter: Option<String>,
     pub(crate) command: Option<usize>,
+    /// The index of the tool's action that it comes from.
+    pub(crate) action: usize,
     /// The simple command that it comes from. Empty for a file tool.
     pub(crate) source: String,
     pub(crate) remote: bool,
@@ -51,6 +53,7 @@ impl FileUse {
             glob,
             filter,
             command,
+            action: 0,
             source,
             remote,
             indirect,

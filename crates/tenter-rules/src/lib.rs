@@ -28,17 +28,23 @@
 //! ```
 
 mod affected;
+mod args_pattern;
 mod call;
 mod command_pattern;
 mod conditions;
+mod content;
 mod coverage;
 mod exception;
 mod file_use;
+mod git;
 pub mod guard;
+mod network;
 mod parsed_args;
 mod path_context;
 mod path_pattern;
+mod read_only;
 mod resolve;
+mod rewrite;
 mod wildcard;
 
 pub use call::{AnalyzedCall, Refusal};
@@ -48,4 +54,5 @@ pub use exception::Exception;
 pub use file_use::FileUse;
 pub use path_context::PathContext;
 pub use resolve::{MAX_ENTRIES, MAX_PATH_BYTES, MAX_PATHS};
+pub use rewrite::{Replacement, Rewriter};
 pub use tenter_shell::{Command, Effect};

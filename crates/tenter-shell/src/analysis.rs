@@ -14,6 +14,17 @@ pub struct Analysis {
     pub accesses: Vec<Access>,
     /// What could not be followed, or is alarming in its form alone.
     pub concerns: Vec<Concern>,
+    /// What redirections, `tee` and copies put into files.
+    pub written: Vec<WrittenText>,
+}
+
+/// Text that goes into a file.
+#[derive(Clone, Debug)]
+pub struct WrittenText {
+    /// As in [`Access::path`].
+    pub path: String,
+    /// The whole file, or what is appended.
+    pub text: Value,
 }
 
 /// One program or builtin with its arguments.
@@ -45,6 +56,8 @@ pub struct Command {
     pub via: Option<Arc<str>>,
     /// The index of the command just before it in a chain of `&&`, which must have succeeded.
     pub predecessor: Option<usize>,
+    /// The index of the last `git switch` or `git checkout` that must have succeeded if this runs.
+    pub last_switch: Option<usize>,
     /// What it sends to a database.
     pub queries: Vec<Query>,
 }

@@ -25,11 +25,12 @@ mod value;
 mod walk;
 
 pub use analysis::{
-    Access, Analysis, Command, Concern, ConcernKind, Effect, Query, QueryLanguage, Role, excerpt,
+    Access, Analysis, Command, Concern, ConcernKind, Effect, Query, QueryLanguage, Role,
+    WrittenText, excerpt,
 };
 pub use limits::Limit;
 pub use options::{Argument, Arguments, OptionParser, OptionTable};
-pub use programs::git_options;
+pub use programs::{git_config_entries, git_options};
 pub use value::{UNKNOWN, Value, is_absolute, join_path, listed, program_name};
 
 /// Where a command line starts. Paths are absolute, with `/` between their parts.
@@ -45,7 +46,7 @@ pub struct ShellContext<'a> {
 
 /// Analyses a line of Bash.
 pub fn bash(line: &str, context: &ShellContext<'_>) -> Result<Analysis, Limit> {
-    walk::Walker::analyze(line, context, |walker, line| walker.run_code(line, None))
+    walk::Walker::analyze(line, context, walk::Walker::run_line)
 }
 
 /// Analyses a line of PowerShell. What is not understood becomes a [`Concern`].

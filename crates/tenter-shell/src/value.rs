@@ -1,6 +1,7 @@
 //! Text that may be known only in part.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 /// Stands for text that is known only at run time. No real argument can hold this character.
@@ -23,6 +24,21 @@ pub struct Value {
     pub(crate) files: Option<Arc<[String]>>,
     /// A program has changed what those files hold.
     pub(crate) is_transformed: bool,
+    pub(crate) span: Span,
+}
+
+/// The bytes of the command line that a word was read from. Empty for any other text.
+#[derive(Clone, Copy, Debug, Default, Eq)]
+pub(crate) struct Span {
+    pub(crate) start: u32,
+    pub(crate) end: u32,
+}
+
+/// Values are equal wherever they stand.
+impl PartialEq for Span {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 impl Value {
@@ -41,9 +57,14 @@ impl Value {
         !self.text.contains(UNKNOWN)
     }
 
+    /// Where it stands in the command line, with its quotes, if it is one literal word there.
+    pub fn span(&self) -> Option<Range<usize>> {
+        Some(self.span.start as usize..self.span.end as usize).filter(|span| !span.is_empty())
+    }
+
     /// Another text that was made from this one.
     pub(crate) fn derive(&self, text: &str) -> Self {
-        Self { text: text.into(), files: self.files.clone(), ..*self }
+        Self { text: text.into(), files: self.files.clone(), span: Span::default(), ..*self }
     }
 
     pub(crate) fn inherit(&mut self, other: &Self) {
@@ -86,6 +107,7 @@ impl From<&str> for Value {
             environment: false,
             files: None,
             is_transformed: false,
+            span: Span::default(),
         }
     }
 }

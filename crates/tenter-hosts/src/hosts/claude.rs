@@ -87,7 +87,7 @@ const TOOLS: Toolbox = Toolbox {
         Tool("TaskStop", Job::ShellStop, no_effects),
         Tool("Read", Job::Read, |args| args.read("file_path")),
         Tool("Write", Job::Create, |args| args.write("file_path", "content")),
-        Tool("Edit", Job::Edit, |args| args.write("file_path", "new_string")),
+        Tool("Edit", Job::Edit, |args| args.edit("file_path", "old_string", "new_string")),
         Tool("MultiEdit", Job::Edit, multi_edit),
         Tool("NotebookEdit", Job::Edit, |args| args.write("notebook_path", "new_source")),
         Tool("Grep", Job::Search, |args| args.search(&["path"], "glob")),
@@ -123,9 +123,10 @@ fn monitor(args: Args) -> Actions {
 }
 
 fn multi_edit(args: Args) -> Actions {
-    let edits = args.0["edits"].as_array().into_iter().flatten();
-    let texts: Vec<_> = edits.filter_map(|edit| edit["new_string"].as_str()).collect();
-    Ok(vec![Action::Write { path: args.text("file_path")?.into(), text: texts.join("\n") }])
+    let edits = || args.0["edits"].as_array().into_iter().flatten();
+    let [text, replaced] = ["new_string", "old_string"]
+        .map(|key| edits().filter_map(|edit| edit[key].as_str()).collect::<Vec<_>>().join("\n"));
+    Ok(vec![Action::Write { path: args.text("file_path")?.into(), text, replaced }])
 }
 
 fn support(capability: Capability) -> Support {

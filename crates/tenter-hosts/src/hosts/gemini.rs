@@ -8,7 +8,7 @@ use tenter_hooks::{Action, Decision, Host, PostToolUse};
 use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, PROMPT, Payload, Quirks, Reply, Role};
 use crate::adapter::{SESSION_END, SESSION_START, STOP};
 use crate::capability::ONLY_IN_THE_RELAY;
-use crate::capability::{SECRETS_BLOCK_PROMPTS, SHORTCUTS_ARE_CONTEXT};
+use crate::capability::{CONTEXT_FOLLOWS_THE_CALL, SECRETS_BLOCK_PROMPTS, SHORTCUTS_ARE_CONTEXT};
 use crate::setup::{
     Cli, HookCommand, Launch, OffSwitch, Setup, is_second, read_settings, write_file,
 };
@@ -78,7 +78,7 @@ const TOOLS: Toolbox = Toolbox {
         Tool("read_file", Job::Read, |args| args.read("file_path")),
         Tool("read_many_files", Job::Read, |args| args.read_matching(&["include", "paths"])),
         Tool("write_file", Job::Create, |args| args.write("file_path", "content")),
-        Tool("replace", Job::Edit, |args| args.write("file_path", "new_string")),
+        Tool("replace", Job::Edit, |args| args.edit("file_path", "old_string", "new_string")),
         Tool("grep_search", Job::Search, |args| args.search(&["dir_path"], "include_pattern")),
         Tool("glob", Job::List, |args| args.list(&["dir_path"], "pattern")),
         Tool("list_directory", Job::List, |args| args.list(&["dir_path"], "pattern")),
@@ -116,6 +116,7 @@ fn support(capability: Capability) -> Support {
             "the call is denied, since a hook cannot tell a run with `-p`, which would hang",
         ),
         Capability::Allow => Support::Missing("Gemini CLI's own approval applies"),
+        Capability::CallContext => CONTEXT_FOLLOWS_THE_CALL,
         Capability::Subagents => Support::Missing("a hook is not told which agent acts"),
         Capability::Shortcuts => SHORTCUTS_ARE_CONTEXT,
         Capability::MaskPrompts => SECRETS_BLOCK_PROMPTS,

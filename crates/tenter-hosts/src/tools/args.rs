@@ -65,7 +65,13 @@ impl<'a> Args<'a> {
 
     pub(crate) fn write(self, path: &str, text: &str) -> Actions {
         let text = self.optional(text)?.unwrap_or_default().to_owned();
-        Ok(vec![Action::Write { path: self.text(path)?.into(), text }])
+        Ok(vec![Action::Write { path: self.text(path)?.into(), text, replaced: String::new() }])
+    }
+
+    pub(crate) fn edit(self, path: &str, old: &str, new: &str) -> Actions {
+        let text = self.optional(new)?.unwrap_or_default().to_owned();
+        let replaced = self.0[old].as_str().unwrap_or_default().to_owned();
+        Ok(vec![Action::Write { path: self.text(path)?.into(), text, replaced }])
     }
 
     pub(crate) fn search(self, paths: &[&str], glob: &str) -> Actions {

@@ -27,15 +27,17 @@ impl Patch<'_> {
                     actions.push(Action::Delete { path: path.into() });
                 }
                 // A move carries the file's content to a place where other rules apply.
-                (Some((Header::MoveTo, target)), Some(Action::Write { path, text })) => {
-                    let (source, text) = (path.clone(), mem::take(text));
+                (Some((Header::MoveTo, target)), Some(Action::Write { path, text, replaced })) => {
+                    let (source, text, replaced) =
+                        (path.clone(), mem::take(text), mem::take(replaced));
                     actions.pop();
                     actions.push(Action::Read { path: source.clone() });
                     actions.push(Action::Delete { path: source });
-                    actions.push(Action::Write { path: target.into(), text });
+                    actions.push(Action::Write { path: target.into(), text, replaced });
                 }
                 (Some((_, path)), _) => {
-                    actions.push(Action::Write { path: path.into(), text: String::new() });
+                    let (text, replaced) = Default::default();
+                    actions.push(Action::Write { path: path.into(), text, replaced });
                 }
                 (None, Some(Action::Write { text, .. })) => {
                     text.extend(line.strip_prefix('+').into_iter().flat_map(|new| [new, "\n"]));

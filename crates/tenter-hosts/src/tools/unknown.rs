@@ -1,4 +1,4 @@
-//! The SQL, commands and paths among the arguments of a tool that no host's table has.
+//! The SQL, commands, paths and addresses among the arguments of a tool that no host's table has.
 
 use serde_json::Value;
 use tenter_hooks::{Action, ArgumentKind};
@@ -8,6 +8,7 @@ const SQL_KEYS: &str = "sql sqlquery sqlstatement sqlstatements sqltext statemen
 const COMMAND_KEYS: &str = "command commands cmd commandline cmdline shellcommand bashcommand";
 const PATH_KEYS: &str = "path paths file files filepath filepaths filename relativepath absolutepath pathinproject directory \
     dir dirpath directorypath folder folderpath";
+const URL_KEYS: &str = "url urls uri uris href endpoint baseurl";
 const FOLDER_KEYS: &str = "cwd workdir workingdir workingdirectory directory dir";
 const SOURCE_KEYS: &str = "source src from sourcepath oldpath";
 const DESTINATION_KEYS: &str = "destination dest to target destinationpath targetpath newpath";
@@ -61,6 +62,11 @@ fn collect(name: &[String], value: &Value, actions: &mut Vec<Action>) {
                             });
                         }
                     }
+                    Some(kind @ ArgumentKind::Url) => actions.extend(
+                        texts(field)
+                            .filter(|text| could_be_address(text))
+                            .map(|text| Action::Argument { kind, text: text.to_owned() }),
+                    ),
                     Some(kind) => actions.extend(
                         texts(field)
                             .filter(|text| kind == ArgumentKind::Sql || could_be_path(text))
@@ -84,6 +90,7 @@ fn kind_of(name: &[String], key: &str, is_remote: bool) -> Option<ArgumentKind> 
         _ if has(COMMAND_KEYS, key) || (has("script input code", key) && says(SHELLS)) => {
             ArgumentKind::Command
         }
+        _ if has(URL_KEYS, key) => ArgumentKind::Url,
         _ if is_remote => return None,
         _ if has(DESTINATION_KEYS, key) && (says(MOVES) || says("copy cp")) => {
             ArgumentKind::WritePath
@@ -144,6 +151,16 @@ fn quoted(word: &str) -> String {
 
 fn could_be_path(text: &str) -> bool {
     text.len() <= MAX_PATH_BYTES && !text.contains('\n') && !text.contains("://")
+}
+
+/// A route such as `/v1/users` and a resource such as `note://7` name no host.
+fn could_be_address(text: &str) -> bool {
+    match text.trim().split_once(":/") {
+        Some((scheme, _)) => has("http https ws wss ftp ssh git", &scheme.to_ascii_lowercase()),
+        None => {
+            text.split('/').next().is_some_and(|host| host.trim_matches('.').contains(['.', ':']))
+        }
+    }
 }
 
 /// The text of a value, or the texts in a list.

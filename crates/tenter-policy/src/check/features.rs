@@ -14,6 +14,10 @@ pub enum Feature {
     Ask,
     /// A rule for subagents.
     AgentRule,
+    /// A rule that rewrites a command.
+    Rewrite,
+    /// A rule with a `context`.
+    RuleContext,
     /// `require_decision`
     RequireDecision,
     /// Context at the start of a session.
@@ -48,6 +52,16 @@ impl Checker<'_> {
         if trusted {
             self.list_decision(Feature::Allow, Ruling::Allow);
             self.list_settings();
+            if let Some(index) = file.rule.iter().position(|rule| rule.rewrite.is_some()) {
+                self.list(Feature::Rewrite, &["rule", &index.to_string(), "rewrite"], "`rewrite`");
+            }
+            if let Some(index) = file.rule.iter().position(|rule| rule.context.is_some()) {
+                self.list(
+                    Feature::RuleContext,
+                    &["rule", &index.to_string(), "context"],
+                    "`context`",
+                );
+            }
         }
         if let Some(index) = file.rule.iter().position(|rule| rule.agent.is_some()) {
             self.list(Feature::AgentRule, &["rule", &index.to_string(), "agent"], "`agent`");
@@ -63,7 +77,7 @@ impl Checker<'_> {
         let layer = self.layer;
         let mut rules = layer.file.rule.iter();
         if let Some(index) =
-            rules.position(|rule| rule.decision == ruling && !layer.observes(rule.mode))
+            rules.position(|rule| rule.decision == Some(ruling) && !layer.observes(rule.mode))
         {
             self.list(feature, &["rule", &index.to_string(), "decision"], &subject);
         } else if layer.default_decision() == Some(decision) && !layer.observes(None) {

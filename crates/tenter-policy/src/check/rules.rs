@@ -31,7 +31,7 @@ impl Checker<'_> {
                 );
                 self.warn(&["rule", &index, "name"], message);
             }
-            if let Some((field, _)) = rule.fields().find(|(_, patterns)| patterns.is_empty()) {
+            if let Some(field) = rule.conditions().empty_list() {
                 self.warn_of_no_effect(
                     rule,
                     &["rule", &index, &field.to_string()],
@@ -40,8 +40,12 @@ impl Checker<'_> {
                 continue;
             }
             self.check_tools(rule, &index, &tools);
-            // Whether a made-up path exists says nothing about the rule.
-            if compare && rule.existing.is_none() {
+            // A made-up call says nothing about these.
+            let is_plain = rule.existing.is_none()
+                && rule.read_only.is_none()
+                && rule.args.is_none()
+                && rule.except_url.is_none();
+            if compare && is_plain {
                 self.check_overruled(rule, &index);
             }
         }
@@ -78,18 +82,24 @@ impl Checker<'_> {
 
     /// Something stricter decides even the plainest call for each of the rule's patterns.
     fn check_overruled(&mut self, rule: &Rule, index: &str) {
-        let is_ignored = rule.decision == Ruling::Allow && !self.layer.is_trusted();
-        if rule.decision == Ruling::Deny || is_ignored {
-            return;
-        }
+        let decision = match rule.decision {
+            Some(Ruling::Ask) => Decision::Ask,
+            Some(Ruling::Allow) if self.layer.is_trusted() => Decision::Allow,
+            _ => return,
+        };
         let overrules = |matched: &RuleMatch| {
             let is_own_default =
                 matched.rule == RuleMatch::DEFAULT && matched.source == self.layer.name;
-            !matched.observed && !is_own_default && matched.decision > rule.decision.into()
+            !matched.observed && !is_own_default && matched.decision > decision
         };
         let samples = samples::of_patterns(rule, self.host);
         let stricter = samples.iter().map(|sample| {
-            self.layers.judge(&self.call(sample)).matches.into_iter().find(overrules)
+            let analysis = self.analyze(sample);
+            self.layers
+                .verdict(&self.call(sample), analysis.as_ref(), None)
+                .matches
+                .into_iter()
+                .find(overrules)
         });
         let Some(matched) = stricter.collect::<Option<Vec<_>>>().and_then(|mut all| all.pop())
         else {

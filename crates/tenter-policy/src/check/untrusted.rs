@@ -8,8 +8,8 @@ impl Checker<'_> {
     pub(super) fn report_ignored(&mut self) {
         let file = &self.layer.file;
         for (index, rule) in file.rule.iter().enumerate() {
-            if rule.decision == Ruling::Allow {
-                let what = format!("the `allow` rule `{}` is ignored", rule.name);
+            if let Some(part) = rule.part_that_needs_trust() {
+                let what = format!("{part} is ignored");
                 self.ignored(&["rule", &index.to_string(), "name"], &what);
             }
         }

@@ -1,6 +1,8 @@
 //! The keys of `tenter.toml`. The comments on them are also the JSON Schema's descriptions.
 
+mod conditions;
 mod diagnose;
+mod examples;
 mod guard;
 mod locate;
 mod strings;
@@ -13,7 +15,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tenter_hooks::Decision;
 
+pub(crate) use conditions::{ArgPatterns, WrittenConditions, with_conditions};
 pub(crate) use diagnose::{nearest, parse};
+pub(crate) use examples::{Example, ExampleCall, Examples};
 pub(crate) use guard::{Except, Guard, GuardLevel, GuardMode};
 pub(crate) use locate::Locator;
 pub(crate) use strings::Strings;
@@ -84,35 +88,40 @@ pub(crate) struct Permissions {
     pub(crate) require_decision: Option<bool>,
 }
 
-/// A decision on the calls that meet all of the rule's conditions.
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a table")]
-pub(crate) struct Rule {
-    /// Names the rule in reasons and in the audit log.
-    pub(crate) name: String,
-    pub(crate) decision: Ruling,
-    /// Why, and what to do instead. The model reads it on a denial, the person on an ask.
-    pub(crate) reason: Option<String>,
-    /// Overrides the file's mode.
-    pub(crate) mode: Option<Mode>,
-    /// Tool names, with `*` for any text.
-    pub(crate) tool: Option<Strings>,
-    /// Commands, such as `git push --force`, wherever they stand in a command line.
-    pub(crate) command: Option<Strings>,
-    /// Patterns of paths that the call reads.
-    pub(crate) read: Option<Strings>,
-    /// Patterns of paths that the call writes, moves or deletes.
-    pub(crate) write: Option<Strings>,
-    /// With `true`, `write` and `read` match only files that exist; with `false`, only new ones.
-    pub(crate) existing: Option<bool>,
-    /// Types of subagent, with `*` for any text.
-    pub(crate) agent: Option<Strings>,
-    /// Calls that the rule must match. `tenter check` runs them.
-    #[serde(default)]
-    pub(crate) matches: Strings,
-    /// Calls that the rule must not match. `tenter check` runs them.
-    #[serde(default)]
-    pub(crate) ignores: Strings,
+with_conditions! {
+    /// What happens to the calls that meet all of the rule's conditions.
+    pub(crate) struct Rule {
+        /// Names the rule in reasons and in the audit log.
+        pub(crate) name: String,
+        pub(crate) decision: Option<Ruling>,
+        /// Words that replace those that `command` matches. The new command is then judged.
+        pub(crate) rewrite: Option<String>,
+        /// Text that the model reads the first time in a session that the rule matches.
+        pub(crate) context: Option<String>,
+        /// Why, and what to do instead. The model reads it on a denial, the person on an ask.
+        pub(crate) reason: Option<String>,
+        /// Overrides the file's mode.
+        pub(crate) mode: Option<Mode>,
+        /// Calls that the rule must match. `tenter check` runs them.
+        #[serde(default)]
+        pub(crate) matches: Examples,
+        /// Calls that the rule must not match. `tenter check` runs them.
+        #[serde(default)]
+        pub(crate) ignores: Examples,
+    }
+}
+
+impl Rule {
+    /// Names what in it counts only once its file is trusted.
+    pub(crate) fn part_that_needs_trust(&self) -> Option<String> {
+        let name = &self.name;
+        match (self.decision, &self.rewrite, &self.context) {
+            (Some(Ruling::Allow), ..) => Some(format!("the `allow` rule `{name}`")),
+            (_, Some(_), _) => Some(format!("the `rewrite` rule `{name}`")),
+            (.., Some(_)) => Some(format!("the `context` of the rule `{name}`")),
+            _ => None,
+        }
+    }
 }
 
 /// Replacing secrets with markers, in results and prompts.

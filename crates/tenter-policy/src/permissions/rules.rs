@@ -1,68 +1,42 @@
 //! One layer's rules and its default.
 
 use tenter_hooks::{Action, Decision};
-use tenter_rules::{AnalyzedCall, Conditions, Coverage, Field, Match};
+use tenter_rules::{AnalyzedCall, Conditions, Coverage, Match};
 
-use super::RuleMatch;
+use super::{Call, RuleMatch};
 use crate::format::{self, Ruling};
-use crate::{Layer, Note};
+use crate::{Layer, Layers};
 
 /// A rule that counts, as written and as compiled.
 #[derive(Clone, Copy)]
-struct Rule<'l> {
-    written: &'l format::Rule,
-    conditions: &'l Conditions,
+pub(crate) struct Rule<'l> {
+    pub(super) written: &'l format::Rule,
+    pub(super) conditions: &'l Conditions,
     observed: bool,
 }
 
-impl format::Rule {
-    pub(crate) fn fields(&self) -> impl Iterator<Item = (Field, &[String])> {
-        let fields = [
-            (Field::Tool, &self.tool),
-            (Field::Command, &self.command),
-            (Field::Read, &self.read),
-            (Field::Write, &self.write),
-            (Field::Agent, &self.agent),
-        ];
-        fields.into_iter().filter_map(|(field, patterns)| Some((field, &**patterns.as_ref()?)))
+impl Layers {
+    /// The rules that may rewrite and add context: those of trusted layers that are enforced.
+    pub(super) fn trusted_rules(&self) -> impl Iterator<Item = (&Layer, Rule<'_>)> {
+        let rules = self.trusted().flat_map(|layer| layer.rules().map(move |rule| (layer, rule)));
+        rules.filter(|(_, rule)| !rule.observed)
+    }
+
+    /// The rules with a `context`, except those that rewrite, which bring theirs with the rewrite.
+    pub(crate) fn context_rules(&self) -> impl Iterator<Item = (&str, &Conditions)> {
+        let rules = self.trusted_rules().filter(|(_, rule)| rule.written.rewrite.is_none());
+        rules.filter_map(|(_, rule)| Some((rule.written.context.as_deref()?, rule.conditions)))
+    }
+
+    /// The `context` of each rule that matches a call, or may.
+    pub(crate) fn contexts(&self, call: &Call<'_>) -> Vec<&str> {
+        let Ok(call) = self.analyze(call) else { return Vec::new() };
+        let matching = self.context_rules().filter(|(_, rule)| rule.find(&call).is_some());
+        matching.map(|(text, _)| text).collect()
     }
 }
 
 impl Layer {
-    pub(crate) fn compile_rules(&self) -> Result<Vec<Option<Conditions>>, Note> {
-        let mut compiled = Vec::with_capacity(self.file.rule.len());
-        for (index, rule) in self.file.rule.iter().enumerate() {
-            compiled.push(self.compile_rule(index, rule)?);
-        }
-        Ok(compiled)
-    }
-
-    /// `None` for a rule with an empty list, which nothing meets. Leaving that condition out would
-    /// widen the rule.
-    fn compile_rule(&self, index: usize, rule: &format::Rule) -> Result<Option<Conditions>, Note> {
-        let fault = |key: &str, message| self.note(&["rule", &index.to_string(), key], message);
-        if rule.name.trim().is_empty() {
-            return Err(fault("name", "a rule's name is empty".to_owned()));
-        }
-        if rule.fields().next().is_none() {
-            return Err(fault("name", format!("rule `{}` has no condition", rule.name)).help(
-                "add `tool`, `command`, `read`, `write` or `agent`; `tool = \"*\"` is every call",
-            ));
-        }
-        let conditions =
-            rule.fields().try_fold(Conditions::default(), |all, (field, patterns)| {
-                let invalid =
-                    |error| fault(&field.to_string(), format!("rule `{}`: {error}", rule.name));
-                all.with(field, patterns).map_err(invalid)
-            })?;
-        if rule.existing.is_some() && rule.read.is_none() && rule.write.is_none() {
-            return Err(fault("existing", format!("rule `{}` names no path", rule.name))
-                .help("`existing` narrows `write` or `read`; add one of them"));
-        }
-        let can_be_met = rule.fields().all(|(_, patterns)| !patterns.is_empty());
-        Ok(can_be_met.then(|| conditions.existing(rule.existing)))
-    }
-
     fn rules(&self) -> impl Iterator<Item = Rule<'_>> {
         self.file.rule.iter().zip(&self.conditions).filter_map(|(written, conditions)| {
             Some(Rule {
@@ -79,7 +53,9 @@ impl Layer {
         let is_one_step = actions.len() <= 1
             && call.commands().iter().filter(|command| command.via.is_none()).count() <= 1;
         let (mut matches, mut is_settled) = (Vec::new(), false);
-        for rule in self.rules().filter(|rule| rule.written.decision != Ruling::Allow) {
+        let objects =
+            |rule: &Rule<'_>| matches!(rule.written.decision, Some(Ruling::Ask | Ruling::Deny));
+        for rule in self.rules().filter(objects) {
             let Some(found) = rule.conditions.find(call) else { continue };
             let matched = self.objection(rule, &found);
             is_settled |= self.binds_default(rule)
@@ -99,7 +75,9 @@ impl Layer {
     fn objection(&self, rule: Rule<'_>, found: &Match) -> RuleMatch {
         let reason = rule.written.reason.as_deref().unwrap_or_default().trim();
         let (decision, more) = match (found.certain, rule.written.decision) {
-            (true, Ruling::Deny) => (Decision::Deny, "If it cannot be avoided, ask the user."),
+            (true, Some(Ruling::Deny)) => {
+                (Decision::Deny, "If it cannot be avoided, ask the user.")
+            }
             (true, _) => (Decision::Ask, ""),
             (false, _) => (Decision::Ask, "Whether the rule applies is known only at run time."),
         };
@@ -116,7 +94,9 @@ impl Layer {
             let mut coverage = Coverage::new(call);
             for rule in self.rules().filter(|rule| self.binds_default(*rule)) {
                 let decision = rule.written.decision;
-                if decision == Ruling::Ask || decision == Ruling::Allow && with_allow_rules {
+                if decision == Some(Ruling::Ask)
+                    || decision == Some(Ruling::Allow) && with_allow_rules
+                {
                     coverage.add(rule.conditions);
                 }
             }
@@ -150,7 +130,8 @@ pub(super) fn allowances<'l>(
     for observed in [false, true] {
         let mut helping = Vec::new();
         for layer in layers.clone() {
-            let allowing = layer.rules().filter(|rule| rule.written.decision == Ruling::Allow);
+            let allowing =
+                layer.rules().filter(|rule| rule.written.decision == Some(Ruling::Allow));
             for rule in allowing.filter(|rule| rule.observed == observed) {
                 if coverage.add(rule.conditions) {
                     helping.push(RuleMatch {

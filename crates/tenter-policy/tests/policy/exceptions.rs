@@ -12,7 +12,10 @@ fn advice(world: &World, line: &str) -> Vec<ExceptionAdvice> {
     let (args, cwd) = (json!({"command": line}), world.project());
     let tool = (tenter_hosts::COPILOT.describe)("bash", &args);
     let layers = world.policy().load(&cwd).unwrap();
-    layers.explain(&Call { tool: &tool, agent_type: None, cwd: &cwd }, &args).unwrap().exceptions
+    layers
+        .explain(&Call { tool: &tool, args: &args, agent_type: None, cwd: &cwd })
+        .unwrap()
+        .exceptions
 }
 
 #[test]

@@ -198,7 +198,9 @@ fn a_stored_call_is_judged_under_a_candidate_without_a_trace() {
     let layers = policy.in_places(world.places()).load(&world.project()).unwrap();
     let decide = |command: &str| {
         let tool = (tenter_hosts::COPILOT.describe)("bash", &json!({"command": command}));
-        layers.judge(&Call { tool: &tool, agent_type: None, cwd: &world.project() }).decision()
+        layers
+            .judge(&Call { tool: &tool, args: &json!({}), agent_type: None, cwd: &world.project() })
+            .decision()
     };
     assert_eq!(
         ["ls", "ls", "make", "pwd"].map(decide),

@@ -125,7 +125,7 @@ pub(crate) fn rule(field: Field, patterns: &[&str]) -> Conditions {
 }
 
 pub(crate) fn write(path: impl Into<PathBuf>) -> ToolUse {
-    tool("edit", Action::Write { path: path.into(), text: String::new() })
+    tool("edit", Action::Write { path: path.into(), text: String::new(), replaced: String::new() })
 }
 
 pub(crate) fn read(path: impl Into<PathBuf>) -> ToolUse {

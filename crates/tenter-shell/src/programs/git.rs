@@ -30,9 +30,14 @@ impl Walker<'_> {
                 .run_indirectly(&[&["git".into()], call.arguments].concat(), call.input, call.index)
                 .map(Some);
         }
-        (call.program == "git")
-            .then(|| self.subshell(|walker| walker.git_command(call)))
-            .transpose()
+        if call.program != "git" {
+            return Ok(None);
+        }
+        let printed = self.subshell(|walker| walker.git_command(call))?;
+        if call.arguments.iter().any(|word| matches!(word.text(), "switch" | "checkout")) {
+            self.track_success(call.index);
+        }
+        Ok(Some(printed))
     }
 
     fn git_command(&mut self, call: &Invocation<'_>) -> Printed {

@@ -1,4 +1,4 @@
-//! Git aliases that are saved in its configuration files.
+//! Git's configuration files, and the aliases that are saved in them.
 
 use crate::value::listed;
 use crate::walk::Walker;
@@ -64,19 +64,11 @@ impl Walker<'_> {
     /// The last definition of an alias in a file and those that it includes, on whatever condition.
     fn alias_in(&mut self, path: &str, name: &str) -> Result<Option<String>, Limit> {
         let text = if path.contains(UNKNOWN) { None } else { self.file_text(path)? };
-        let text = text.unwrap_or_default().text().replace("\\\n", "");
-        let (mut section, mut alias) = (String::new(), None);
-        for mut line in text.lines().map(str::trim) {
-            if let Some((header, rest)) =
-                line.strip_prefix('[').and_then(|rest| rest.split_once(']'))
-            {
-                (section, line) = (header.trim().to_ascii_lowercase(), rest);
-            }
-            let Some((key, value)) = line.split_once('=') else { continue };
-            if section == "alias" && key.trim().eq_ignore_ascii_case(name) {
-                alias = Some(unquote(value));
-            } else if section.starts_with("include") && key.trim() == "path" {
-                let value = unquote(value);
+        let (wanted, mut alias) = (format!("alias.{}", name.to_ascii_lowercase()), None);
+        for (key, value) in git_config_entries(text.unwrap_or_default().text()) {
+            if key == wanted {
+                alias = Some(value);
+            } else if key.starts_with("include") && key.ends_with(".path") {
                 let included = match value.strip_prefix("~/") {
                     Some(rest) => join_path(self.scalar("HOME").text(), rest),
                     None => join_path(parent(path), &value),
@@ -86,6 +78,26 @@ impl Walker<'_> {
         }
         Ok(alias)
     }
+}
+
+/// The settings in the text of a configuration file, named as `git config --list` names them.
+pub fn git_config_entries(text: &str) -> Vec<(String, String)> {
+    let text = text.trim_start_matches('\u{feff}').replace("\\\n", "");
+    let (mut section, mut entries) = (String::new(), Vec::new());
+    for mut line in text.lines().map(str::trim) {
+        if let Some((header, rest)) = line.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
+            line = rest;
+            section = match header.trim().split_once([' ', '\t']) {
+                Some((name, sub)) => format!("{}.{}", name.to_ascii_lowercase(), unquote(sub)),
+                None => header.trim().to_ascii_lowercase(),
+            };
+        }
+        if let Some((key, value)) = line.split_once('=') {
+            let name = format!("{section}.{}", key.trim().to_ascii_lowercase());
+            entries.push((name, unquote(value)));
+        }
+    }
+    entries
 }
 
 fn parent(path: &str) -> &str {

@@ -23,6 +23,7 @@ mod tasks;
 mod wrappers;
 
 pub use git::git_options;
+pub use git_config::git_config_entries;
 
 use crate::value::listed;
 use crate::walk::{Printed, Walker};
@@ -133,6 +134,7 @@ impl Walker<'_> {
             remote: self.state.remote,
             via: self.via(),
             predecessor: self.predecessor.take(),
+            last_switch: self.state.last_switch,
             queries: Vec::new(),
         });
         Ok(self.found.commands.len() - 1)

@@ -9,6 +9,8 @@ use crate::{Arguments, Limit, OptionTable, Value};
 
 const CURL_DATA: &str =
     "-d --data --data-binary --data-ascii --data-urlencode --json -F --form -H --header";
+const CURL_WRITTEN: &str = "-c --cookie-jar -D --dump-header --trace --trace-ascii --stderr --libcurl --etag-save \
+    --hsts --alt-svc";
 const CURL_USED: &str = "-K --config -E --cert --key --cacert --netrc-file -b --cookie";
 
 fn download() -> Value {
@@ -51,22 +53,33 @@ impl Walker<'_> {
         }
         self.touch(call, Read, parsed.values("-T --upload-file"), false)?;
         self.touch(call, Use, parsed.values(CURL_USED), false)?;
-        self.touch(call, Overwrite, parsed.values("-c --cookie-jar -D --dump-header"), false)?;
+        self.touch(call, Overwrite, parsed.values(CURL_WRITTEN), false)?;
         for url in parsed.operands.iter().chain(parsed.values("--url")) {
             if let Some(file) = url.text().strip_prefix("file://") {
                 self.touch(call, Read, [&url.derive(file)], false)?;
-            } else if parsed.has("-O --remote-name") {
+            } else if parsed.has("-O --remote-name --remote-name-all") {
                 self.save(call, &named_after(url, parsed.value("--output-dir")))?;
             }
         }
-        parsed.values("-o --output").try_for_each(|file| self.save(call, file))
+        parsed.values("-o --output").try_for_each(|file| match parsed.value("--output-dir") {
+            Some(folder) => {
+                self.save(call, &file.derive(&format!("{}/{}", folder.text(), file.text())))
+            }
+            None => self.save(call, file),
+        })
     }
 
     fn wget(&mut self, call: &Invocation<'_>) -> Result<(), Limit> {
         const SENT: &str = "--post-file --body-file -i --input-file";
         let parsed = Arguments::parse(call.arguments, OptionTable::of("wget"));
         self.touch(call, Read, parsed.values(SENT), false)?;
-        self.touch(call, Overwrite, parsed.values("-o --output-file"), false)?;
+        self.touch(
+            call,
+            Overwrite,
+            parsed.values("-o --output-file --save-cookies --rejected-log"),
+            false,
+        )?;
+        self.touch(call, Write, parsed.values("-a --append-output --warc-file"), false)?;
         if let Some(file) = parsed.value("-O --output-document") {
             return self.save(call, file);
         }

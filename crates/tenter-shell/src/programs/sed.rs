@@ -2,7 +2,7 @@
 
 use super::Invocation;
 use crate::walk::Walker;
-use crate::{Effect, Limit, Value};
+use crate::{Arguments, Command, Effect, Limit, OptionTable, Value};
 
 impl Walker<'_> {
     pub(super) fn sed_script(
@@ -29,6 +29,44 @@ impl Walker<'_> {
         }
         Ok(())
     }
+}
+
+impl Command {
+    /// For `sed`, the replacements in its scripts and the lines that they insert.
+    pub fn sed_insertions(&self) -> Option<String> {
+        matches!(self.program.as_str(), "sed" | "gsed").then(|| {
+            let parsed = Arguments::parse(self.arguments(), OptionTable::of(&self.program));
+            let mut scripts: Vec<_> = parsed.values("-e --expression").collect();
+            if scripts.is_empty() {
+                // BSD's `-i ''` leaves an empty operand before the script.
+                scripts.extend(parsed.operands.iter().find(|word| !word.text().is_empty()));
+            }
+            scripts.iter().map(|script| insertions(script.text())).collect()
+        })
+    }
+}
+
+fn insertions(script: &str) -> String {
+    let (mut rest, mut inserted) = (script.chars(), String::new());
+    while let Some(next) = rest.next() {
+        let end = match next {
+            '/' => {
+                skip_through(&mut rest, '/');
+                continue;
+            }
+            's' => rest.next().inspect(|&delimiter| skip_through(&mut rest, delimiter)),
+            'a' | 'i' | 'c' => Some('\n'),
+            _ => continue,
+        };
+        while let Some(next) = rest.next().filter(|&next| Some(next) != end) {
+            match next {
+                '\\' => inserted.extend(rest.next().map(|it| if it == 'n' { '\n' } else { it })),
+                _ => inserted.push(next),
+            }
+        }
+        inserted.push('\n');
+    }
+    inserted
 }
 
 /// The next command that takes the rest of its line, and what follows its letter. The flags of an

@@ -19,6 +19,7 @@ pub(crate) use tree::{Arm, Join, Node, Redirection};
 
 use crate::Limit;
 use crate::limits::Budget;
+use crate::value::Span;
 
 /// A parsed list of commands.
 #[derive(Default)]
@@ -41,6 +42,14 @@ impl Script {
         budget.bytes(text.len())?;
         scanner::Scanner::new(text, budget).whole_script()
     }
+
+    /// Parses the command line itself, whose words keep their places.
+    pub(crate) fn parse_line(line: &str, budget: &mut Budget) -> Result<Self, Limit> {
+        budget.bytes(line.len())?;
+        let mut scanner = scanner::Scanner::new(line, budget);
+        scanner.keeps_spans = true;
+        scanner.whole_script()
+    }
 }
 
 #[derive(Default)]
@@ -50,6 +59,7 @@ pub(crate) struct Word {
     pub(crate) parts: Vec<Part>,
     /// Counted from 1.
     pub(crate) line: usize,
+    pub(crate) span: Span,
 }
 
 pub(crate) enum Part {

@@ -15,6 +15,8 @@ pub(super) struct Scanner<'a> {
     pub(super) text: &'a str,
     pub(super) at: usize,
     pub(super) budget: &'a mut Budget,
+    /// The text is the command line itself.
+    pub(super) keeps_spans: bool,
     /// An earlier position, and the number of its line.
     counted: (usize, usize),
 }
@@ -97,7 +99,7 @@ impl Outline {
 
 impl<'a> Scanner<'a> {
     pub(super) fn new(text: &'a str, budget: &'a mut Budget) -> Self {
-        Self { text, at: 0, budget, counted: (0, 1) }
+        Self { text, at: 0, budget, keeps_spans: false, counted: (0, 1) }
     }
 
     /// The number of the current line.
@@ -285,6 +287,7 @@ impl<'a> Scanner<'a> {
             source: excerpt(&self.text[start..self.at]),
             parts: vec![expression],
             line: self.counted.1,
+            ..Word::default()
         };
         if outline.expect == Expect::LoopVariable {
             return outline.push_word(word, Expect::LoopIn);

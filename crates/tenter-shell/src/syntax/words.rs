@@ -5,6 +5,7 @@ use std::rc::Rc;
 use super::scanner::Scanner;
 use super::{Parameter, Part, Script, Stop, Word, name_length, unescape};
 use crate::excerpt;
+use crate::value::Span;
 
 const OPERATORS: [&str; 12] = [":-", ":=", ":?", ":+", "##", "%%", "-", "=", "?", "+", "#", "%"];
 
@@ -50,7 +51,13 @@ impl Scanner<'_> {
         if self.at == start {
             return Err(Stop::Syntax("an operator where a word should be"));
         }
-        Ok(Word { source: excerpt(&self.text[start..self.at]), parts, line })
+        let is_literal = |part: &Part| matches!(part, Part::Bare(_) | Part::Quoted(_));
+        // The limit on a line's length keeps these in range.
+        let span = match self.keeps_spans && parts.iter().all(is_literal) {
+            true => Span { start: start as u32, end: self.at as u32 },
+            false => Span::default(),
+        };
+        Ok(Word { source: excerpt(&self.text[start..self.at]), parts, line, span })
     }
 
     /// Reads up to the character that ends `context`, and leaves that unread.

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::Walker;
 use super::builtins::logical;
 use crate::value::listed;
-use crate::{Access, Effect, Limit, UNKNOWN, Value, join_path, program_name};
+use crate::{Access, Effect, Limit, UNKNOWN, Value, WrittenText, join_path, program_name};
 
 const STANDARD_INPUT: &str = "- /dev/stdin /dev/fd/0 /proc/self/fd/0";
 
@@ -151,6 +151,10 @@ impl Walker<'_> {
     ) -> Result<(), Limit> {
         if is_stream(file.text()) {
             return Ok(());
+        }
+        for folder in self.state.folders.iter() {
+            let path = join_path(folder, file.text());
+            self.found.written.push(WrittenText { path, text: content.clone() });
         }
         let key = self.key(file);
         if !append {

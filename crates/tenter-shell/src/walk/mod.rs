@@ -126,6 +126,12 @@ impl<'a> Walker<'a> {
         Ok(walker.found)
     }
 
+    pub(crate) fn run_line(&mut self, line: &Value) -> Printed {
+        self.state.altered |= !line.is_known();
+        let script = Rc::new(Script::parse_line(line.text(), &mut self.budget)?);
+        self.run_script(&script, None)
+    }
+
     /// Follows text that the current shell runs as code.
     pub(crate) fn run_code(&mut self, code: &Value, input: Option<&Value>) -> Printed {
         if code.downloaded {
@@ -212,6 +218,12 @@ impl<'a> Walker<'a> {
         let result = work(self);
         self.budget.return_to(depth);
         result
+    }
+
+    /// Lets later commands tell whether they run only if the command at `index` has succeeded.
+    pub(crate) fn track_success(&mut self, index: usize) {
+        self.failure = Failure::In(self.state.clone());
+        self.state.last_switch = Some(index);
     }
 
     /// Takes the state after a failure of the last command, if it can fail.

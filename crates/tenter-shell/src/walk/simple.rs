@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::{Failure, MAX_PASSES, Printed, State, Walker};
 use crate::syntax::{Part, Redirection, Script, Word, name_length};
-use crate::value::listed;
+use crate::value::{Span, listed};
 use crate::{Effect, Limit, Value, excerpt};
 
 /// Where redirections take standard input from and send standard output to.
@@ -132,7 +132,7 @@ impl Walker<'_> {
             return self.expand_whole(&first.parts).map(|_| Vec::new());
         }
         let declares = listed("export declare typeset local readonly", &first.source);
-        let mut arguments = self.expand(first)?;
+        let mut arguments = self.expand_with_span(first)?;
         for word in rest {
             let has_braces = word
                 .parts
@@ -145,14 +145,23 @@ impl Walker<'_> {
                     arguments.push(name.into());
                 }
                 (Some(_), _) if !has_braces => arguments.push(self.expand_whole(&word.parts)?),
-                _ => arguments.extend(self.expand(word)?),
+                _ => arguments.extend(self.expand_with_span(word)?),
             }
         }
         // A command line saved with CRLF is judged as the clean one is.
         if let Some(last) = arguments.last_mut().filter(|last| last.text().ends_with('\r')) {
+            let span = last.span;
             *last = last.derive(last.text().trim_end_matches('\r'));
+            last.span = span;
         }
         Ok(arguments)
+    }
+
+    fn expand_with_span(&mut self, word: &Word) -> Result<Vec<Value>, Limit> {
+        let mut values = self.expand(word)?;
+        let span = if values.len() == 1 { word.span } else { Span::default() };
+        values.iter_mut().for_each(|value| value.span = span);
+        Ok(values)
     }
 
     /// Runs `work` with variables that are set for it alone, as in `CI=1 make`.

@@ -22,6 +22,8 @@ pub(crate) struct State {
     pub(crate) remote: bool,
     /// `set -e` is in force.
     pub(crate) exits_on_error: bool,
+    /// See [`Command::last_switch`](crate::Command::last_switch).
+    pub(crate) last_switch: Option<usize>,
 }
 
 #[derive(PartialEq, Eq)]
@@ -71,6 +73,7 @@ impl State {
             altered: false,
             remote: false,
             exits_on_error: false,
+            last_switch: None,
         }
     }
 
@@ -135,6 +138,7 @@ impl State {
     pub(crate) fn merge(&mut self, other: &Self) {
         self.altered |= other.altered;
         self.exits_on_error &= other.exits_on_error;
+        self.last_switch = self.last_switch.filter(|_| self.last_switch == other.last_switch);
         if self.folders != other.folders {
             self.set_folders([&*self.folders, &*other.folders].concat());
         }

@@ -121,7 +121,12 @@ impl Judge {
                 let agent_type =
                     record.agent_type.as_deref().or(record.agent_id.as_ref().map(|_| ""));
                 let layers = self.layers(record)?;
-                let mut verdict = layers.judge(&Call { tool, agent_type, cwd: &record.cwd });
+                let mut verdict = layers.judge(&Call {
+                    tool,
+                    args: &record.input["toolArgs"],
+                    agent_type,
+                    cwd: &record.cwd,
+                });
                 verdict.unattended |= had_nobody_to_ask(record) && !layers.asks_a_person();
                 let rule = verdict.deciding().next().map(|matched| matched.rule.clone());
                 let decision = verdict.decision().map(|decision| on_host(&record.host, decision));

@@ -175,7 +175,9 @@ fn hooks(HostEvent { adapter, .. }: HostEvent) -> Hooks {
         let mut call = watched();
         call.deadline = (call.deadline + CHECKPOINT_TIME).min(LONGEST_DEADLINE);
     };
-    let policy = WithCheckpointTime { inner: Policy::discover().as_file_hook(), extend_deadline };
+    let after_calls = adapter.lacks(tenter_hosts::Capability::CallContext);
+    let inner = Policy::discover().as_file_hook().context_after_calls(after_calls);
+    let policy = WithCheckpointTime { inner, extend_deadline };
     Hooks::new().policy(HostFallbacks { policy, adapter }).audit(SharedLog::ForAnswer)
 }
 

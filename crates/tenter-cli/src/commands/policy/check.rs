@@ -134,6 +134,8 @@ fn capability(feature: Feature) -> Option<Capability> {
         Feature::Allow => Capability::Allow,
         Feature::Ask => Capability::Ask,
         Feature::AgentRule => Capability::Subagents,
+        Feature::Rewrite => Capability::Rewrite,
+        Feature::RuleContext => Capability::CallContext,
         Feature::Context => Capability::SessionContext,
         Feature::Shortcuts => Capability::Shortcuts,
         Feature::PromptBlock => Capability::BlockPrompts,

@@ -1,15 +1,17 @@
 //! `tenter explain`
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::anyhow;
 use clap::{ArgGroup, Args};
 use serde_json::{Value, json};
-use tenter_hooks::{Decision, ToolUse, UserPromptSubmittedReply};
+use tenter_hooks::{Decision, UserPromptSubmittedReply};
 use tenter_hosts::{Adapter, COPILOT};
-use tenter_policy::{Call, ExceptionAdvice, Explanation, RuleMatch, Verdict};
+use tenter_policy::{
+    Call, ExceptionAdvice, Explanation, Layers, PolicyError, Rewrite, RuleMatch, Verdict,
+};
 
 use super::{distrust_note, host_parser, load, printable, say};
 
@@ -28,6 +30,12 @@ pub(crate) struct Explain {
     /// A file tool writes this path
     #[arg(long, group = "call", value_name = "PATH")]
     write: Option<String>,
+    /// The text that it writes
+    #[arg(long, requires = "write", value_name = "TEXT")]
+    content: Option<String>,
+    /// A fetch tool loads this address
+    #[arg(long, group = "call", value_name = "URL")]
+    url: Option<String>,
     /// A call of this tool
     #[arg(long, group = "call", value_name = "NAME")]
     tool: Option<String>,
@@ -60,13 +68,11 @@ impl Explain {
             let reply = layers.judge_prompt(prompt, self.agent.is_some())?;
             if self.json { print_json(&prompt_json(&reply)) } else { print_prompt(&reply) }?;
         } else {
-            let (tool, args) = self.tool_use();
-            let call = Call { tool: &tool, agent_type: self.agent.as_deref(), cwd: &cwd };
-            let explanation = layers.explain(&call, &args).map_err(unreadable)?;
+            let (rewritten, explanation) = self.explain_call(&layers, &cwd).map_err(unreadable)?;
             if self.json {
-                print_json(&call_json(&explanation))
+                print_json(&call_json(rewritten, &explanation))
             } else {
-                print_call(&explanation)
+                print_call(rewritten, &explanation)
             }?;
         }
         if !self.json {
@@ -75,16 +81,42 @@ impl Explain {
         Ok(ExitCode::SUCCESS)
     }
 
-    fn tool_use(&self) -> (ToolUse, Value) {
-        let shell = if self.powershell { "powershell" } else { "bash" };
-        let (tool, args) = match (&self.tool, &self.read, &self.write) {
-            (Some(tool), ..) => (tool.as_str(), self.args.clone().unwrap_or(json!({}))),
-            (_, Some(path), _) => ("view", json!({"path": path})),
-            (.., Some(path)) => ("edit", json!({"path": path})),
-            _ => (shell, json!({"command": command_line(&self.command)})),
-        };
+    /// The new command line if a rule rewrites it, and the explanation of the call that would run.
+    fn explain_call(
+        &self,
+        layers: &Layers,
+        cwd: &Path,
+    ) -> Result<(Option<String>, Explanation), PolicyError> {
+        let (name, args) = self.tool_call();
         let host = self.host.map_or(COPILOT, |adapter| adapter.host);
-        ((host.describe)(tool, &args), args)
+        let describe = |args: &Value| (host.describe)(name, args);
+        let call =
+            Call { tool: &describe(&args), args: &args, agent_type: self.agent.as_deref(), cwd };
+        match layers.rewrite(&call, describe) {
+            None => Ok((None, layers.explain(&call)?)),
+            Some(Rewrite::Changed { command, args, notice, contexts }) => {
+                let mut explanation =
+                    layers.explain(&Call { tool: &describe(&args), args: &args, ..call })?;
+                explanation.contexts.splice(..0, [notice].into_iter().chain(contexts));
+                Ok((Some(command), explanation))
+            }
+            Some(Rewrite::Refused(denial)) => {
+                let mut explanation = layers.explain(&call)?;
+                explanation.verdict.matches.insert(0, denial);
+                Ok((None, explanation))
+            }
+        }
+    }
+
+    fn tool_call(&self) -> (&str, Value) {
+        let shell = if self.powershell { "powershell" } else { "bash" };
+        match (&self.tool, &self.url, &self.read, &self.write) {
+            (Some(tool), ..) => (tool, self.args.clone().unwrap_or(json!({}))),
+            (_, Some(url), ..) => ("web_fetch", json!({"url": url})),
+            (.., Some(path), _) => ("view", json!({"path": path})),
+            (.., Some(path)) => ("edit", json!({"path": path, "new_str": self.content})),
+            _ => (shell, json!({"command": command_line(&self.command)})),
+        }
     }
 }
 
@@ -103,20 +135,29 @@ fn command_line(words: &[String]) -> String {
     words.iter().map(quoted).collect::<Vec<_>>().join(" ")
 }
 
-fn print_call(
-    Explanation { commands, reads, writes, verdict, exceptions }: &Explanation,
-) -> io::Result<()> {
+fn print_call(rewritten: Option<String>, explanation: &Explanation) -> io::Result<()> {
+    let Explanation { verdict, exceptions, .. } = explanation;
     let matched = |matched: &RuleMatch| {
         let observed = if matched.observed { ", observed" } else { "" };
         format!("{}{observed}: {} ({})", matched.decision, matched.rule, matched.source)
     };
     let matches = verdict.matches.iter().map(matched).collect();
-    for (title, lines) in
-        [("Runs", commands), ("Reads", reads), ("Changes", writes), ("Rules", &matches)]
-    {
+    for (title, lines) in [
+        ("Rewritten to", &Vec::from_iter(rewritten)),
+        ("Runs", &explanation.commands),
+        ("Reads", &explanation.reads),
+        ("Changes", &explanation.writes),
+        ("Connects to", &explanation.addresses),
+        ("Acts on branch", &explanation.branches),
+        ("Tells the model", &explanation.contexts),
+        ("Rules", &matches),
+    ] {
         if !lines.is_empty() {
             say(format_args!("{title}:\n  {}", lines.join("\n  ")))?;
         }
+    }
+    if explanation.read_only {
+        say("Read-only: yes")?;
     }
     say(format_args!("Decision: {}", decision_text(verdict)))?;
     verdict.reason().iter().try_for_each(say)?;
@@ -153,7 +194,8 @@ fn print_prompt(reply: &UserPromptSubmittedReply) -> io::Result<()> {
     }
 }
 
-fn call_json(Explanation { commands, reads, writes, verdict, exceptions }: &Explanation) -> Value {
+fn call_json(rewritten: Option<String>, explanation: &Explanation) -> Value {
+    let Explanation { commands, reads, writes, verdict, exceptions, .. } = explanation;
     let rules = verdict.matches.iter().map(|RuleMatch { decision, observed, rule, source, .. }| {
         json!({"rule": rule, "source": source, "decision": decision, "observed": observed})
     });
@@ -168,6 +210,11 @@ fn call_json(Explanation { commands, reads, writes, verdict, exceptions }: &Expl
         "commands": commands,
         "reads": reads,
         "writes": writes,
+        "addresses": explanation.addresses,
+        "branches": explanation.branches,
+        "read_only": explanation.read_only,
+        "rewritten": rewritten,
+        "context": explanation.contexts,
         "exceptions": exceptions.collect::<Vec<_>>(),
     })
 }

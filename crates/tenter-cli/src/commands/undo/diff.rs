@@ -63,7 +63,12 @@ enum Visibility {
 fn visibility(plan: &Plan, step: &Change, layers: &Layers) -> Visibility {
     let actions = vec![Action::Read { path: plan.root.join(step.path()) }];
     let tool = ToolUse { names: vec!["view".to_owned()], actions };
-    let verdict = layers.judge(&Call { tool: &tool, agent_type: None, cwd: &plan.root });
+    let verdict = layers.judge(&Call {
+        tool: &tool,
+        args: &serde_json::Value::Null,
+        agent_type: None,
+        cwd: &plan.root,
+    });
     let is_dotenv =
         step.path().file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".env"));
     let is_guards_ask =

@@ -88,6 +88,9 @@ pub(crate) static ADAPTER: Adapter = Adapter {
 
 fn support(capability: Capability) -> Support {
     match capability {
+        Capability::Rewrite => Support::Partial(
+            "a new command that needs approval is denied, since Copilot would run the old one",
+        ),
         Capability::MaskFailures => NO_HOOK_REPLACES_FAILURES,
         Capability::StrictMasking | Capability::Recovery => ONLY_IN_THE_RELAY,
         Capability::FailClosed => Support::Partial(

@@ -18,7 +18,7 @@ pub(super) const TOOLS: Toolbox = Toolbox {
         Tool("stop_powershell", Job::ShellStop, no_effects),
         Tool("view", Job::Read, |args| args.read("path")),
         Tool("create", Job::Create, |args| args.write("path", "file_text")),
-        Tool("edit", Job::Edit, |args| args.write("path", "new_str")),
+        Tool("edit", Job::Edit, |args| args.edit("path", "old_str", "new_str")),
         Tool("str_replace_editor", Job::Edit, editor),
         Tool("apply_patch", Job::Patch, |args| args.patch()),
         // These three honour a `path` that they do not declare.
@@ -40,7 +40,7 @@ fn editor(args: Args) -> Actions {
     match args.text("command")? {
         "view" => args.read("path"),
         "create" => args.write("path", "file_text"),
-        _ => args.write("path", "new_str"),
+        _ => args.edit("path", "old_str", "new_str"),
     }
 }
 

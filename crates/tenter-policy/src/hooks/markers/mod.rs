@@ -97,7 +97,7 @@ impl MarkerGuard {
             return by_unknown_tool().filter(|_| !only_reads_or_sends_a_message(&tool.names));
         }
         tool.actions.iter().find_map(|action| match action {
-            Action::Write { path, text } => {
+            Action::Write { path, text, .. } => {
                 Some(format!("It would write {} into {}", self.marker_in(text)?, path.display()))
             }
             Action::Run { command, .. } => {

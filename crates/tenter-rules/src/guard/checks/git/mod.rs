@@ -16,13 +16,11 @@ pub(in crate::guard) use deletions::*;
 use repository::Repository;
 pub(in crate::guard) use reversals::*;
 pub(in crate::guard) use staging::*;
-use tenter_shell::{
-    Arguments, Command, Effect, UNKNOWN, Value, excerpt, git_options, join_path, listed,
-};
+use tenter_shell::{Command, Effect, UNKNOWN, excerpt, join_path, listed};
 
 use crate::file_use::name_of;
+use crate::git::Git;
 use crate::guard::Loss;
-
 use crate::resolve::normalize;
 use crate::{AnalyzedCall, FileUse};
 
@@ -30,28 +28,7 @@ use crate::{AnalyzedCall, FileUse};
 const CHANGES_STATE: &str = "add am apply branch checkout cherry-pick commit config merge mv pull push rebase remote reset \
     restore revert rm stash submodule switch symbolic-ref tag update-index update-ref worktree";
 
-/// A git command, past its global options.
-struct Git {
-    folder: String,
-    subcommand: Value,
-    arguments: Arguments,
-    /// An option points it at another repository or changes its settings.
-    is_redirected: bool,
-}
-
 impl Git {
-    fn of(command: &Command) -> Option<Self> {
-        let global = (command.program == "git")
-            .then(|| Arguments::parse_leading(command.arguments(), git_options(None)))?;
-        let start = command.folders.last()?.clone();
-        let folder =
-            global.values("-C").fold(start, |folder, next| join_path(&folder, next.text()));
-        let (subcommand, rest) = global.operands.split_first()?;
-        let arguments = Arguments::parse(rest, git_options(Some(subcommand.text())));
-        let is_redirected = global.has("-c --config-env --git-dir --work-tree --namespace");
-        Some(Self { folder, subcommand: subcommand.clone(), arguments, is_redirected })
-    }
-
     /// The folder that it makes, if it is a plain clone into one that does not exist yet.
     fn new_clone(&self) -> Option<String> {
         let name = match self.arguments.operands.as_slice() {
