@@ -5,9 +5,13 @@
 const HOOKS = /** @type {const} */ ([
   "onSessionStart",
   "onUserPromptSubmitted",
+  "onUserPromptTransformed",
   "onPreToolUse",
+  "onPreMcpToolCall",
   "onPostToolUse",
+  "onPostToolUseFailure",
   "onErrorOccurred",
+  "onAgentStop",
   "onSessionEnd",
 ]);
 
@@ -49,7 +53,9 @@ async function call(hooks, name, args) {
     return await Reflect.apply(callback, hooks, args);
   } catch (error) {
     console.error(`The ${name} hook failed:`, error);
-    return failure(error instanceof Error ? `${error.name}: ${error.message}` : "it threw");
+    const cause = error instanceof Error ? `${error.name}: ${error.message}` : "it threw";
+    // To block a stop is to make the agent go on.
+    return name === "onAgentStop" ? { hookFailed: cause } : failure(cause);
   }
 }
 
@@ -62,6 +68,7 @@ function failure(cause) {
     hookFailed: cause,
     decision: "block",
     reason: FAILED,
+    modifiedTransformedPrompt: FAILED,
     permissionDecision: "deny",
     permissionDecisionReason: FAILED,
     modifiedResult: { textResultForLlm: FAILED, resultType: "failure" },

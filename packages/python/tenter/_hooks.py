@@ -9,9 +9,13 @@ from typing import Any
 _HOOKS = (
     "on_session_start",
     "on_user_prompt_submitted",
+    "on_user_prompt_transformed",
     "on_pre_tool_use",
+    "on_pre_mcp_tool_call",
     "on_post_tool_use",
+    "on_post_tool_use_failure",
     "on_error_occurred",
+    "on_agent_stop",
     "on_session_end",
 )
 
@@ -45,7 +49,9 @@ async def _call(hooks: Mapping[str, Any], name: str, *args: Any) -> Any:
         return await reply if inspect.isawaitable(reply) else reply
     except Exception as error:
         logging.getLogger("tenter").exception("The %s hook failed", name)
-        return _failure(f"{type(error).__name__}: {error}")
+        cause = f"{type(error).__name__}: {error}"
+        # To block a stop is to make the agent go on.
+        return {"hookFailed": cause} if name == "on_agent_stop" else _failure(cause)
 
 
 def _failure(cause: str) -> dict[str, Any]:
@@ -54,6 +60,7 @@ def _failure(cause: str) -> dict[str, Any]:
         "hookFailed": cause,
         "decision": "block",
         "reason": _FAILED,
+        "modifiedTransformedPrompt": _FAILED,
         "permissionDecision": "deny",
         "permissionDecisionReason": _FAILED,
         "modifiedResult": {"textResultForLlm": _FAILED, "resultType": "failure"},
