@@ -5,6 +5,12 @@ const os = require("node:os");
 const path = require("node:path");
 
 const NAME = process.platform === "win32" ? "tenter.exe" : "tenter";
+const PLATFORM_PACKAGE = `tenter-${process.platform}-${process.arch}`;
+
+/** @returns {string} */
+function binaryPath() {
+  return find(process.env.TENTER_BINARY || packaged() || NAME, process.env);
+}
 
 /**
  * Sets `COPILOT_CLI_PATH`. A runtime that it named becomes the one behind tenter.
@@ -13,9 +19,18 @@ const NAME = process.platform === "win32" ? "tenter.exe" : "tenter";
 function useTenter(env) {
   const named = env.COPILOT_CLI_PATH;
   const namesTenter = path.basename(named ?? "").startsWith("tenter");
-  const binary = find(env.TENTER_BINARY || (namesTenter && named) || NAME, env);
+  const binary = find(env.TENTER_BINARY || (namesTenter && named) || packaged() || NAME, env);
   if (named && !namesTenter && named !== binary) env.TENTER_RUNTIME ||= named;
   env.COPILOT_CLI_PATH = binary;
+}
+
+/** @returns {string | undefined} The binary that npm installed with this package. */
+function packaged() {
+  try {
+    return require.resolve(`${PLATFORM_PACKAGE}/${NAME}`);
+  } catch {
+    return undefined;
+  }
 }
 
 /**
@@ -45,4 +60,4 @@ function isProgram(file) {
   }
 }
 
-module.exports = { useTenter };
+module.exports = { PLATFORM_PACKAGE, binaryPath, packaged, useTenter };

@@ -1,0 +1,3 @@
+const { binaryPath } = require("./binary.cjs");
+
+module.exports = { binaryPath };
