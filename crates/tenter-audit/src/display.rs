@@ -1,7 +1,9 @@
 //! Text and numbers as they are shown to people.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use uuid::{Uuid, Version};
 
 /// Whether a character steers the terminal or the direction of text, or cannot be seen.
 pub fn is_hidden(character: char) -> bool {
@@ -53,6 +55,37 @@ pub fn thousands(count: u64) -> String {
     }
 }
 
+/// The start of a random UUID, which tells it from others. Any other id stays whole, a UUID that
+/// begins with a time included.
+pub fn short_id(id: &str) -> &str {
+    if uuid(id).and_then(|uuid| uuid.get_version()) == Some(Version::Random) {
+        &id[..8]
+    } else {
+        id
+    }
+}
+
+/// For each of the ids in one list, a start that none of the others has. Only UUIDs are cut.
+pub fn short_ids<'i>(ids: impl IntoIterator<Item = &'i str>) -> HashMap<&'i str, &'i str> {
+    let sorted = Vec::from_iter(BTreeSet::from_iter(ids));
+    let shorten = |(place, &id): (usize, &&'i str)| {
+        let shared =
+            |other: &&str| id.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count();
+        let neighbours = sorted[..place].last().into_iter().chain(sorted.get(place + 1));
+        // Other sessions may have started at the same time, but hardly share the digits after it.
+        let least = if short_id(id) == id { 18 } else { 8 };
+        let needed = neighbours.map(|other| shared(other) + 1).fold(least, usize::max);
+        let end =
+            [8, 13, 18, 23].into_iter().find(|&end| end >= needed).filter(|_| uuid(id).is_some());
+        (id, &id[..end.unwrap_or(id.len())])
+    };
+    sorted.iter().enumerate().map(shorten).collect()
+}
+
+fn uuid(id: &str) -> Option<Uuid> {
+    Uuid::try_parse(id).ok().filter(|_| id.len() == 36)
+}
+
 /// Counts by name, the largest first.
 pub fn ranked(counts: &BTreeMap<String, u64>) -> Vec<(&str, u64)> {
     let mut ranked: Vec<_> = counts.iter().map(|(name, &count)| (name.as_str(), count)).collect();
@@ -70,6 +103,18 @@ mod tests {
             printable("a\x1b[2J\r\n\u{9b}\u{202e} é \"日本\" C:\\x"),
             r#"a\u{1b}[2J\r\n\u{9b}\u{202e} é "日本" C:\x"#
         );
+    }
+
+    #[test]
+    fn a_short_id_is_as_long_as_it_must_be_to_differ() {
+        let random = "7c1e52d0-5b0e-4c4f-9a53-1f6d2b7e8a90";
+        let timed = "019b76da-a800-7c4f-9a53-1f6d2b7e8a90";
+        let twin = "019b76da-a800-7c4f-9a53-1f6d2b7e8a91";
+        assert_eq!([random, timed, "ses_1"].map(short_id), ["7c1e52d0", timed, "ses_1"]);
+        let short = short_ids([random, timed, timed, "a-name-that-is-longer-than-eighteen"]);
+        assert_eq!([short[random], short[timed]], ["7c1e52d0", "019b76da-a800-7c4f"]);
+        assert!(short.values().any(|id| id.ends_with("eighteen")));
+        assert_eq!(short_ids([timed, twin])[timed], timed);
     }
 
     #[test]

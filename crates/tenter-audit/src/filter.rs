@@ -2,16 +2,18 @@
 
 use std::cmp::Reverse;
 use std::fmt;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use jiff::Timestamp;
-use serde_json::Value;
 use tenter_home::Project;
 use tenter_hooks::{Decision, HookKind};
 
-use crate::capture::subject;
-use crate::{Entry, Error, Log, Record, Scope, SessionRef, Source, project_name};
+use crate::search::{fold, mentions, same};
+use crate::{
+    Context, Entry, Error, Facts, Figure, Log, Ranking, Scope, SessionRef, Source, project_name,
+};
 
 /// Conditions that a hook call must all meet. Letter case never matters. The default takes all.
 #[derive(Clone, Debug, Default)]
@@ -42,6 +44,10 @@ pub struct Filter {
     pub rule: Option<String>,
     /// Text in a command, path, prompt, excerpt, reason or error.
     pub text: Option<String>,
+    /// Only the calls that this figure counts.
+    pub figure: Option<Figure>,
+    /// Only the calls that a ranking counts under exactly this name.
+    pub ranked: Option<(Ranking, String)>,
 }
 
 /// A project as a user names it: by what the log calls it, or by a folder.
@@ -49,7 +55,8 @@ pub struct Filter {
 pub struct ProjectFilter {
     /// The name, unless the text can only be a path.
     name: Option<String>,
-    folder: PathBuf,
+    /// Where sessions started, at any depth.
+    folder: Option<PathBuf>,
     /// The repository, if the folder is the root of one of its worktrees.
     repository: Option<PathBuf>,
 }
@@ -63,7 +70,16 @@ impl ProjectFilter {
         Self {
             name: name.map(|name| name.to_string_lossy().into_owned()),
             repository: project.map(|project| project.id().to_owned()),
-            folder,
+            folder: Some(folder),
+        }
+    }
+
+    /// A project's name or root as the log has it, with no look at this machine's folders.
+    pub fn as_recorded(name_or_root: &str) -> Self {
+        Self {
+            name: Some(name_or_root.to_owned()),
+            folder: None,
+            repository: Some(name_or_root.into()),
         }
     }
 
@@ -74,11 +90,15 @@ impl ProjectFilter {
 
     /// Whether it takes the whole project with this root.
     pub fn takes_project(&self, root: &Path) -> bool {
-        root.starts_with(&self.folder) || self.names(root)
+        self.holds(root) || self.names(root)
     }
 
-    fn matches(&self, record: &Record) -> bool {
-        record.folder.starts_with(&self.folder) || self.names(record.project())
+    fn matches(&self, context: &Context) -> bool {
+        self.holds(&context.folder) || self.names(&context.project)
+    }
+
+    fn holds(&self, path: &Path) -> bool {
+        self.folder.as_ref().is_some_and(|folder| path.starts_with(folder))
     }
 
     fn names(&self, root: &Path) -> bool {
@@ -100,23 +120,47 @@ pub enum Outcome {
 
 impl Filter {
     /// Whether the call meets every condition.
-    pub fn matches(&self, Entry { session, record, .. }: &Entry) -> bool {
+    pub fn matches(&self, entry: &Entry) -> bool {
+        let (context, facts) = (Context::of(entry), Facts::of(&entry.record));
+        self.times().contains(&entry.record.time.as_millisecond())
+            && self.takes_context(&context)
+            && self.takes_facts(&facts)
+            && self.counts(&context, &facts)
+            && self.text.as_ref().is_none_or(|text| mentions(&entry.record, &fold(text)))
+    }
+
+    /// The period, in Unix milliseconds.
+    pub(crate) fn times(&self) -> Range<i64> {
+        self.since.map_or(i64::MIN, next_millisecond)..self.until.map_or(i64::MAX, next_millisecond)
+    }
+
+    pub(crate) fn takes_context(&self, context: &Context) -> bool {
         let is = |wanted: &Option<String>, value: &str| {
             wanted.as_ref().is_none_or(|wanted| same(wanted, value))
         };
-        self.session.as_ref().is_none_or(|id| id == session)
-            && (self.agent.is_none() || self.agent == record.agent_id)
-            && is(&self.host, &record.host)
-            && is(&self.user, &record.user)
-            && is(&self.machine, &record.machine)
-            && self.project.as_ref().is_none_or(|project| project.matches(record))
-            && self.since.is_none_or(|since| record.time >= since)
-            && self.until.is_none_or(|until| record.time < until)
-            && self.hook.is_none_or(|hook| record.hook == hook)
-            && self.tool.as_ref().is_none_or(|tool| tool_names(record).any(|name| same(tool, name)))
-            && (self.outcomes.is_empty() || self.outcomes.iter().any(|it| it.holds_for(record)))
-            && self.rule.as_ref().is_none_or(|rule| rules(record).any(|name| same(rule, name)))
-            && self.text.as_ref().is_none_or(|text| mentions(record, &text.to_lowercase()))
+        self.session.as_ref().is_none_or(|id| *id == context.session)
+            && (self.agent.is_none() || self.agent == context.agent)
+            && is(&self.host, &context.host)
+            && is(&self.user, &context.user)
+            && is(&self.machine, &context.machine)
+            && self.project.as_ref().is_none_or(|project| project.matches(context))
+    }
+
+    pub(crate) fn takes_facts(&self, facts: &Facts) -> bool {
+        let mut tools = facts.tool.iter().chain(&facts.other_tool_names);
+        let mut rules = facts.rules.iter().chain(&facts.observed_rules);
+        self.hook.is_none_or(|hook| facts.hook == hook)
+            && self.tool.as_ref().is_none_or(|tool| tools.any(|name| same(tool, name)))
+            && (self.outcomes.is_empty() || self.outcomes.iter().any(|it| it.holds_for(facts)))
+            && self.rule.as_ref().is_none_or(|rule| rules.any(|name| same(rule, name)))
+    }
+
+    /// Whether the figure and the row of a ranking, where they are given, count such a call.
+    pub(crate) fn counts(&self, context: &Context, facts: &Facts) -> bool {
+        self.figure.is_none_or(|figure| figure.counts(context, facts))
+            && self.ranked.as_ref().is_none_or(|(ranking, name)| {
+                ranking.names(context, facts).any(|counted| counted == name)
+            })
     }
 
     /// The sessions that may hold a call that this filter takes, the latest first.
@@ -169,12 +213,11 @@ impl Outcome {
         Self::Failed,
     ];
 
-    /// Whether this came of the call.
-    pub fn holds_for(self, record: &Record) -> bool {
+    fn holds_for(self, facts: &Facts) -> bool {
         match self {
-            Self::Decided(decision) => record.decision == Some(decision),
-            Self::Observed => record.findings.iter().any(|finding| finding.observed),
-            Self::Failed => !record.failures.is_empty(),
+            Self::Decided(decision) => facts.decision == Some(decision),
+            Self::Observed => !facts.observed_rules.is_empty(),
+            Self::Failed => facts.failures > 0,
         }
     }
 }
@@ -198,37 +241,7 @@ impl FromStr for Outcome {
     }
 }
 
-fn same(one: &str, other: &str) -> bool {
-    one.chars().flat_map(char::to_lowercase).eq(other.chars().flat_map(char::to_lowercase))
-}
-
-fn tool_names(record: &Record) -> impl Iterator<Item = &String> {
-    record.tool.iter().chain(record.tool_use.iter().flat_map(|tool_use| &tool_use.names))
-}
-
-fn rules(record: &Record) -> impl Iterator<Item = &String> {
-    record.findings.iter().map(|finding| &finding.rule)
-}
-
-fn mentions(record: &Record, lowercase: &str) -> bool {
-    let has = |text: &str| text.to_lowercase().contains(lowercase);
-    let mut labels = (record.tool.iter().chain(&record.reason).chain(rules(record)))
-        .chain(record.findings.iter().flat_map(|finding| &finding.reason))
-        .chain(record.failures.iter().map(|failure| &failure.cause));
-    let actions = record.tool_use.iter().flat_map(|tool_use| &tool_use.actions);
-    labels.any(|label| has(label))
-        || actions.filter_map(subject).any(has)
-        || record.input.values().chain(record.changes.values()).any(|value| any_text(value, &has))
-}
-
-fn any_text(value: &Value, has: &impl Fn(&str) -> bool) -> bool {
-    match value {
-        Value::String(text) => has(text),
-        Value::Array(items) => items.iter().any(|item| any_text(item, has)),
-        // A short search word would be found in many a hash.
-        Value::Object(fields) => {
-            fields.iter().any(|(name, value)| name != "blake3" && any_text(value, has))
-        }
-        Value::Null | Value::Bool(_) | Value::Number(_) => false,
-    }
+/// Records have whole milliseconds, so a bound between two of them is as good as the later one.
+fn next_millisecond(time: Timestamp) -> i64 {
+    time.as_millisecond() + i64::from(time.subsec_nanosecond() % 1_000_000 > 0)
 }

@@ -1,7 +1,8 @@
 //! The audit log. Internal to tenter.
 //!
 //! [`AuditLog`] masks each hook call and appends it to a hash chain in SQLite. Readers take a
-//! [`Source`], which is that [`Store`] or a team's database.
+//! [`Source`], which is that [`Store`] or a team's database. A [`Reader`] answers questions about
+//! one from an index, with one definition for each [`Figure`] and the list of calls behind it.
 //!
 //! ```
 //! use tenter_audit::{AuditLog, Source, Store};
@@ -21,10 +22,16 @@ mod capture;
 mod describe;
 mod display;
 mod error;
+mod facts;
+mod figure;
 mod filter;
+mod index;
+mod period;
+mod reader;
 mod record;
 mod recorder;
 mod row;
+mod search;
 mod source;
 mod stats;
 mod store;
@@ -32,14 +39,19 @@ mod timeline;
 mod verify;
 
 pub use describe::{Note, NoteKind};
-pub use display::{duration_text, is_hidden, printable, ranked, thousands};
+pub use display::{duration_text, is_hidden, printable, ranked, short_id, short_ids, thousands};
 pub use error::Error;
+pub use facts::{Context, Facts};
+pub use figure::{Figure, Ranking};
 pub use filter::{Filter, Outcome, ProjectFilter};
+pub use index::{BLOCK_FORMAT, BlockInfo, BlockPart, Matches, StoredBlock, complete_blocks};
+pub use period::{parse_end, parse_start};
+pub use reader::{Found, Link, Position, Reader, StepRef};
 pub use record::{Entry, Record, Usage, project_name};
 pub use recorder::AuditLog;
 pub use row::{INTERNAL_SESSION, Row};
-pub use source::{Gap, Log, PAGE_BYTES, PAGE_ROWS, Rows, Scope, SessionRef, Source};
-pub use stats::{Stats, Summary, summaries};
+pub use source::{Gap, Log, PAGE_BYTES, PAGE_ROWS, Rows, Scope, SessionRef, Source, Span};
+pub use stats::{Stats, Summary};
 pub use store::{FORMAT, Pruned, Selection, Store};
-pub use timeline::{Agents, Step, asked_calls_that_ran, steps};
+pub use timeline::{Agents, Step, steps};
 pub use verify::{BadHead, Fault, Head, Verdict, verify};

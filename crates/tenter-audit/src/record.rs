@@ -115,7 +115,8 @@ pub struct Entry {
     /// The call.
     #[serde(flatten)]
     pub record: Record,
-    /// The chain's hash up to and including this record.
+    /// The chain's hash up to and including this record. Empty while it is in the spool.
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub hash: String,
 }
 

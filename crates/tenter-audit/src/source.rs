@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Entry, Error, Row};
+use crate::{BlockInfo, BlockPart, Entry, Error, Row};
 
 /// The most rows in one page.
 pub const PAGE_ROWS: usize = 1000;
@@ -22,11 +22,32 @@ pub trait Source: Send {
     /// The first rows of `log` within `scope`, in the chain's order. Empty when there are none.
     fn page(&mut self, log: &str, scope: &Scope) -> Result<Vec<Row>, Error>;
 
+    /// The rows of `log` at these places, in the chain's order.
+    fn rows_at(&mut self, log: &str, seqs: &[i64]) -> Result<Vec<Row>, Error>;
+
+    /// For each of these sessions, the logs that hold it and its first and last place in each.
+    fn session_spans(&mut self, sessions: &[&str]) -> Result<Vec<Span>, Error>;
+
     /// The root session in which a subagent acted.
     fn session_of_agent(&mut self, agent: &str) -> Result<Option<String>, Error>;
 
     /// The gaps that pruning has left in `log`, in order.
     fn gaps(&mut self, log: &str) -> Result<Vec<Gap>, Error>;
+
+    /// The gaps of each of `logs`. A database across a network answers this in one request.
+    fn gaps_of_each(&mut self, logs: &[Log]) -> Result<Vec<Vec<Gap>>, Error> {
+        logs.iter().map(|log| self.gaps(&log.id)).collect()
+    }
+
+    /// The chain's hash at the last place of each of `blocks`, likewise in one request. `None`
+    /// where no record can be read.
+    fn hashes_at_ends(&mut self, blocks: &[&BlockInfo]) -> Result<Vec<Option<String>>, Error> {
+        let hash = |block: &&BlockInfo| match self.rows_at(&block.log, &[block.last]) {
+            Err(Error::Damaged(_)) => Ok(None),
+            rows => Ok(rows?.pop().map(|row| row.hash)),
+        };
+        blocks.iter().map(hash).collect()
+    }
 
     /// Checks what lies outside the chain, such as indexes.
     fn check_structure(&mut self) -> Result<(), Error>;
@@ -36,6 +57,28 @@ pub trait Source: Send {
 
     /// Whether rows may have come here without their prompts.
     fn may_lack_prompts(&self) -> bool;
+
+    /// The records that wait to enter `log`, with the places that they would get and no hash.
+    fn spooled(&mut self, _log: &Log) -> Result<Vec<Row>, Error> {
+        Ok(Vec::new())
+    }
+
+    /// The name of the file in which this machine keeps its index of the database.
+    fn index_name(&mut self) -> Result<String, Error>;
+
+    /// The blocks of the index that the database itself holds for all its readers.
+    fn shared_blocks(&mut self) -> Result<Vec<BlockInfo>, Error> {
+        Ok(Vec::new())
+    }
+
+    /// One part of each of those blocks, or `None` for a block that is gone.
+    fn read_shared_blocks(
+        &mut self,
+        blocks: &[&BlockInfo],
+        _part: BlockPart<'_>,
+    ) -> Result<Vec<Option<Vec<u8>>>, Error> {
+        Ok(vec![None; blocks.len()])
+    }
 }
 
 /// One chain of records: that of one user on one machine.
@@ -78,6 +121,15 @@ pub struct SessionRef {
     pub id: String,
     /// The time of its last record, in Unix milliseconds.
     pub last_time: i64,
+}
+
+/// The stretch of a log within which a session's records lie.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Span {
+    /// The id of the log.
+    pub log: String,
+    /// The places of the session's first and last record.
+    pub seqs: RangeInclusive<i64>,
 }
 
 /// A part of a log that a database can find by itself.

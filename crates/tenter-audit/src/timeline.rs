@@ -1,10 +1,12 @@
 //! The structure of a session: which result belongs to which call, and which agent to which.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, VecDeque};
+use std::hash::{BuildHasher, RandomState};
 
 use tenter_hooks::{Decision, HookKind};
 
-use crate::{Entry, Error, Record, Scope, Source};
+use crate::facts::arguments_hash;
+use crate::{Entry, Facts, Record};
 
 /// How many calls may wait for their results at once. One that a person refused waits for ever.
 const CALLS_IN_FLIGHT: usize = 256;
@@ -21,10 +23,7 @@ pub struct Step {
 impl Step {
     /// Whether the tool ran, as far as the log shows. A host may report a refusal as a result.
     pub fn ran(&self) -> bool {
-        self.ending.as_ref().is_some_and(|ending| {
-            let result = ending.record.input.get("toolResult");
-            !matches!(result.and_then(|it| it["resultType"].as_str()), Some("rejected" | "denied"))
-        })
+        self.ending.as_ref().is_some_and(|ending| !Facts::of(&ending.record).is_refusal)
     }
 
     /// Milliseconds from a tool call to its ending.
@@ -35,51 +34,62 @@ impl Step {
 }
 
 /// Joins each tool call of one session with its ending.
-///
-/// Not every host gives calls an id, so they are matched by agent, tool and arguments.
 pub fn steps(entries: impl IntoIterator<Item = Entry>) -> Vec<Step> {
-    let (mut steps, mut waiting) = (Vec::<Step>::new(), Vec::<usize>::new());
+    let (mut steps, mut in_flight) = (Vec::<Step>::new(), InFlight::<usize>::default());
     for entry in entries {
         let record = &entry.record;
-        let calls = waiting.iter().map(|&step| &steps[step].entry.record);
-        if let Some(call) = call_ended_by(record, calls) {
-            steps[waiting.remove(call)].ending = Some(entry);
-            continue;
+        let (agent, arguments) = (record.agent_id.as_deref(), arguments_hash(record));
+        match in_flight.follow(agent, &Facts::of(record), arguments, || steps.len()) {
+            Some(call) => steps[call].ending = Some(entry),
+            None => steps.push(Step { entry, ending: None }),
         }
-        if record.hook == HookKind::PreToolUse && record.decision != Some(Decision::Deny) {
-            waiting.push(steps.len());
-            waiting.drain(..waiting.len().saturating_sub(CALLS_IN_FLIGHT));
-        }
-        steps.push(Step { entry, ending: None });
     }
     steps
 }
 
-/// The places in `log` of the calls of `session` that were asked about and then ran.
-pub fn asked_calls_that_ran(
-    source: &mut dyn Source,
-    log: &str,
-    session: &str,
-) -> Result<HashSet<i64>, Error> {
-    let entries = Scope::session(session).entries(source, log).collect::<Result<Vec<_>, _>>()?;
-    let asked = |step: &Step| step.entry.record.decision == Some(Decision::Ask);
-    Ok(steps(entries)
-        .into_iter()
-        .filter(asked)
-        .filter(Step::ran)
-        .map(|step| step.entry.seq)
-        .collect())
+/// The tool calls of one session that have not ended, each known to the caller by a `T`.
+///
+/// Not every host gives calls an id, so they are matched by agent, tool and arguments.
+pub(crate) struct InFlight<T> {
+    calls: VecDeque<StartedCall<T>>,
+    hasher: RandomState,
 }
 
-/// The latest of `calls` with the ending's arguments or, as another program's hook may have
-/// changed those, the latest with its tool.
-fn call_ended_by<'r>(ending: &Record, calls: impl Iterator<Item = &'r Record>) -> Option<usize> {
-    if !matches!(ending.hook, HookKind::PostToolUse | HookKind::ErrorOccurred) {
-        return None;
+struct StartedCall<T> {
+    agent_and_tool: u64,
+    arguments: u32,
+    name: T,
+}
+
+impl<T> Default for InFlight<T> {
+    fn default() -> Self {
+        Self { calls: VecDeque::new(), hasher: RandomState::new() }
     }
-    let alike = |call: &Record| call.tool == ending.tool && call.agent_id == ending.agent_id;
-    let candidates = calls.enumerate().filter(|(_, call)| alike(call));
-    candidates.max_by_key(|(_, call)| call.final_args() == ending.final_args()).map(|(at, _)| at)
+}
+
+impl<T> InFlight<T> {
+    /// Takes in the session's next record, and returns the call that it ends: the latest with its
+    /// arguments or, as another program's hook may have changed those, the latest with its tool.
+    pub(crate) fn follow(
+        &mut self,
+        agent: Option<&str>,
+        facts: &Facts,
+        arguments: u32,
+        name: impl FnOnce() -> T,
+    ) -> Option<T> {
+        let agent_and_tool = self.hasher.hash_one((agent, &facts.tool));
+        if matches!(facts.hook, HookKind::PostToolUse | HookKind::ErrorOccurred) {
+            let calls = self.calls.iter().enumerate();
+            let alike = calls.filter(|(_, call)| call.agent_and_tool == agent_and_tool);
+            let (place, _) = alike.max_by_key(|(_, call)| call.arguments == arguments)?;
+            return self.calls.remove(place).map(|call| call.name);
+        }
+        if facts.hook == HookKind::PreToolUse && facts.decision != Some(Decision::Deny) {
+            self.calls.push_back(StartedCall { agent_and_tool, arguments, name: name() });
+            self.calls.drain(..self.calls.len().saturating_sub(CALLS_IN_FLIGHT));
+        }
+        None
+    }
 }
 
 /// The subagents of a session, as far as its records have shown them.
@@ -91,13 +101,17 @@ pub struct Agents {
 impl Agents {
     /// How far below the root agent the one of this record is.
     pub fn depth(&mut self, record: &Record) -> usize {
-        let Some(agent) = &record.agent_id else { return 0 };
+        self.depth_of(record.agent_id.as_deref(), record.parent_agent_id.as_deref())
+    }
+
+    pub(crate) fn depth_of(&mut self, agent: Option<&str>, parent: Option<&str>) -> usize {
+        let Some(agent) = agent else { return 0 };
         if let Some(&depth) = self.depths.get(agent) {
             return depth;
         }
-        let parent = record.parent_agent_id.as_ref().and_then(|parent| self.depths.get(parent));
+        let parent = parent.and_then(|parent| self.depths.get(parent));
         let depth = parent.map_or(1, |depth| depth + 1);
-        self.depths.insert(agent.clone(), depth);
+        self.depths.insert(agent.to_owned(), depth);
         depth
     }
 }

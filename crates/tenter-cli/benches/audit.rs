@@ -1,95 +1,182 @@
 //! How the audit log behaves with a million records, measured on the real binary.
 //!
-//! `cargo bench --bench audit [-- RECORDS]`
+//! `cargo bench --bench audit [-- [RECORDS] [OLDER_BINARY] [local]]`
+//!
+//! An older binary is timed on the same log. `local` leaves out `verify` and PostgreSQL.
 
 #[expect(dead_code, reason = "the tests use the rest")]
 #[path = "../tests/audit/support/mod.rs"]
 mod support;
 
-use std::process::Stdio;
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
-use std::{array, env};
+use std::{env, fmt};
 
-use support::Machine;
+use support::page::get;
 use support::postgres::Postgres;
 use support::sample::session_id;
+use support::{Machine, shell, start_with_payload};
 use wait4::Wait4;
 
 const TURNS: usize = 31;
 const SESSION_RECORDS: usize = 8 * TURNS + 2;
 const HOOK_CALLS: usize = 1000;
-const READS: usize = 21;
+const ROUNDS: usize = 7;
+/// What takes longer than this is not repeated.
+const SLOW: Duration = Duration::from_secs(3);
+
+/// Each page, and what comes nearest to it in release 0.1.0. `ID` stands for a session.
+const PAGES: [(&str, &str); 9] = [
+    ("?since=all", "?days=365"),
+    ("ranking?by=tool", "?days=365"),
+    ("sessions?skip=3000", "?days=365&skip=3000"),
+    ("calls?show=denied", "search?decision=deny"),
+    ("calls?show=asked", "search?decision=ask"),
+    ("calls?text=passed", "search?text=passed"),
+    ("calls?text=needle", "search?text=needle"),
+    ("calls?text=nowhere", "search?text=nowhere"),
+    ("session?id=ID", "session?id=ID"),
+];
+
+/// A build of tenter on a machine.
+#[derive(Clone, Copy)]
+struct Binary<'b> {
+    path: &'b Path,
+    machine: &'b Machine,
+}
+
+/// Wall time, and peak resident memory in bytes.
+#[derive(Clone, Copy)]
+struct Cost(Duration, u64);
 
 fn main() {
-    let records =
-        env::args().skip(1).find_map(|argument| argument.parse().ok()).unwrap_or(1_000_000);
+    let arguments = || env::args().skip(1);
+    let records = arguments().find_map(|argument| argument.parse().ok()).unwrap_or(1_000_000);
+    let older = arguments().map(PathBuf::from).find(|path| path.is_absolute());
     let sessions = usize::div_ceil(records, SESSION_RECORDS);
-    let (empty, full) = (Machine::new(), Machine::new());
-    full.fill(sessions, TURNS);
-    let megabytes = full.database().metadata().unwrap().len() / 1_000_000;
-    println!("{} records in {sessions} sessions, {megabytes} MB", sessions * SESSION_RECORDS);
+    let (empty, machine, start) = (Machine::new(), Machine::new(), Instant::now());
+    machine.shell("first", "echo needle");
+    machine.fill(sessions, TURNS);
+    let megabytes = |file: &Path| file.metadata().unwrap().len() / 1_000_000;
+    println!(
+        "{} records in {sessions} sessions, {} MB, filled in {:.0?}",
+        sessions * SESSION_RECORDS,
+        megabytes(&machine.database()),
+        start.elapsed()
+    );
 
-    let [with_empty, with_full] = hook_calls([&empty, &full]);
-    for (name, summarise) in [("median", median as fn(&[Duration]) -> Duration), ("mean", mean)] {
-        let (empty, full) = (summarise(&with_empty), summarise(&with_full));
-        let ratio = full.div_duration_f64(empty);
-        println!(
-            "hook call, {name}: {full:.2?}, and {empty:.2?} with an empty log: {ratio:.2} times"
-        );
+    let this = Binary { path: env!("CARGO_BIN_EXE_tenter").as_ref(), machine: &machine };
+    let older = older.as_deref().map(|path| Binary { path, ..this });
+    let session = session_id(sessions / 2);
+    let indexing = this.run(&["stats"]);
+    let index = megabytes(&machine.database().with_file_name("index.db"));
+    println!("the first stats, which builds an index of {index} MB: {indexing}");
+    read(this, older, &session, &[]);
+    hook_calls(this, older, &empty);
+    if arguments().any(|argument| argument == "local") {
+        return;
     }
 
-    let read = |index| {
-        run(&full, &["log", "--json", "--session", &session_id(index * sessions / READS)]).0
-    };
-    let reads: [_; READS] = array::from_fn(read);
-    println!("one session of {SESSION_RECORDS} records, median: {:.1?}", median(&reads));
-
+    println!("verify: {}", this.run(&["verify"]));
     let postgres = Postgres::start();
-    let url = &postgres.url();
-    let commands: [&[&str]; 6] = [
-        &["log"],
-        &["stats"],
-        &["verify"],
-        &["export", "--with-prompts", "--postgres", url],
-        &["verify", "--postgres", url],
-        &["log", "--json", "--session", &session_id(0), "--postgres", url],
-    ];
-    for args in commands {
-        let (time, bytes) = run(&full, args);
-        let name = args.join(" ").replace(url, "URL").replace(&session_id(0), "ID");
-        println!("{name}: {time:.2?}, {} MB of memory at most", bytes / 1_000_000);
+    let from = ["--postgres", &postgres.url()];
+    println!("export: {}", this.run(&[&["export", "--with-prompts"][..], &from].concat()));
+    postgres.client().batch_execute("VACUUM ANALYZE").unwrap();
+    println!("from PostgreSQL:\nthe first stats: {}", this.run(&[&["stats"][..], &from].concat()));
+    read(this, older, &session, &from);
+    println!("verify: {}", this.run(&[&["verify"][..], &from].concat()));
+}
+
+fn read(this: Binary, older: Option<Binary>, session: &str, from: &[&str]) {
+    let compare = |name: &str, now: Cost, before: Option<Cost>| {
+        let ratio = |before: Cost| before.0.div_duration_f64(now.0);
+        let before =
+            before.map(|before| format!("; older: {before}, {:.1} times as long", ratio(before)));
+        println!("{name}: {now}{}", before.unwrap_or_default());
+    };
+    for command in ["stats", "log", "log --json --session ID"] {
+        let line = command.replace("ID", session);
+        let args = Vec::from_iter(line.split(' ').chain(from.iter().copied()));
+        let cost = |binary: Binary| typical(|| binary.run(&args));
+        compare(command, cost(this), older.map(cost));
+    }
+    for (page, older_page) in PAGES {
+        let cost = |binary: Binary, page: &str| binary.serve(&page.replace("ID", session), from);
+        compare(&format!("page {page}"), cost(this, page), older.map(|it| cost(it, older_page)));
     }
 }
 
-/// The machines take turns, so that whatever else goes on slows both alike.
-fn hook_calls(machines: [&Machine; 2]) -> [Vec<Duration>; 2] {
-    let mut times = [Vec::new(), Vec::new()];
-    for machine in machines {
-        machine.shell("warm-up", "ls");
-    }
+/// The binaries take turns, so that whatever else goes on slows all alike.
+fn hook_calls(this: Binary, older: Option<Binary>, empty: &Machine) {
+    let others = [("on an empty log", Some(Binary { machine: empty, ..this })), ("older", older)];
+    let others = others.into_iter().filter_map(|(name, binary)| Some((name, binary?)));
+    let mut runs =
+        Vec::from_iter([("", this)].into_iter().chain(others).map(|it| (it, Vec::new())));
     for _ in 0..HOOK_CALLS {
-        for (machine, times) in machines.iter().zip(&mut times) {
-            let start = Instant::now();
-            machine.shell(&session_id(usize::MAX), "cargo test --workspace");
+        for ((_, binary), times) in &mut runs {
+            let (mut hook, start) =
+                (binary.command(&["hook", "copilot", "preToolUse"]), Instant::now());
+            let hook = start_with_payload(&mut hook, "timed", shell("cargo test --workspace"));
+            assert!(hook.wait_with_output().unwrap().status.success());
             times.push(start.elapsed());
         }
     }
-    times
+    let own = median(&runs[0].1);
+    for ((name, _), times) in &runs[1..] {
+        let other = median(times);
+        println!(
+            "hook call: {own:.2?}; {name}: {other:.2?}; {:.2} times that",
+            own.div_duration_f64(other)
+        );
+    }
 }
 
-/// The time that a command takes, and its peak resident memory in bytes.
-fn run(machine: &Machine, args: &[&str]) -> (Duration, u64) {
-    let (mut command, start) = (machine.command(args), Instant::now());
-    let used =
-        command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap().wait4().unwrap();
-    assert!(used.status.success(), "tenter {args:?} failed");
-    (start.elapsed(), used.rusage.maxrss)
+impl Binary<'_> {
+    fn command(&self, args: &[&str]) -> Command {
+        let mut command = self.machine.sandbox.command(self.path);
+        command.args(args).stderr(Stdio::null());
+        command
+    }
+
+    fn run(&self, args: &[&str]) -> Cost {
+        let (mut command, start) = (self.command(args), Instant::now());
+        let used = command.stdout(Stdio::null()).spawn().unwrap().wait4().unwrap();
+        assert!(used.status.success(), "tenter {args:?} failed");
+        Cost(start.elapsed(), used.rusage.maxrss)
+    }
+
+    /// The time of one request, and the memory of a server that served only this page.
+    fn serve(&self, page: &str, from: &[&str]) -> Cost {
+        let mut server = self.command(&["ui"]).args(from).stdout(Stdio::piped()).spawn().unwrap();
+        let url = BufReader::new(server.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        let Cost(time, _) = typical(|| {
+            let start = Instant::now();
+            assert!(get(&format!("{url}{page}"), None).starts_with("HTTP/1.1 200"), "{page}");
+            Cost(start.elapsed(), 0)
+        });
+        server.kill().unwrap();
+        Cost(time, server.wait4().unwrap().rusage.maxrss)
+    }
+}
+
+/// The median time and the most memory of several rounds.
+fn typical(mut measure: impl FnMut() -> Cost) -> Cost {
+    let mut costs = vec![measure()];
+    if costs[0].0 < SLOW {
+        costs.extend((1..ROUNDS).map(|_| measure()));
+    }
+    let (times, bytes): (Vec<_>, Vec<_>) = costs.iter().map(|cost| (cost.0, cost.1)).unzip();
+    Cost(median(&times), bytes.into_iter().max().unwrap())
 }
 
 fn median(times: &[Duration]) -> Duration {
     *times.to_vec().select_nth_unstable(times.len() / 2).1
 }
 
-fn mean(times: &[Duration]) -> Duration {
-    times.iter().sum::<Duration>() / times.len() as u32
+impl fmt::Display for Cost {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{:.1?}, {} MB", self.0, self.1 / 1_000_000)
+    }
 }

@@ -3,31 +3,34 @@
 //! The pages are rendered here and hold no script, so their policy can forbid scripts outright.
 //!
 //! ```no_run
-//! let store = tenter_audit::Store::create("/srv/tenter".as_ref())?;
+//! let data = "/srv/tenter".as_ref();
+//! let reader = tenter_audit::Reader::new(Box::new(tenter_audit::Store::create(data)?), data)?;
 //! let server = tenter_ui::Server::bind(0)?;
 //! println!("{}", server.url());
-//! server.serve(Box::new(store))?;
+//! # fn this_machine() -> Box<dyn tenter_ui::Workspace> { unimplemented!() }
+//! server.serve(reader, this_machine())?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod access;
+mod address;
 mod pages;
+mod workspace;
 
 use std::io;
 use std::net::{Ipv4Addr, TcpListener};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use axum::extract::{Query, State};
-use axum::http::{StatusCode, header};
-use axum::response::{Html, IntoResponse, Response};
+use axum::http::{StatusCode, Uri, header};
+use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::get;
 use axum::{Router, middleware};
-use tenter_audit::Source;
+use tenter_audit::Reader;
 
 use access::Access;
-use pages::Page;
-
-type SharedSource = Arc<Mutex<Box<dyn Source>>>;
+use pages::{Problem, Site};
+pub use workspace::{CallChanges, FileChange, FileDiff, WaitingCall, Workspace};
 
 /// A read-only server on loopback that answers only those who know its [URL](Server::url).
 #[derive(Debug)]
@@ -50,16 +53,14 @@ impl Server {
         format!("http://127.0.0.1:{port}{}", self.access.root())
     }
 
-    /// Serves `source` until the process ends.
-    pub fn serve(self, source: Box<dyn Source>) -> io::Result<()> {
+    /// Serves what `reader` reads until the process ends.
+    pub fn serve(self, reader: Reader, workspace: Box<dyn Workspace>) -> io::Result<()> {
         let root = self.access.root();
         let style = ([(header::CONTENT_TYPE, "text/css")], include_str!("style.css"));
         let router = Router::new()
-            .route(&root, get(show::<pages::Overview>))
-            .route(&format!("{root}session"), get(show::<pages::Session>))
-            .route(&format!("{root}search"), get(show::<pages::Search>))
             .route(&format!("{root}style.css"), get(style))
-            .with_state(Arc::new(Mutex::new(source)))
+            .fallback(get(show))
+            .with_state(Arc::new(Mutex::new(Site { reader, workspace })))
             .layer(middleware::from_fn_with_state(self.access, access::guard));
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
             axum::serve(tokio::net::TcpListener::from_std(self.listener)?, router).await
@@ -67,13 +68,22 @@ impl Server {
     }
 }
 
-async fn show<P: Page>(State(source): State<SharedSource>, Query(page): Query<P>) -> Response {
-    let render = move || page.render(&mut **source.lock().unwrap_or_else(PoisonError::into_inner));
-    let (status, page) = match tokio::task::spawn_blocking(render).await {
-        Ok(Ok(Some(page))) => (StatusCode::OK, page),
-        Ok(Ok(None)) => (StatusCode::NOT_FOUND, pages::message("The log has no such session.")),
-        Ok(Err(error)) => (StatusCode::INTERNAL_SERVER_ERROR, pages::message(error)),
-        Err(panic) => (StatusCode::INTERNAL_SERVER_ERROR, pages::message(panic)),
+async fn show(
+    State(site): State<Arc<Mutex<Site>>>,
+    Query(parameters): Query<Vec<(String, String)>>,
+    uri: Uri,
+) -> Response {
+    // Links are relative, so that they keep the token, which is the first part of the path.
+    let Some((_, page)) = uri.path()[1..].split_once('/') else {
+        return Redirect::to(&format!("{}/", uri.path())).into_response();
+    };
+    let (page, depth) = (page.to_owned(), page.matches('/').count());
+    let render =
+        move || site.lock().unwrap_or_else(PoisonError::into_inner).render(&page, parameters);
+    let rendered = tokio::task::spawn_blocking(render).await;
+    let (status, page) = match rendered.unwrap_or_else(|panic| Err(Problem::failure(panic))) {
+        Ok(page) => (StatusCode::OK, page),
+        Err(problem) => (problem.status, problem.page(depth)),
     };
     (status, Html(page.into_string())).into_response()
 }

@@ -11,10 +11,11 @@ use tenter_home::Project;
 use crate::checkout::{Checkout, read_journal};
 use crate::journal::{self, Author, Event, Id, Record};
 use crate::node::Change;
-use crate::objects::ObjectId;
+use crate::objects::{ObjectId, Objects};
+use crate::state::{State, Summary};
 use crate::status::to_system_time;
 use crate::update::Update;
-use crate::{Error, Store};
+use crate::{Contents, Error, Store};
 
 /// How long a command waits for a hook to let go of the store.
 pub(crate) const LOCK_PATIENCE: Duration = Duration::from_secs(30);
@@ -52,6 +53,21 @@ pub(crate) struct History {
     pub(crate) checkpoints: Vec<Checkpoint>,
 }
 
+/// One checkout's checkpoints as hooks left them, with the contents that they kept.
+pub struct Recorded {
+    /// The oldest first.
+    pub checkpoints: Vec<Checkpoint>,
+    objects: PathBuf,
+    repositories: Vec<PathBuf>,
+}
+
+impl Recorded {
+    /// Reads what the files held before and after a checkpoint's changes.
+    pub fn contents(&self) -> Contents<'_> {
+        Contents::new(Objects::in_folder(self.objects.clone()), &self.repositories)
+    }
+}
+
 impl Checkpoint {
     /// What changed, folders included. A path may come twice if the call ran beside another.
     pub fn changes(&self) -> impl Iterator<Item = &Change> + Clone {
@@ -74,6 +90,22 @@ impl Store {
         let mut all: Vec<_> = histories.flat_map(|history| history.checkpoints).collect();
         all.sort_by_key(|checkpoint| checkpoint.time);
         Ok(all)
+    }
+
+    /// What is on record for each checkout of the project. Unlike [`Store::checkpoints`], this
+    /// takes no lock, scans nothing and writes nothing.
+    pub fn recorded(&self, project: &Project) -> Result<Vec<Recorded>, Error> {
+        let read = |(folder, summary): (PathBuf, Summary)| {
+            let state = State::read(&folder).ok().flatten().unwrap_or_default();
+            let mut journal = read_journal(&folder)?;
+            journal.truncate(usize::try_from(state.journal_bytes).unwrap_or(usize::MAX));
+            Ok(Recorded {
+                checkpoints: checkpoints(summary.root.as_ref(), journal::read(&journal).0),
+                objects: folder.join("objects"),
+                repositories: state.repositories.into_iter().map(PathBuf::from).collect(),
+            })
+        };
+        self.checkouts_of(project).into_iter().map(read).collect()
     }
 
     pub(crate) fn histories(&self, project: &Project) -> Result<Vec<History>, Error> {

@@ -57,7 +57,7 @@ mod walk;
 pub use calls::{Begun, Call, Finished, NamedPath};
 pub use contents::Contents;
 pub use error::Error;
-pub use history::Checkpoint;
+pub use history::{Checkpoint, Recorded};
 pub use journal::{Author, Id};
 pub use named::MAX_NAMED_ENTRIES;
 pub use node::{Change, ChangeKind, NotKept, Reason};

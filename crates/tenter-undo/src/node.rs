@@ -199,6 +199,15 @@ impl Change {
         }
     }
 
+    /// The size of the file before and after, added up.
+    pub fn bytes(&self) -> u64 {
+        let size = |node: &Option<Node>| match node {
+            Some(Node::File { status, .. }) => status.size,
+            _ => 0,
+        };
+        size(&self.before).saturating_add(size(&self.after))
+    }
+
     /// Whether the path is a folder, before and after as far as it exists.
     pub fn is_folder(&self) -> bool {
         self.nodes().all(Node::is_folder)

@@ -38,6 +38,8 @@ const COMMAND_TIMEOUT: Duration = Duration::from_secs(10);
 const CATCH_UP_TIMEOUT: Duration = Duration::from_millis(250);
 const RETRY_PAUSE: Duration = Duration::from_micros(500);
 
+const LOCAL_INDEX: &str = "index.db";
+
 /// Every hook process parses these statements, so they are few and short.
 const SCHEMA: &str = "\
 CREATE TABLE log(id TEXT);
@@ -63,6 +65,10 @@ impl Files {
 
     pub(crate) fn spool(&self) -> Spool {
         Spool::at(self.folder.join("spool"))
+    }
+
+    pub(crate) fn index(&self, name: &str) -> PathBuf {
+        self.folder.join(name)
     }
 
     fn wal(&self) -> PathBuf {

@@ -11,9 +11,9 @@ use jiff::Timestamp;
 use rusqlite::OptionalExtension;
 use serde::{Deserialize, Serialize};
 
-use super::{Appender, Store, log_id, read};
+use super::{Appender, LOCAL_INDEX, Store, log_id, read};
 use crate::row::to_json;
-use crate::{Error, Gap, INTERNAL_SESSION, Row, SessionRef, Source};
+use crate::{Error, Gap, INTERNAL_SESSION, Row, SessionRef, Source, index};
 
 /// How many records one transaction removes, so that hooks get their turn in between.
 const BATCH_RECORDS: usize = 5000;
@@ -119,12 +119,14 @@ impl Store {
             let last_hash = chain.hash_of(seq, &pruning)?;
             pruning.add(Gap { first: seq, last: seq, hash_before, last_hash });
         }
-        for seq in to_remove {
+        for &seq in &to_remove {
             chain.transaction.prepare_cached("DELETE FROM records WHERE seq=?")?.execute([seq])?;
         }
         chain.push_row(&pruning.into_row())?;
         chain.commit()?;
         self.empty_wal();
+        // If this fails, the next reader sees from the gaps that those blocks are out of date.
+        let _ = index::forget(&self.files.index(LOCAL_INDEX), &to_remove);
         Ok(records)
     }
 }

@@ -4,9 +4,10 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OptionalExtension, named_params};
 
 use super::prune::Pruning;
-use super::{Store, last_link, log_id};
+use super::{LOCAL_INDEX, Store, last_link, log_id, spool};
+use crate::row::to_json;
 use crate::source::{PAGE_BYTES, PAGE_ROWS};
-use crate::{Error, Gap, INTERNAL_SESSION, Log, Row, Scope, SessionRef, Source};
+use crate::{Error, Gap, INTERNAL_SESSION, Log, Row, Scope, SessionRef, Source, Span};
 
 const COLUMNS: &str = "seq, session, agent, time, body, prompts, prompts_hash, hash";
 
@@ -20,6 +21,11 @@ const SESSIONS: &str = "
     )
     SELECT id, (SELECT time FROM records WHERE session = id ORDER BY seq DESC LIMIT 1)
     FROM ids WHERE substr(id, 1, length(:prefix)) = :prefix";
+
+/// Two queries, since SQLite takes either end from the index only when it is asked for alone.
+const SESSION_SPAN: &str = "
+    SELECT (SELECT min(seq) FROM records WHERE session = ?1),
+           (SELECT max(seq) FROM records WHERE session = ?1)";
 
 impl Source for Store {
     fn logs(&mut self) -> Result<Vec<Log>, Error> {
@@ -63,6 +69,27 @@ impl Source for Store {
         Ok(rows)
     }
 
+    fn rows_at(&mut self, _: &str, seqs: &[i64]) -> Result<Vec<Row>, Error> {
+        let mut statement = self.connection.prepare_cached(&format!(
+            "SELECT {COLUMNS} FROM records WHERE seq IN (SELECT value FROM json_each(?)) ORDER BY seq"
+        ))?;
+        let rows = statement.query_map([to_json(&seqs)], |row| Ok(read_row(row)))?;
+        Ok(rows.collect::<Result<_, _>>()?)
+    }
+
+    fn session_spans(&mut self, sessions: &[&str]) -> Result<Vec<Span>, Error> {
+        let (log, mut spans) = (log_id(&self.connection)?, Vec::new());
+        let mut statement = self.connection.prepare_cached(SESSION_SPAN)?;
+        for session in sessions {
+            if let (Some(first), Some(last)) =
+                statement.query_row([session], |row| row.try_into())?
+            {
+                spans.push(Span { log: log.clone(), seqs: first..=last });
+            }
+        }
+        Ok(spans)
+    }
+
     fn session_of_agent(&mut self, agent: &str) -> Result<Option<String>, Error> {
         session_of_agent(&self.connection, agent)
     }
@@ -86,6 +113,33 @@ impl Source for Store {
 
     fn may_lack_prompts(&self) -> bool {
         false
+    }
+
+    fn spooled(&mut self, log: &Log) -> Result<Vec<Row>, Error> {
+        let mut rows = Vec::<Row>::new();
+        for file in self.files.spool().files() {
+            let Some(pending) = spool::read(&file) else { continue };
+            let mut row = pending.row();
+            // A file's name may claim a place: its record may be in the chain already.
+            let claimed =
+                file.with_extension("").extension().and_then(|it| it.to_str()?.parse().ok());
+            let claimed = Vec::from_iter(claimed.filter(|&seq| seq <= log.last));
+            if self.rows_at(&log.id, &claimed)?.iter().any(|chained| chained.body == row.body) {
+                continue;
+            }
+            if let Some(parent) = pending.parent() {
+                let spooled = rows.iter().rfind(|earlier| earlier.agent.as_deref() == Some(parent));
+                let root = spooled.map(|earlier| earlier.session.clone());
+                row.session = root.or(self.session_of_agent(parent)?).unwrap_or(parent.to_owned());
+            }
+            row.seq = rows.last().map_or(log.last, |earlier| earlier.seq).saturating_add(1);
+            rows.push(row);
+        }
+        Ok(rows)
+    }
+
+    fn index_name(&mut self) -> Result<String, Error> {
+        Ok(LOCAL_INDEX.to_owned())
     }
 }
 

@@ -108,7 +108,7 @@ impl Spool {
     }
 
     /// The finished files, oldest first.
-    fn files(&self) -> Vec<PathBuf> {
+    pub(super) fn files(&self) -> Vec<PathBuf> {
         let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
         let mut files: Vec<_> = entries.map(|entry| entry.path()).collect();
         files.retain(|file| file.extension().is_some_and(|extension| extension == "json"));
@@ -127,7 +127,7 @@ impl Chained {
     }
 }
 
-fn read(file: &Path) -> Option<Pending> {
+pub(super) fn read(file: &Path) -> Option<Pending> {
     let pending: Pending = serde_json::from_slice(&fs::read(file).ok()?).ok()?;
     (pending.format == FORMAT).then_some(pending)
 }

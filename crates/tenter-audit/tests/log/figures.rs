@@ -1,7 +1,7 @@
 //! The log's figures are those that the session end hook is given.
 
 use serde_json::{Value, json};
-use tenter_audit::{Stats, Step, steps};
+use tenter_audit::{Ranking, Stats, Step, steps};
 use tenter_hooks::*;
 use tenter_mask::Masker;
 
@@ -48,9 +48,9 @@ fn stats_agree_with_the_chain() {
     chain.run_inline(event::<SessionEnd>(at(5000, json!({"reason": "complete"}))));
 
     let stats = stats(&log);
-    assert_eq!(stats.metrics, chain.metrics(5000));
-    assert_eq!((stats.metrics.duration_ms, stats.metrics.masked_secrets), (4000, 1));
-    assert_eq!(json!(stats.observed_by_rule), json!({"trial": 2}));
+    assert_eq!(stats.metrics(), chain.metrics(5000));
+    assert_eq!((stats.metrics().duration_ms, stats.metrics().masked_secrets), (4000, 1));
+    assert_eq!(json!(stats.ranking(Ranking::ObservedRule)), json!({"trial": 2}));
 }
 
 #[test]
@@ -62,8 +62,8 @@ fn a_resumed_session_adds_up_its_usage_and_keeps_its_last_end() {
         chain.run_inline(event::<SessionEnd>(json!({"reason": reason})));
     }
     let stats = stats(&log);
-    assert_eq!((stats.metrics.input_tokens, stats.metrics.output_tokens), (Some(15), None));
-    assert_eq!((stats.sessions, json!(stats.end_reasons)), (1, json!({"complete": 1})));
+    assert_eq!((stats.metrics().input_tokens, stats.metrics().output_tokens), (Some(15), None));
+    assert_eq!((stats.sessions(), json!(stats.end_reasons())), (1, json!({"complete": 1})));
 }
 
 #[test]

@@ -4,5 +4,6 @@ mod capture;
 mod chain;
 mod contention;
 mod figures;
+mod index;
 mod pruning;
 mod support;

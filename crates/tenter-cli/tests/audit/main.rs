@@ -2,9 +2,12 @@
 #![cfg(unix)]
 
 mod fixture;
+mod indexing;
 mod library;
 mod otlp;
 mod page;
+mod page_figures;
+mod page_sessions;
 mod pruning;
 mod questions;
 mod reading;

@@ -48,7 +48,9 @@ fn many_machines_share_one_database_that_every_reader_can_use() {
 
     let server =
         Running::start(reader.command(&["ui", "--postgres"]).env("TENTER_POSTGRES_URL", url));
-    assert!(crate::page::get(&server.line(), None).contains("mend the lighthouse"));
+    assert!(
+        crate::page::get(&(server.line() + "?since=all"), None).contains("mend the lighthouse")
+    );
 }
 
 #[test]

@@ -7,7 +7,7 @@ use super::sql::Sql;
 use crate::Error;
 
 /// Keeps two first exports from creating the tables at once. The bytes spell `tenter`.
-const SETUP_LOCK: i64 = 0x7465_6e74_6572;
+pub(super) const SETUP_LOCK: i64 = 0x7465_6e74_6572;
 
 /// Checks the format of the tables, as a connection's first transaction.
 pub(super) fn prepare(sql: &mut Sql, tables: Tables) -> Result<(), Error> {

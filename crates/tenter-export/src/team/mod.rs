@@ -2,6 +2,7 @@
 
 mod address;
 mod encoding;
+mod index;
 mod migrate;
 mod read;
 mod send;

@@ -1,9 +1,12 @@
 //! Lets the commands that read a log read the team's database.
 
-use tenter_audit::{Error, Gap, Log, PAGE_BYTES, PAGE_ROWS, Row, Scope, SessionRef, Source};
+use tenter_audit::{
+    BlockInfo, BlockPart, Error, Gap, Log, PAGE_BYTES, PAGE_ROWS, Row, Scope, SessionRef, Source,
+    Span,
+};
 
-use super::sql::{self, Parameter};
-use super::{Tables, Team};
+use super::sql::{self, Parameter, Sql};
+use super::{Tables, Team, index};
 
 impl Source for Team {
     fn logs(&mut self) -> Result<Vec<Log>, Error> {
@@ -43,17 +46,20 @@ impl Source for Team {
              ) AS weighed WHERE bytes_before < {PAGE_BYTES} ORDER BY seq"
         );
         let Scope { session, seqs, since } = scope;
-        self.query(&sql, &[&log, seqs.start(), seqs.end(), session, since], |row| {
-            Ok(Row {
-                seq: row.get("seq")?,
-                session: row.get("session")?,
-                agent: row.get("agent")?,
-                time: row.get("time")?,
-                body: row.get("body")?,
-                prompts: row.get("prompts")?,
-                prompts_hash: row.get("prompts_hash")?,
-                hash: row.get("hash")?,
-            })
+        self.query(&sql, &[&log, seqs.start(), seqs.end(), session, since], read_row)
+    }
+
+    fn rows_at(&mut self, log: &str, seqs: &[i64]) -> Result<Vec<Row>, Error> {
+        let sql = "SELECT seq, session, agent, time, body, prompts, prompts_hash, hash
+                   FROM tenter.records WHERE log = $1 AND seq = ANY($2) ORDER BY seq";
+        self.query(sql, &[&log, &seqs.to_vec()], read_row)
+    }
+
+    fn session_spans(&mut self, sessions: &[&str]) -> Result<Vec<Span>, Error> {
+        let sql = "SELECT log, min(seq), max(seq) FROM tenter.records
+                   WHERE session = ANY($1) GROUP BY session, log";
+        self.query(sql, &[&sessions.to_vec()], |row| {
+            Ok(Span { log: row.get(0)?, seqs: row.get(1)?..=row.get(2)? })
         })
     }
 
@@ -63,14 +69,24 @@ impl Source for Team {
     }
 
     fn gaps(&mut self, log: &str) -> Result<Vec<Gap>, Error> {
-        self.query("SELECT * FROM tenter.gaps WHERE log = $1 ORDER BY first", &[&log], |row| {
-            Ok(Gap {
-                first: row.get("first")?,
-                last: row.get("last")?,
-                hash_before: row.get("hash_before")?,
-                last_hash: row.get("last_hash")?,
-            })
-        })
+        self.query("SELECT * FROM tenter.gaps WHERE log = $1 ORDER BY first", &[&log], read_gap)
+    }
+
+    fn gaps_of_each(&mut self, logs: &[Log]) -> Result<Vec<Vec<Gap>>, Error> {
+        let sql = "SELECT * FROM tenter.gaps ORDER BY first";
+        let all = self.query(sql, &[], |row| Ok((row.get::<String>("log")?, read_gap(row)?)))?;
+        let of_log = |log: &Log| {
+            all.iter().filter(|(id, _)| *id == log.id).map(|(_, gap)| gap.clone()).collect()
+        };
+        Ok(logs.iter().map(of_log).collect())
+    }
+
+    fn hashes_at_ends(&mut self, blocks: &[&BlockInfo]) -> Result<Vec<Option<String>>, Error> {
+        let sql =
+            "SELECT (SELECT hash FROM tenter.records WHERE log = wanted.log AND seq = wanted.seq)
+                   FROM unnest($1, $2) WITH ORDINALITY AS wanted(log, seq, place) ORDER BY place";
+        let (logs, seqs): (Vec<_>, Vec<_>) = blocks.iter().map(|it| (&it.log, it.last)).unzip();
+        self.query(sql, &[&logs, &seqs], |row| row.get(0))
     }
 
     /// The server keeps its own indexes: no client can edit one.
@@ -85,6 +101,28 @@ impl Source for Team {
     fn may_lack_prompts(&self) -> bool {
         true
     }
+
+    /// Two databases may hold the same log, one with its prompts and one without.
+    fn index_name(&mut self) -> Result<String, Error> {
+        let sql = "SELECT system_identifier, 'tenter.records'::regclass::oid::bigint
+                   FROM pg_control_system()";
+        let name = |row: &sql::Row| {
+            Ok(format!("index-{:x}-{:x}.db", row.get::<i64>(0)?, row.get::<i64>(1)?))
+        };
+        Ok(self.query(sql, &[], name)?.concat())
+    }
+
+    fn shared_blocks(&mut self) -> Result<Vec<BlockInfo>, Error> {
+        self.read(index::list)
+    }
+
+    fn read_shared_blocks(
+        &mut self,
+        blocks: &[&BlockInfo],
+        part: BlockPart<'_>,
+    ) -> Result<Vec<Option<Vec<u8>>>, Error> {
+        self.read(|sql| index::read(sql, blocks, part))
+    }
 }
 
 impl Team {
@@ -94,9 +132,35 @@ impl Team {
         parameters: &[&dyn Parameter],
         read: impl Fn(&sql::Row) -> Result<T, crate::Error>,
     ) -> Result<Vec<T>, Error> {
-        let rows = self.with_client(Tables::Expect, |client| {
-            client.query(sql, parameters)?.iter().map(read).collect()
-        });
-        rows.map_err(|error| Error::Database(error.into()))
+        self.read(|client| client.query(sql, parameters)?.iter().map(read).collect())
     }
+
+    fn read<T>(
+        &mut self,
+        work: impl FnOnce(&mut Sql) -> Result<T, crate::Error>,
+    ) -> Result<T, Error> {
+        self.with_client(Tables::Expect, work).map_err(|error| Error::Database(error.into()))
+    }
+}
+
+fn read_row(row: &sql::Row) -> Result<Row, crate::Error> {
+    Ok(Row {
+        seq: row.get("seq")?,
+        session: row.get("session")?,
+        agent: row.get("agent")?,
+        time: row.get("time")?,
+        body: row.get("body")?,
+        prompts: row.get("prompts")?,
+        prompts_hash: row.get("prompts_hash")?,
+        hash: row.get("hash")?,
+    })
+}
+
+fn read_gap(row: &sql::Row) -> Result<Gap, crate::Error> {
+    Ok(Gap {
+        first: row.get("first")?,
+        last: row.get("last")?,
+        hash_before: row.get("hash_before")?,
+        last_hash: row.get("last_hash")?,
+    })
 }

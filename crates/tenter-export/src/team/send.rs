@@ -16,6 +16,9 @@ impl Destination for Team {
             return Ok(Progress { position: log.last, records: 0, is_complete: true });
         }
         let progress = self.send_piece(store, log, prompts)?;
+        if progress.is_complete {
+            self.share_index(&Log { last: progress.position, ..log.clone() });
+        }
         self.complete = progress.is_complete.then(|| log.clone());
         Ok(progress)
     }

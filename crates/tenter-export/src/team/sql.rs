@@ -131,6 +131,7 @@ scalars! {
     i64 => i64, INT8, INT8_ARRAY, |_, value| *value;
     i32 => i32, INT4, INT4_ARRAY, |_, value| *value;
     f64 => f64, FLOAT8, FLOAT8_ARRAY, |_, value| *value;
+    [u8] => Vec<u8>, BYTEA, BYTEA_ARRAY, |_, bytes| bytes.to_vec();
     bool => bool, BOOL, BOOL_ARRAY, |_, value| *value;
 }
 
@@ -158,6 +159,7 @@ impl Field for i64 {}
 impl Field for i32 {}
 impl Field for f64 {}
 impl Field for bool {}
+impl Field for Vec<u8> {}
 
 impl Field for String {
     fn decode(self, encoding: Encoding) -> Self {

@@ -1,98 +1,108 @@
-//! The pages, and the parts that they share. `maud` escapes every value that it is given.
+//! The pages. `maud` escapes every value that it is given.
 
-mod call;
+mod calls;
+mod changes;
+mod controls;
+mod figures;
+mod frame;
 mod overview;
 mod plot;
-mod search;
 mod session;
+mod sessions;
+mod step;
+mod waiting;
 
 use std::fmt::Display;
 
-use jiff::Timestamp;
-use jiff::tz::TimeZone;
-use maud::{DOCTYPE, Markup, html};
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use serde::de::DeserializeOwned;
-use tenter_audit::{Error, Source, Stats, is_hidden, thousands};
+use axum::http::StatusCode;
+use maud::{Markup, html};
+use tenter_audit::Reader;
 
-pub(crate) use overview::Overview;
-pub(crate) use search::Search;
-pub(crate) use session::Session;
+use crate::Workspace;
+use crate::address::{Address, LIST, SCOPE};
+use frame::{frame, text};
 
-/// A page, as its query string describes it.
-pub(crate) trait Page: DeserializeOwned + Send + 'static {
-    /// `None` if what the query names does not exist.
-    fn render(&self, source: &mut dyn Source) -> Result<Option<Markup>, Error>;
+/// What the pages are made from.
+pub(crate) struct Site {
+    pub(crate) reader: Reader,
+    pub(crate) workspace: Box<dyn Workspace>,
 }
 
-pub(crate) fn message(message: impl Display) -> Markup {
-    frame("Audit log", "", html! { p.empty { (text(&message.to_string())) } })
+/// What a page has within the frame.
+struct Page {
+    title: String,
+    content: Markup,
 }
 
-/// Links are relative, so that they keep the token.
-fn frame(title: &str, searched: &str, content: Markup) -> Markup {
-    html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (title) " · tenter" }
-                link rel="stylesheet" href="style.css";
-            }
-            body {
-                header {
-                    a.brand href="./" { "tenter" span { "audit log" } }
-                    form action="search" role="search" {
-                        input type="search" name="text" value=(searched) aria-label="Search"
-                            placeholder="Search commands, paths, prompts and reasons";
-                    }
-                }
-                main { (content) }
-            }
-        }
+/// Why there is no page.
+#[derive(Debug)]
+pub(crate) struct Problem {
+    pub(crate) status: StatusCode,
+    title: &'static str,
+    cause: String,
+}
+
+type Render = fn(&mut Site, &Address) -> Result<Page, Problem>;
+
+impl Site {
+    pub(crate) fn render(
+        &mut self,
+        page: &str,
+        parameters: Vec<(String, String)>,
+    ) -> Result<Markup, Problem> {
+        let (render, known): (Render, &[&[_]]) = match page {
+            "" => (overview::render, &[&SCOPE]),
+            "ranking" => (figures::render_ranking, &[&SCOPE, &["by"]]),
+            "sessions" => (sessions::render, &[&SCOPE, &["skip"]]),
+            "calls" => (calls::render, &[&SCOPE, &LIST, &["before"]]),
+            "session" => (session::render, &[&["id", "skip", "at"]]),
+            _ => return Err(Problem::not_found(format!("There is no page “{page}”."))),
+        };
+        let address = Address::parse(parameters, &known.concat())?;
+        self.reader.update(|_| ())?;
+        let Page { title, content } = render(self, &address)?;
+        let content = html! { (frame::notices(&self.reader)) (content) };
+        Ok(frame(&title, address.get("text").unwrap_or_default(), "./", content))
     }
 }
 
-/// Text from the log. Characters that would hide or reorder it are spelled out.
-fn text(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for character in text.chars() {
-        if is_hidden(character) && !matches!(character, '\n' | '\t') {
-            shown.extend(character.escape_default());
-        } else {
-            shown.push(character);
+impl Problem {
+    pub(crate) fn bad_address(cause: impl Display) -> Self {
+        Self {
+            status: StatusCode::BAD_REQUEST,
+            title: "This address is not right",
+            cause: cause.to_string(),
         }
     }
-    shown
+
+    fn not_found(cause: impl Display) -> Self {
+        Self { status: StatusCode::NOT_FOUND, title: "Not found", cause: cause.to_string() }
+    }
+
+    pub(crate) fn failure(cause: impl Display) -> Self {
+        Self {
+            status: StatusCode::INTERNAL_SERVER_ERROR,
+            title: "The log cannot be read",
+            cause: cause.to_string(),
+        }
+    }
+
+    /// `depth` is how many folders below the first page the address is.
+    pub(crate) fn page(&self, depth: usize) -> Markup {
+        let home = format!("./{}", "../".repeat(depth));
+        let content = html! {
+            section.card.problem {
+                h1 { (self.title) }
+                p { (text(&self.cause)) }
+                p { a.link href=(home) { "Go to the overview" } }
+            }
+        };
+        frame(self.title, "", &home, content)
+    }
 }
 
-fn link(page: &str, name: &str, value: &str) -> String {
-    format!("{page}?{name}={}", utf8_percent_encode(value, NON_ALPHANUMERIC))
-}
-
-fn local_time(time: Timestamp, format: &str) -> Markup {
-    html! { time datetime=(time) { (time.to_zoned_datetime(TimeZone::system()).strftime(format)) } }
-}
-
-fn short_id(id: &str) -> String {
-    text(&id.chars().take(8).collect::<String>())
-}
-
-fn tile(label: &str, value: impl Display, tone: &str) -> Markup {
-    html! { .tile.(tone) { b { (value) } span { (label) } } }
-}
-
-/// The figures that the overview and a session have in common.
-fn common_tiles(stats: &Stats) -> Markup {
-    let counted =
-        |label, count, tone| tile(label, thousands(count), if count > 0 { tone } else { "" });
-    html! {
-        (counted("Prompts", stats.metrics.prompts, ""))
-        (counted("Tool calls", stats.tool_calls(), ""))
-        (counted("Denied", stats.stopped(), "deny"))
-        (counted("Asked", stats.metrics.asked, "ask"))
-        (counted("Secrets masked", stats.metrics.masked_secrets, ""))
-        (counted("Errors", stats.metrics.errors, ""))
+impl From<tenter_audit::Error> for Problem {
+    fn from(error: tenter_audit::Error) -> Self {
+        Self::failure(error)
     }
 }

@@ -1,125 +1,129 @@
 //! Plots as inline SVG. Sizes are attributes, since the pages' policy allows no inline style.
 
-use std::collections::BTreeMap;
-
 use jiff::tz::TimeZone;
-use jiff::{Span, Timestamp, ZonedDateTime};
+use jiff::{Span, Timestamp, ToSpan, ZonedDateTime};
 use maud::{Markup, html};
-use tenter_audit::thousands;
+use tenter_audit::{Figure, Matches, thousands};
 
-use super::{link, text};
+use super::figures::figure_name;
+use crate::address::{Address, word};
 
 const HEIGHT: f64 = 132.0;
-const MOST_LABELS: usize = 7;
-const RANKED: usize = 6;
+/// A bar of one call among thousands must still be seen, and hit.
+const LEAST_BAR: f64 = 4.0;
+const MOST_LABELS: usize = 5;
+const MOST_SLOTS: usize = 120;
 
-/// Consecutive slots of local time.
+/// Consecutive slots of local time. The first has no start and the last no end but the period's,
+/// so each call of the period lies in exactly one.
 pub(super) struct Slots {
     starts: Vec<ZonedDateTime>,
     format: &'static str,
 }
 
 impl Slots {
-    /// Hours or days that cover `days` days, the last of them holding `end`.
-    pub(super) fn ending_at(end: Timestamp, days: i64) -> Self {
-        let end = end.to_zoned_datetime(TimeZone::system());
-        let (last, step, count, format) = match days {
-            1 => (
-                end.with().minute(0).second(0).subsec_nanosecond(0).build(),
-                Span::new().hours(1),
-                24,
-                "%H:%M",
-            ),
-            _ => (end.start_of_day(), Span::new().days(1), days, "%b %-d"),
+    pub(super) fn covering(start: Timestamp, end: Timestamp) -> Self {
+        let days = end.duration_since(start).as_hours() / 24;
+        let start = start.min(end).to_zoned_datetime(TimeZone::system());
+        let midnight = |day: Result<ZonedDateTime, jiff::Error>| day?.start_of_day();
+        let (first, step, format): (_, Span, _) = match days {
+            ..2 => {
+                (start.with().minute(0).second(0).subsec_nanosecond(0).build(), 1.hour(), "%H:%M")
+            }
+            2..100 => (start.start_of_day(), 1.day(), "%b %-d"),
+            100..400 => (start.start_of_day(), 1.week(), "%b %-d"),
+            400..3000 => (midnight(start.first_of_month()), 1.month(), "%b %Y"),
+            _ => (midnight(start.first_of_year()), (1 + days / 30_000).years(), "%Y"),
         };
-        let last = last.unwrap_or(end);
-        let starts = (0..count).rev().map(|back| last.saturating_sub(step * back)).collect();
-        Self { starts, format }
+        let first = first.unwrap_or(start);
+        let later = (1..MOST_SLOTS as i64)
+            .map_while(|count| first.checked_add(step.checked_mul(count).ok()?).ok());
+        let later = later.take_while(|start| start.timestamp() < end);
+        Self { starts: std::iter::once(first.clone()).chain(later).collect(), format }
     }
 
-    pub(super) fn start(&self) -> Timestamp {
-        self.starts[0].timestamp()
-    }
-
-    fn index(&self, time: Timestamp) -> usize {
-        self.starts.partition_point(|start| start.timestamp() <= time).saturating_sub(1)
+    /// The period narrowed to one slot.
+    fn narrow(&self, scope: &Address, slot: usize) -> Address {
+        let from = self.starts.get(slot).filter(|_| slot > 0).map(|start| ("from", start));
+        let to = self.starts.get(slot + 1).map(|start| ("to", start));
+        from.into_iter()
+            .chain(to)
+            .fold(scope.clone(), |scope, (name, time)| scope.with(name, time.timestamp()))
     }
 }
 
-/// Stacked counts over time. Each series has a class for its colour, and a name.
-pub(super) struct Columns<'s, const SERIES: usize> {
+/// Each figure in each slot.
+pub(super) struct Counts<'s> {
     slots: &'s Slots,
-    series: [(&'static str, &'static str); SERIES],
-    counts: Vec<[u64; SERIES]>,
+    /// Where each slot after the first starts, in Unix milliseconds.
+    bounds: Vec<i64>,
+    counts: Vec<[u64; Figure::ALL.len()]>,
 }
 
-impl<'s, const SERIES: usize> Columns<'s, SERIES> {
-    pub(super) fn new(slots: &'s Slots, series: [(&'static str, &'static str); SERIES]) -> Self {
-        Self { slots, series, counts: vec![[0; SERIES]; slots.starts.len()] }
-    }
-
-    /// Counts a call in each series that it belongs to.
-    pub(super) fn add(&mut self, time: Timestamp, belongs: [bool; SERIES]) {
-        for (count, belongs) in self.counts[self.slots.index(time)].iter_mut().zip(belongs) {
-            *count += u64::from(belongs);
+impl<'s> Counts<'s> {
+    pub(super) fn new(slots: &'s Slots) -> Self {
+        let bounds = slots.starts[1..].iter().map(|start| start.timestamp().as_millisecond());
+        Self {
+            slots,
+            bounds: bounds.collect(),
+            counts: vec![Default::default(); slots.starts.len()],
         }
     }
 
-    pub(super) fn render(&self, title: &str) -> Markup {
-        let top = round_up(self.counts.iter().map(|counts| counts.iter().sum()).max().unwrap_or(0));
+    pub(super) fn add(&mut self, matches: &Matches<'_>) {
+        for (context, facts, time) in matches.iter() {
+            let counts = &mut self.counts[self.bounds.partition_point(|&bound| bound <= time)];
+            for figure in Figure::ALL {
+                counts[figure as usize] += u64::from(figure.counts(context, facts));
+            }
+        }
+    }
+
+    /// The `series` stacked, each bar a link to its calls.
+    pub(super) fn plot(&self, title: &str, series: &[Figure], scope: &Address) -> Markup {
+        let totals =
+            self.counts.iter().map(|counts| series.iter().map(|&it| counts[it as usize]).sum());
+        let top = round_up(totals.max().unwrap_or(0));
         html! {
             section.card {
                 .heading {
                     h2 { (title) }
-                    ul.legend { @for (class, name) in self.series { li.(class) { (name) } } }
+                    ul.legend {
+                        @for &figure in series {
+                            li.(word(figure)) { a href=(scope.with("show", word(figure)).href("calls")) { (figure_name(figure)) } }
+                        }
+                    }
                 }
-                svg.columns role="img" aria-label=(title) height=(HEIGHT + 22.0) {
+                svg.columns role="group" aria-label=(title) height=(HEIGHT + 22.0) {
                     @for (value, y) in [(top, 0.0), (top / 2, HEIGHT / 2.0), (0, HEIGHT)] {
                         line x1="0" x2="100%" y1=(y + 0.5) y2=(y + 0.5) {}
-                        text.value x="-8" y=(y + 4.0) { (thousands(value)) }
+                        text.value x="-8" y=(y + 4.0) { (axis_label(value)) }
                     }
-                    @for index in 0..self.counts.len() { (self.column(index, top)) }
+                    @for slot in 0..self.counts.len() { (self.column(slot, series, top, scope)) }
                 }
             }
         }
     }
 
-    fn column(&self, index: usize, top: u64) -> Markup {
+    fn column(&self, slot: usize, series: &[Figure], top: u64, scope: &Address) -> Markup {
         let slots = self.counts.len();
         let percent = |slots_wide: f64| format!("{:.2}%", slots_wide * 100.0 / slots as f64);
-        let scale = |count: u64| count as f64 * HEIGHT / top as f64;
-        let label = self.slots.starts[index].strftime(self.slots.format);
-        let counts = &self.counts[index];
+        let label = self.slots.starts[slot].strftime(self.slots.format);
+        let counts = series.iter().map(|&figure| (figure, self.counts[slot][figure as usize]));
+        let bars = counts.filter(|&(_, count)| count > 0).scan(HEIGHT, |y, (figure, count)| {
+            let height = LEAST_BAR.max(count as f64 * HEIGHT / top as f64);
+            *y -= height;
+            Some((figure, count, *y, height))
+        });
         html! {
-            @for (series, (class, name)) in self.series.iter().enumerate() {
-                @if counts[series] > 0 {
-                    rect.(class) x=(percent(index as f64 + 0.16)) width=(percent(0.68))
-                        y=(HEIGHT - scale(counts[..=series].iter().sum())) height=(scale(counts[series])) {
-                        title { (label) ": " (thousands(counts[series])) " " (name) }
-                    }
+            @for (figure, count, y, height) in bars {
+                a.(word(figure)) href=(self.slots.narrow(scope, slot).with("show", word(figure)).href("calls")) {
+                    title { (figure_name(figure)) ", " (label) ": " (thousands(count)) }
+                    rect x=(percent(slot as f64 + 0.14)) width=(percent(0.72)) y=(y) height=(height) {}
                 }
             }
-            @if (slots - 1 - index).is_multiple_of(slots.div_ceil(MOST_LABELS)) {
-                text x=(percent(index as f64 + 0.5)) y=(HEIGHT + 18.0) { (label) }
-            }
-        }
-    }
-}
-
-/// The largest of `counts` as bars, each a link to a search by `parameter`.
-pub(super) fn ranking(title: &str, parameter: &str, counts: &BTreeMap<String, u64>) -> Markup {
-    let ranked = tenter_audit::ranked(counts);
-    let most = ranked.first().map_or(1, |&(_, count)| count);
-    html! {
-        section.card {
-            .heading { h2 { (title) } }
-            @if ranked.is_empty() { p.empty { "None in this period." } }
-            .ranking {
-                @for (name, count) in ranked.into_iter().take(RANKED) {
-                    a href=(link("search", parameter, name)) { (text(name)) }
-                    progress max=(most) value=(count) aria-hidden="true" {}
-                    span { (thousands(count)) }
-                }
+            @if (slots - 1 - slot).is_multiple_of(slots.div_ceil(MOST_LABELS)) {
+                text x=(percent(slot as f64 + 0.5)) y=(HEIGHT + 18.0) { (label) }
             }
         }
     }
@@ -129,6 +133,15 @@ pub(super) fn ranking(title: &str, parameter: &str, counts: &BTreeMap<String, u6
 fn round_up(count: u64) -> u64 {
     let unit = 10_u64.pow((count / 2).max(1).ilog10());
     count.max(1).next_multiple_of(2 * unit)
+}
+
+/// The margin has room for five characters.
+fn axis_label(round: u64) -> String {
+    match round {
+        ..10_000 => thousands(round),
+        10_000..1_000_000 => format!("{}k", round as f64 / 1e3),
+        _ => format!("{}M", round as f64 / 1e6),
+    }
 }
 
 #[cfg(test)]
@@ -141,5 +154,15 @@ mod tests {
             [0, 1, 7, 19, 21, 130, 201, 1999].map(round_up),
             [2, 2, 8, 20, 40, 140, 400, 2000]
         );
+    }
+
+    #[test]
+    fn any_period_has_a_few_slots() {
+        let now = Timestamp::now();
+        let (day, past) = (now - 24.hours(), now - 5000.hours());
+        for (start, end) in [(day, now), (past, now), (now, day), (Timestamp::MIN, Timestamp::MAX)]
+        {
+            assert!((1..=MOST_SLOTS).contains(&Slots::covering(start, end).starts.len()));
+        }
     }
 }

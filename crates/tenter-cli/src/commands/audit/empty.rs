@@ -1,6 +1,6 @@
 //! Explains an empty answer.
 
-use tenter_audit::{Filter, Outcome, Source, printable};
+use tenter_audit::{Filter, Outcome, Reader, printable};
 
 use super::select::Sessions;
 use super::time::TypedTime;
@@ -9,7 +9,7 @@ pub(super) const NOTHING_YET: &str = "Nothing is on record yet.";
 
 /// Says which option left nothing, of what the options before it picked.
 pub(super) fn why_empty(
-    source: &mut dyn Source,
+    reader: &mut Reader,
     all: &Filter,
     typed: &Sessions,
 ) -> anyhow::Result<String> {
@@ -33,13 +33,13 @@ pub(super) fn why_empty(
         ("search", all.text.clone(), |to, all| to.text = all.text),
     ];
     let mut filter = Filter::default();
-    if !takes_any(source, &filter)? {
+    if reader.is_empty() {
         return Ok(NOTHING_YET.to_owned());
     }
     for (name, value, apply) in options {
         let Some(value) = value else { continue };
         apply(&mut filter, all.clone());
-        if !takes_any(source, &filter)? {
+        if reader.latest(&filter, None, 1, usize::MAX)?.calls.is_empty() {
             let quote = if value.contains(' ') { "'" } else { "" };
             return Ok(format!(
                 "Nothing is on record that matches: `--{name} {quote}{}{quote}` leaves no call.",
@@ -48,13 +48,4 @@ pub(super) fn why_empty(
         }
     }
     Ok("Nothing is on record that matches.".to_owned())
-}
-
-fn takes_any(source: &mut dyn Source, filter: &Filter) -> anyhow::Result<bool> {
-    for log in source.logs()? {
-        if filter.entries(source, &log, 0).next().transpose()?.is_some() {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }

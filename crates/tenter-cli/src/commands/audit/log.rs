@@ -1,23 +1,26 @@
 //! `tenter log`: a list of sessions, or hook calls as a timeline.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, HashSet};
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Args;
 use serde::Serialize;
 use tenter_audit::{
-    Entry, Filter, Source, Summary, asked_calls_that_ran, duration_text, printable, project_name,
-    summaries, thousands,
+    Entry, Figure, Filter, Position, Reader, Source, Summary, duration_text, printable,
+    project_name, short_ids, thousands,
 };
 use tenter_hooks::Decision;
 
 use super::POLL;
 use super::empty::{NOTHING_YET, why_empty};
-use super::output::{self, Timeline, json_line, local_time, short_id, shorten, table, tell};
+use super::output::{
+    self, Timeline, json_line, local_time, mention_unreadable, shorten, table, tell,
+};
 use super::select::{Calls, Database, Sessions};
 
 const LISTED_SESSIONS: usize = 20;
+const SESSIONS_AT_ONCE: usize = 200;
 const PROMPT_CHARACTERS: usize = 50;
 
 #[derive(Args)]
@@ -45,77 +48,89 @@ impl Log {
         if self.follow {
             return self.follow(&mut *self.database.open_or_create()?, &mut out);
         }
-        let Some((mut source, filter)) = self.sessions.open(&self.database)? else {
+        let Some((mut reader, filter)) = self.sessions.open_reader(&self.database)? else {
             if !self.json {
                 tell(NOTHING_YET);
             }
             return Ok(ExitCode::SUCCESS);
         };
-        let (source, filter) = (&mut *source, self.calls.narrow(filter));
+        let filter = self.calls.narrow(filter);
         let printed = if self.sessions.session.is_some() || self.calls.are_chosen() {
-            self.print_calls(source, &filter, &mut out)?
+            self.print_calls(&mut reader, &filter, &mut out)?
         } else {
-            self.print_sessions(source, &filter, &mut out)?
+            self.print_sessions(&mut reader, &filter, &mut out)?
         };
         out.flush()?;
-        if printed == 0 && !self.json {
-            tell(why_empty(source, &filter, &self.sessions)?);
+        mention_unreadable(&reader);
+        if printed == 0 && !self.json && self.limit != Some(0) {
+            tell(why_empty(&mut reader, &filter, &self.sessions)?);
         }
         Ok(ExitCode::SUCCESS)
     }
 
     fn print_sessions(
         &self,
-        source: &mut dyn Source,
+        reader: &mut Reader,
         filter: &Filter,
         out: &mut impl Write,
     ) -> anyhow::Result<usize> {
         let limit = self.limit.unwrap_or(if self.json { usize::MAX } else { LISTED_SESSIONS });
-        let mut sessions = summaries(source, filter)?;
-        let (mut rows, mut printed) = (vec![COLUMNS.map(str::to_owned)], 0);
-        for summary in sessions.by_ref().take(limit) {
-            if self.json {
-                json_line(out, &summary?)?;
-            } else {
-                rows.push(session_row(&summary?));
+        let stats = reader.stats(filter)?;
+        let all = stats.latest_sessions();
+        let sessions = &all[..all.len().min(limit)];
+        let (mut rows, ids) =
+            (vec![COLUMNS.map(str::to_owned)], short_ids(sessions.iter().copied()));
+        for sessions in sessions.chunks(SESSIONS_AT_ONCE) {
+            for summary in reader.summaries(sessions, &Filter::default())? {
+                if self.json {
+                    json_line(out, &summary)?;
+                } else {
+                    rows.push(session_row(ids[&*summary.session], &summary));
+                }
             }
-            printed += 1;
         }
         if rows.len() > 1 {
             table(out, &rows)?;
             out.flush()?;
-            if self.limit.is_none() && sessions.next().is_some() {
+            if self.limit.is_none() && all.len() > limit {
                 tell("There are earlier sessions; --limit shows more.");
+            }
+        }
+        Ok(sessions.len())
+    }
+
+    fn print_calls(
+        &self,
+        reader: &mut Reader,
+        filter: &Filter,
+        out: &mut impl Write,
+    ) -> anyhow::Result<usize> {
+        let (mut timeline, mut asks, mut printed) = (Timeline::default(), Asks::default(), 0);
+        let mut print = |reader: &mut Reader, position: Position, entry: Entry| {
+            let ran = asks.ran(reader, &position, &entry)?;
+            printed += 1;
+            anyhow::Ok(self.print(out, &mut timeline, &ShownCall { entry, ran })?)
+        };
+        match self.limit {
+            None => reader.for_each(filter, print)?,
+            Some(limit) => {
+                let latest = reader.latest(filter, None, limit, usize::MAX)?.calls;
+                for (position, entry) in latest.into_iter().rev() {
+                    print(reader, position, entry)?;
+                }
             }
         }
         Ok(printed)
     }
 
-    fn print_calls(
-        &self,
-        source: &mut dyn Source,
-        filter: &Filter,
-        out: &mut impl Write,
-    ) -> anyhow::Result<usize> {
-        let (mut timeline, mut latest, mut found) = (Timeline::default(), VecDeque::new(), 0);
-        for_each_call(source, filter, |call| {
-            found += 1;
-            let Some(limit) = self.limit else { return self.print(out, &mut timeline, &call) };
-            // A team's logs are read one after the other, so a later call may come first.
-            let time = call.entry.record.time;
-            let place = latest.partition_point(|kept: &ShownCall| kept.entry.record.time <= time);
-            latest.insert(place, call);
-            latest.drain(..latest.len().saturating_sub(limit));
-            Ok(())
-        })?;
-        latest.iter().try_for_each(|call| self.print(out, &mut timeline, call))?;
-        Ok(found)
-    }
-
     /// Ends only with an error. A session or a `--since` is shown from its start, all else from now.
-    fn follow(&self, source: &mut dyn Source, out: &mut impl Write) -> anyhow::Result<ExitCode> {
+    fn follow(
+        &self,
+        mut source: &mut dyn Source,
+        out: &mut impl Write,
+    ) -> anyhow::Result<ExitCode> {
         let filter = loop {
-            match self.sessions.filter_if_found(source)? {
+            match self.sessions.filter_if_found(&mut source)? {
                 Some(filter) => break self.calls.narrow(filter),
                 None => std::thread::sleep(POLL),
             }
@@ -162,35 +177,31 @@ fn has_not_run(ran: &Option<bool>) -> bool {
     *ran != Some(true)
 }
 
-/// Reading pauses at the first ask of each session, to look up what came of that session's asks.
-fn for_each_call(
-    source: &mut dyn Source,
-    filter: &Filter,
-    mut visit: impl FnMut(ShownCall) -> io::Result<()>,
-) -> anyhow::Result<()> {
-    for log in source.logs()? {
-        let (mut ran_by_session, mut after) = (HashMap::<String, HashSet<i64>>::new(), 0);
-        loop {
-            let mut unknown_session = None;
-            for entry in filter.entries(source, &log, after) {
-                let entry = entry?;
-                let is_ask = entry.record.decision == Some(Decision::Ask);
-                let ran = ran_by_session.get(&entry.session).filter(|_| is_ask);
-                if is_ask && ran.is_none() {
-                    (after, unknown_session) = (entry.seq - 1, Some(entry.session));
-                    break;
-                }
-                visit(ShownCall { ran: ran.map(|ran| ran.contains(&entry.seq)), entry })?;
-            }
-            let Some(session) = unknown_session else { break };
-            let ran = asked_calls_that_ran(source, &log.id, &session)?;
-            ran_by_session.insert(session, ran);
+/// By session, the calls that were asked about and then ran.
+#[derive(Default)]
+struct Asks(HashMap<String, HashSet<Position>>);
+
+impl Asks {
+    /// `None` unless the call was asked about.
+    fn ran(
+        &mut self,
+        reader: &mut Reader,
+        position: &Position,
+        entry: &Entry,
+    ) -> anyhow::Result<Option<bool>> {
+        if entry.record.decision != Some(Decision::Ask) {
+            return Ok(None);
         }
+        if !self.0.contains_key(&entry.session) {
+            let steps = reader.timeline(&entry.session, None)?.into_iter();
+            let ran = steps.filter(|step| step.ran && step.decision == Some(Decision::Ask));
+            self.0.insert(entry.session.clone(), ran.map(|step| step.call).collect());
+        }
+        Ok(Some(self.0[&entry.session].contains(position)))
     }
-    Ok(())
 }
 
-const COLUMNS: [&str; 10] = [
+const COLUMNS: [&str; 11] = [
     "SESSION",
     "STARTED",
     "TOOK",
@@ -199,21 +210,23 @@ const COLUMNS: [&str; 10] = [
     "TOOLS",
     "DENIED",
     "ASKED",
+    "BLOCKED",
     "END",
     "FIRST PROMPT",
 ];
 
-fn session_row(summary: &Summary) -> [String; COLUMNS.len()] {
+fn session_row(id: &str, summary: &Summary) -> [String; COLUMNS.len()] {
     let Summary { stats, project, .. } = summary;
     [
-        short_id(&summary.session),
+        printable(id),
         local_time(summary.start, "%Y-%m-%d %H:%M"),
-        duration_text(stats.metrics.duration_ms),
+        duration_text(stats.metrics().duration_ms),
         printable(&summary.host),
         printable(&project_name(project)),
-        thousands(stats.tool_calls()),
-        thousands(stats.stopped()),
-        thousands(stats.metrics.asked),
+        thousands(stats.count(Figure::ToolCalls)),
+        thousands(stats.count(Figure::Denied)),
+        thousands(stats.count(Figure::Asked)),
+        thousands(stats.count(Figure::BlockedPrompts)),
         printable(summary.end_reason.as_deref().unwrap_or("-")),
         shorten(summary.first_prompt.as_deref().unwrap_or_default(), PROMPT_CHARACTERS),
     ]

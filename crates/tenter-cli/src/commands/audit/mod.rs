@@ -3,6 +3,7 @@
 mod empty;
 mod export;
 mod log;
+mod lookup;
 pub(super) mod output;
 mod prune;
 mod replay;

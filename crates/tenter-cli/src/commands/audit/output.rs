@@ -6,7 +6,9 @@ use anstyle::{AnsiColor, Style};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::Serialize;
-use tenter_audit::{Agents, Entry, NoteKind, Record, Source, is_hidden, printable, thousands};
+use tenter_audit::{
+    Agents, Entry, NoteKind, Reader, Record, Source, is_hidden, printable, thousands,
+};
 use tenter_hooks::{Decision, HookKind};
 
 pub(crate) const DIM: Style = Style::new().dimmed();
@@ -32,6 +34,13 @@ pub(super) fn mention_spool(source: &dyn Source) {
     }
 }
 
+pub(super) fn mention_unreadable(reader: &Reader) {
+    if let unreadable @ 1.. = reader.unreadable() {
+        let records = counted(unreadable, "record");
+        tell(format!("Cannot be read, and so left out: {records}. `tenter verify` says more."));
+    }
+}
+
 /// One object on one line. JSON escapes only some of the characters that a terminal obeys.
 pub(crate) fn json_line(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
     for piece in serde_json::to_string(value)?.split_inclusive(is_hidden) {
@@ -51,10 +60,8 @@ pub(crate) fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", thousands(count), if count == 1 { "" } else { "s" })
 }
 
-/// A UUID is told from others by its start. Any other id is shown whole.
 pub(crate) fn short_id(id: &str) -> String {
-    let is_uuid = id.len() == 36 && id.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
-    printable(if is_uuid { &id[..8] } else { id })
+    printable(tenter_audit::short_id(id))
 }
 
 pub(crate) fn shorten(text: &str, characters: usize) -> String {

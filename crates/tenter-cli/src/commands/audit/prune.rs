@@ -9,7 +9,9 @@ use std::time::SystemTime;
 use anyhow::ensure;
 use clap::{ArgGroup, Args};
 use jiff::Timestamp;
-use tenter_audit::{Filter, ProjectFilter, Pruned, Scope, Selection, SessionRef, Store, printable};
+use tenter_audit::{
+    Filter, ProjectFilter, Pruned, Scope, Selection, SessionRef, Source, Store, printable,
+};
 
 use super::output::{counted, local_time};
 use super::select::{data_folder, find_session, no_session};
@@ -128,7 +130,7 @@ impl Prune {
         let project = self.project.as_deref().map(ProjectFilter::new);
         let mut filter = Filter { project, ..Filter::default() };
         if let Some(name) = &self.session {
-            let id = find_session(store, name.trim(), &filter)?;
+            let id = find_session(&mut (store as &mut dyn Source), name.trim(), &filter)?;
             filter.session = Some(id.ok_or_else(|| no_session(name))?);
         }
         let mut sessions = filter.sessions(store)?;

@@ -10,7 +10,7 @@ use clap::Args;
 use serde::Serialize;
 use serde_json::{Value, json};
 use tenter_audit::{Entry, Record, printable, ranked, thousands};
-use tenter_hooks::{Decision, HookKind};
+use tenter_hooks::{APPROVED, Decision, HookKind};
 use tenter_hosts::{Adapter, Capability};
 use tenter_policy::{Call, Layers, Policy};
 
@@ -123,10 +123,16 @@ impl Judge {
                 let layers = self.layers(record)?;
                 let mut verdict = layers.judge(&Call {
                     tool,
-                    args: &record.input["toolArgs"],
+                    args: record.input.get("toolArgs").unwrap_or(&Value::Null),
                     agent_type,
                     cwd: &record.cwd,
                 });
+                // A person's approval stands for as long as the policy would ask for one.
+                if record.rule.as_deref() == Some(APPROVED)
+                    && verdict.decision() == Some(Decision::Ask)
+                {
+                    return Ok(Some(Ruling::recorded(record)));
+                }
                 verdict.unattended |= had_nobody_to_ask(record) && !layers.asks_a_person();
                 let rule = verdict.deciding().next().map(|matched| matched.rule.clone());
                 let decision = verdict.decision().map(|decision| on_host(&record.host, decision));

@@ -1,33 +1,41 @@
 //! The options that choose a log, and calls within it.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, bail};
 use clap::Args;
-use tenter_audit::{Filter, Outcome, ProjectFilter, Source, Store, printable};
+use indicatif::{ProgressBar, ProgressStyle};
+use tenter_audit::{Filter, Outcome, ProjectFilter, Reader, Source, Store, printable};
 use tenter_export::Team;
 use tenter_home::Home;
 use tenter_hooks::HookKind;
 
+use super::lookup::SessionLookup;
 use super::output::mention_spool;
 use super::time::TypedTime;
 
 /// Keeps a URL with a password out of the list of processes.
 const URL_VARIABLE: &str = "TENTER_POSTGRES_URL";
 
+const QUICKLY_INDEXED: u64 = 20_000;
+
 #[derive(Args)]
 pub(super) struct Database {
     /// Read a team's database [default URL: $TENTER_POSTGRES_URL]
-    #[arg(long, value_name = "URL")]
-    postgres: Option<Option<String>>,
+    #[arg(long, visible_alias = "postgres", value_name = "URL")]
+    from: Option<Option<String>>,
 }
 
 impl Database {
+    /// The team's database, if that is the one to read.
+    pub(super) fn team(&self) -> anyhow::Result<Option<Team>> {
+        self.from.clone().map(team).transpose()
+    }
+
     /// `None` if nothing was ever recorded on this machine.
     pub(super) fn open(&self) -> anyhow::Result<Option<Box<dyn Source>>> {
-        Ok(match &self.postgres {
-            Some(url) => Some(Box::new(team(url.clone())?)),
+        Ok(match self.team()? {
+            Some(team) => Some(Box::new(team)),
             None => {
                 let data = data_folder()?;
                 let store = Store::open(&data);
@@ -47,13 +55,28 @@ impl Database {
     }
 }
 
+/// Brings the index of `source` up to date, with a sign of life where that takes a while.
+pub(super) fn reader(source: Box<dyn Source>) -> anyhow::Result<Reader> {
+    let mut reader = Reader::new(source, &data_folder()?)?;
+    let style = ProgressStyle::with_template("Indexing what is new: {human_pos} records")?;
+    let bar = ProgressBar::no_length().with_style(style);
+    let updated = reader.update(|records| {
+        if records > QUICKLY_INDEXED {
+            bar.set_position(records);
+        }
+    });
+    bar.finish_and_clear();
+    updated?;
+    Ok(reader)
+}
+
 pub(super) fn data_folder() -> anyhow::Result<PathBuf> {
     Ok(Home::discover()?.data().to_owned())
 }
 
 pub(super) fn team(url: Option<String>) -> anyhow::Result<Team> {
     let url = url.or_else(|| std::env::var(URL_VARIABLE).ok());
-    Ok(Team::at(&url.with_context(|| format!("give --postgres a URL, or set {URL_VARIABLE}"))?)?)
+    Ok(Team::at(&url.unwrap_or_default())?)
 }
 
 #[derive(Args)]
@@ -84,14 +107,14 @@ pub(super) struct Sessions {
 
 impl Sessions {
     /// The filter for these options, with the session's whole id looked up.
-    pub(super) fn filter(&self, source: &mut dyn Source) -> anyhow::Result<Filter> {
+    fn filter(&self, source: &mut impl SessionLookup) -> anyhow::Result<Filter> {
         self.filter_if_found(source)?.ok_or_else(|| self.not_found())
     }
 
     /// `None` if `--session` names nothing that is on record.
     pub(super) fn filter_if_found(
         &self,
-        source: &mut dyn Source,
+        source: &mut impl SessionLookup,
     ) -> anyhow::Result<Option<Filter>> {
         let filter = Filter {
             since: self.since.as_ref().map(|it| it.time),
@@ -107,7 +130,7 @@ impl Sessions {
             return Ok(Some(Filter { session: Some(session), ..filter }));
         }
         let agent = Some(name.to_owned());
-        Ok(source.session_of_agent(name)?.map(|root| Filter {
+        Ok(source.source().session_of_agent(name)?.map(|root| Filter {
             session: Some(root),
             agent,
             ..filter
@@ -122,8 +145,23 @@ impl Sessions {
         match database.open()? {
             Some(mut source) => {
                 mention_spool(&*source);
-                let filter = self.filter(&mut *source)?;
+                let filter = self.filter(&mut &mut *source)?;
                 Ok(Some((source, filter)))
+            }
+            None if self.session.is_some() => Err(self.not_found()),
+            None => Ok(None),
+        }
+    }
+
+    /// Like [`Sessions::open`], for figures and lists.
+    pub(super) fn open_reader(
+        &self,
+        database: &Database,
+    ) -> anyhow::Result<Option<(Reader, Filter)>> {
+        match database.open()?.map(reader).transpose()? {
+            Some(mut reader) => {
+                let filter = self.filter(&mut reader)?;
+                Ok(Some((reader, filter)))
             }
             None if self.session.is_some() => Err(self.not_found()),
             None => Ok(None),
@@ -141,17 +179,14 @@ pub(super) fn no_session(name: &str) -> anyhow::Error {
 
 /// The whole id of the session that `name` stands for. `last` is the latest that `filter` takes.
 pub(super) fn find_session(
-    source: &mut dyn Source,
+    source: &mut impl SessionLookup,
     name: &str,
     filter: &Filter,
 ) -> anyhow::Result<Option<String>> {
-    let ids: BTreeSet<_> = source.sessions(name)?.into_iter().map(|session| session.id).collect();
+    let ids = source.ids_starting(name)?;
     match ids.len() {
         _ if ids.contains(name) => Ok(Some(name.to_owned())),
-        _ if name == "last" => Ok(tenter_audit::summaries(source, filter)?
-            .next()
-            .transpose()?
-            .map(|last| last.session)),
+        _ if name == "last" => Ok(source.latest_session(filter)?),
         _ if name.is_empty() => Ok(None),
         0 | 1 => Ok(ids.into_iter().next()),
         many => bail!("{many} sessions start with `{}`; give more of the id", printable(name)),

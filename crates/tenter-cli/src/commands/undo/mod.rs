@@ -1,5 +1,6 @@
 //! `tenter undo`: takes back what an agent's calls did to files.
 
+pub(super) mod changes;
 mod diff;
 mod list;
 mod show;

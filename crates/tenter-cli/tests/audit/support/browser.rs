@@ -63,8 +63,47 @@ impl Browser {
     /// Runs a script that leaves the page, and waits for the next one.
     pub(crate) fn navigate_by(&mut self, script: &str) {
         assert_eq!(self.evaluate(&format!("window.left = true; {script}; true")), true, "{script}");
+        self.wait_for_next_page();
+    }
+
+    fn wait_for_next_page(&mut self) {
         let arrived = "!window.left && document.readyState == 'complete'";
         wait_until("the page has loaded", || self.evaluate(arrived) == true);
+    }
+
+    pub(crate) fn click(&mut self, selector: &str) {
+        // A link in a plot has no `click` method.
+        let click = "dispatchEvent(new MouseEvent('click', {bubbles: true, cancelable: true}))";
+        self.navigate_by(&format!("document.querySelector({}).{click}", json!(selector)));
+    }
+
+    /// Presses Tab until an element that `selector` matches has the focus, and then Enter.
+    pub(crate) fn activate_by_keyboard(&mut self, selector: &str) {
+        let is_reached = format!("document.activeElement.matches({})", json!(selector));
+        let reached = (0..300).any(|_| {
+            self.press("Tab", 9, "");
+            self.evaluate(&is_reached) == true
+        });
+        assert!(reached, "Tab never reaches {selector}");
+        let leaves = self.evaluate("window.left = document.activeElement.matches('a, button')");
+        self.press("Enter", 13, "\r");
+        if leaves == true {
+            self.wait_for_next_page();
+        }
+    }
+
+    pub(crate) fn set_width(&mut self, width: u32) {
+        let screen =
+            json!({"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": false});
+        self.call("Emulation.setDeviceMetricsOverride", screen);
+    }
+
+    fn press(&mut self, key: &str, code: u8, text: &str) {
+        for kind in ["keyDown", "keyUp"] {
+            let event =
+                json!({"type": kind, "key": key, "windowsVirtualKeyCode": code, "text": text});
+            self.call("Input.dispatchKeyEvent", event);
+        }
     }
 
     /// The text of each element that `selector` matches.

@@ -3,6 +3,7 @@
 pub(crate) mod browser;
 #[path = "../../common/install.rs"]
 mod install;
+pub(crate) mod page;
 pub(crate) mod postgres;
 pub(crate) mod sample;
 
