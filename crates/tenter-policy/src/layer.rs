@@ -55,7 +55,16 @@ pub struct Layer {
     pub trust: Trust,
     /// The project at whose root its paths start, if that is not the session's.
     pub(crate) outer_project: Option<Project>,
+    /// Whether another file's `include` names it.
+    pub is_included: bool,
+    /// All that it includes, at any depth. An included file has none of its own.
+    pub(crate) included: Vec<Layer>,
+    /// A project includes it from outside itself.
+    pub(crate) is_foreign: bool,
+    /// The path by which it was found, which may be a link.
+    pub(crate) named_path: Option<PathBuf>,
     pub(crate) text: String,
+    /// Of its text and of the files that it includes.
     pub(crate) hash: blake3::Hash,
     pub(crate) file: File,
     /// In the order of `file.rule`. `None` for a rule that nothing can meet.
@@ -73,7 +82,8 @@ impl Layer {
             if owner == Owner::Named { note.help("`TENTER_POLICY` names this file") } else { note }
         })?;
         let layer = Self::parse(owner, path.display().to_string(), text)?;
-        Ok(Self { path: Some(tenter_home::real_path(path)), ..layer })
+        let named_path = std::path::absolute(path).ok();
+        Self { path: Some(tenter_home::real_path(path)), named_path, ..layer }.with_includes()
     }
 
     pub(crate) fn parse(owner: Owner, name: String, text: String) -> Result<Self, Note> {
@@ -84,6 +94,10 @@ impl Layer {
             name,
             trust: Trust::Trusted,
             outer_project: None,
+            is_included: false,
+            included: Vec::new(),
+            is_foreign: false,
+            named_path: None,
             hash: blake3::hash(text.as_bytes()),
             text,
             file,
@@ -156,7 +170,12 @@ impl Layer {
         self.add_exceptions(self.add_patterns(Masker::new())?).map(drop)
     }
 
-    fn compile_blocks(&self) -> Result<Vec<PromptBlock>, Note> {
+    /// The same for this file and all that it includes.
+    pub(crate) fn check_all_patterns(&self) -> Result<(), Note> {
+        self.files().try_for_each(Self::check_patterns)
+    }
+
+    pub(crate) fn compile_blocks(&self) -> Result<Vec<PromptBlock>, Note> {
         let compile = |(index, block): (usize, &format::Block)| {
             let reason = block.reason.clone().unwrap_or_default();
             PromptBlock::new(&block.name, &block.pattern, reason).map_err(|error| {

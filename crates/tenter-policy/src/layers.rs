@@ -40,7 +40,7 @@ impl Layers {
 
     /// A file that is already a higher layer stays that, and counts once.
     pub(crate) fn with(mut self, layer: Arc<Layer>) -> Self {
-        if !self.iter().any(|higher| higher.path == layer.path) {
+        if !self.own_files().any(|higher| higher.path == layer.path) {
             self.layers.push(layer);
         }
         self
@@ -66,19 +66,25 @@ impl Layers {
             if let Some(home) = &self.places.home {
                 path_context = path_context.with_tenter_folders(home.config(), home.data());
             }
-            let files = self.all().filter_map(|layer| layer.path.as_deref());
+            let files = self.all().flat_map(|layer| layer.path.iter().chain(&layer.named_path));
+            let files = files.map(PathBuf::as_path);
             files.fold(path_context, PathContext::with_policy_file)
         })
     }
 
-    /// The files, from the highest layer down.
+    /// The files, from the highest layer down, each followed by those that it includes.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Layer> + Clone {
+        self.own_files().flat_map(Layer::files)
+    }
+
+    /// Each layer's own file, without those that it includes.
+    pub(crate) fn own_files(&self) -> impl DoubleEndedIterator<Item = &Layer> + Clone {
         self.layers.iter().map(Arc::as_ref)
     }
 
     /// The files of which only the restrictions count.
     pub fn inherited(&self) -> impl Iterator<Item = &Layer> + Clone {
-        self.inherited.iter().map(Arc::as_ref)
+        self.inherited.iter().flat_map(|layer| layer.files())
     }
 
     /// The layers and the inherited files. Any of them may restrict, trusted or not.

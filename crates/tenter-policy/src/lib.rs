@@ -18,6 +18,7 @@ mod error;
 mod files;
 mod format;
 mod hooks;
+mod include;
 mod layer;
 mod layers;
 mod permissions;

@@ -61,7 +61,8 @@ impl Policy {
         const NAME: &str = "the application's policy";
         files::require_at_most(text.len(), MAX_POLICY_BYTES)
             .map_err(|error| Note::new(NAME, error))?;
-        Self::given(Layer::parse(Owner::Caller, NAME.to_owned(), files::clean(text.to_owned()))?)
+        let layer = Layer::parse(Owner::Caller, NAME.to_owned(), files::clean(text.to_owned()))?;
+        Self::given(layer.with_includes()?)
     }
 
     /// Uses `folder` in place of `TENTER_HOME`, for the user's policy, trust, the masking key and
@@ -128,7 +129,7 @@ impl Policy {
 
     fn given(layer: Layer) -> Result<Self, PolicyError> {
         // A session would find a bad pattern too, but later than the caller can act on it.
-        layer.check_patterns()?;
+        layer.check_all_patterns()?;
         Ok(Self::of(Source::Given(Arc::new(layer))))
     }
 }

@@ -35,7 +35,7 @@ impl Layers {
         self.inherit(layers.into_iter());
         for outer in project.outer() {
             let layers = self.read_inherited(&outer, None)?.into_iter();
-            self.inherit(layers.map(|layer| Layer { outer_project: Some(outer.clone()), ..layer }));
+            self.inherit(layers.map(|layer| within(layer, &outer)));
         }
         Ok(self)
     }
@@ -57,11 +57,7 @@ impl Layers {
         own: Option<Trust>,
     ) -> Result<Vec<Layer>, Note> {
         let (record, file) = (self.trust_record(project), project_file(project));
-        let last_trusted = || {
-            let name = format!("{}, as last trusted", file.display());
-            // A text that this release cannot read must not stop a project whose file it can.
-            Layer::parse(Owner::Project, name, record.as_ref()?.last_text()?).ok()
-        };
+        let last_trusted = || record.as_ref()?.last_version(&file);
         if own.is_none() && files::is_absent(&file) {
             if !record.as_ref().is_some_and(TrustRecord::expects_a_file) {
                 return Ok(Vec::new());
@@ -74,7 +70,11 @@ impl Layers {
         for other in files_of(project).skip(own.iter().count()) {
             let usable = read(&other, record.as_ref()).and_then(|layer| {
                 // Trusting a file checks its patterns.
-                if layer.is_trusted() { Ok(layer) } else { layer.check_patterns().map(|()| layer) }
+                if layer.is_trusted() {
+                    Ok(layer)
+                } else {
+                    layer.check_all_patterns().map(|()| layer)
+                }
             });
             layers.push(match usable {
                 Ok(layer) => layer,
@@ -98,7 +98,7 @@ impl Layers {
                 other.hash == layer.hash
                     && (other.outer_project == layer.outer_project || other.path == layer.path)
             };
-            if !self.all().any(is_same) {
+            if !self.own_files().chain(self.inherited.iter().map(Arc::as_ref)).any(is_same) {
                 self.inherited.push(Arc::new(layer));
             }
         }
@@ -108,7 +108,12 @@ impl Layers {
 fn read(file: &Path, record: Option<&TrustRecord>) -> Result<Layer, Note> {
     let layer = Layer::read(Owner::Project, file)?;
     let trust = record.map_or(Trust::Untrusted, |record| record.judge(&layer.hash));
-    Ok(Layer { trust, ..layer })
+    layer.with_trust(trust)
+}
+
+fn within(mut layer: Layer, outer: &Project) -> Layer {
+    layer.included.iter_mut().for_each(|file| file.outer_project = Some(outer.clone()));
+    Layer { outer_project: Some(outer.clone()), ..layer }
 }
 
 fn removal_note(file: &Path, is_kept: bool) -> Note {

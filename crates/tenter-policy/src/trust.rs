@@ -6,10 +6,13 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use tenter_home::{Home, Project};
 
+use crate::include::KeptFile;
 use crate::{FILE_NAME, Layer, MAX_POLICY_BYTES, Note, Owner, PolicyError, files, project_file};
 
 const RECORD_VERSION: u32 = 1;
 const MAX_RECORD_BYTES: usize = 64 * 1024;
+/// JSON escapes at most double a policy's text.
+const MAX_INCLUDES_BYTES: usize = 3 * MAX_POLICY_BYTES;
 /// How many earlier contents of one project's policy stay trusted.
 const MAX_EARLIER_CONTENTS: usize = 500;
 
@@ -29,8 +32,8 @@ pub enum Trust {
 pub struct TrustRequest {
     /// The policy, with the trust that it has so far.
     pub layer: Layer,
-    /// The text that was trusted last, if it was kept.
-    pub last_trusted: Option<String>,
+    /// The version that was trusted last, if it was kept.
+    pub last_trusted: Option<Layer>,
     record: TrustRecord,
     home: Home,
 }
@@ -40,9 +43,9 @@ impl TrustRequest {
     pub fn read(file: &Path, home: &Home) -> Result<Self, PolicyError> {
         let record = TrustRecord::of(&project_of(file), home.data());
         let mut layer = Layer::read(Owner::Project, file)?;
-        layer.check_patterns()?;
+        layer.check_all_patterns()?;
         layer.trust = record.judge(&layer.hash);
-        Ok(Self { layer, last_trusted: record.last_text(), record, home: home.clone() })
+        Ok(Self { layer, last_trusted: record.last_version(file), record, home: home.clone() })
     }
 
     /// Trusts the content that was read, whatever the file holds by now.
@@ -54,8 +57,8 @@ impl TrustRequest {
 /// The removal of a project's trusted policy, which the user has not accepted yet.
 #[derive(Debug)]
 pub struct PendingRemoval {
-    /// The text that was trusted last, if it was kept.
-    pub last_trusted: Option<String>,
+    /// The version that was trusted last, if it was kept.
+    pub last_trusted: Option<Layer>,
     record: TrustRecord,
     home: Home,
 }
@@ -64,8 +67,13 @@ impl PendingRemoval {
     /// `None` if the project has a policy, has had no trusted one, or its removal was accepted.
     pub fn find(project: &Project, home: &Home) -> Option<Self> {
         let record = TrustRecord::of(project, home.data());
-        let is_pending = files::is_absent(&project_file(project)) && record.expects_a_file();
-        is_pending.then(|| Self { last_trusted: record.last_text(), record, home: home.clone() })
+        let file = project_file(project);
+        let is_pending = files::is_absent(&file) && record.expects_a_file();
+        is_pending.then(|| Self {
+            last_trusted: record.last_version(&file),
+            record,
+            home: home.clone(),
+        })
     }
 
     /// Lets the project be without a policy, until a version is next trusted.
@@ -111,6 +119,13 @@ struct Record {
     removal_accepted: bool,
 }
 
+/// The files that the version last trusted includes.
+#[derive(Serialize, Deserialize)]
+struct KeptIncludes {
+    version: u32,
+    files: Vec<KeptFile>,
+}
+
 impl Record {
     /// A record that cannot be read trusts nothing.
     fn read(path: &Path) -> Option<Self> {
@@ -142,10 +157,20 @@ impl TrustRecord {
         }
     }
 
-    /// The text that was trusted last. Records of version 0.1.0 have none.
-    pub(crate) fn last_text(&self) -> Option<String> {
+    /// The version of `file` that was trusted last. Records of version 0.1.0 have none, and a text
+    /// that this release cannot read must not stop a project whose file it can.
+    pub(crate) fn last_version(&self, file: &Path) -> Option<Layer> {
         let text = files::read_text(&self.text_path(), MAX_POLICY_BYTES).ok()?;
-        (self.judge(&blake3::hash(text.as_bytes())) == Trust::Trusted).then_some(text)
+        let name = format!("{}, as last trusted", file.display());
+        let layer = Layer::parse(Owner::Project, name, text).ok()?;
+        let layer = layer.with_kept_includes(self.kept_includes().unwrap_or_default()).ok()?;
+        (self.judge(&layer.hash) == Trust::Trusted).then_some(layer)
+    }
+
+    fn kept_includes(&self) -> Option<Vec<KeptFile>> {
+        let text = files::read_text(&self.includes_path(), MAX_INCLUDES_BYTES).ok()?;
+        let kept: KeptIncludes = serde_json::from_str(&text).ok()?;
+        (kept.version == RECORD_VERSION).then_some(kept.files)
     }
 
     /// Whether a policy was trusted, and its removal has not been accepted since.
@@ -174,6 +199,10 @@ impl TrustRecord {
         self.path(self.project.id()).with_extension("toml")
     }
 
+    fn includes_path(&self) -> PathBuf {
+        self.path(self.project.id()).with_extension("includes.json")
+    }
+
     fn grant(&self, layer: &Layer) -> io::Result<()> {
         let (id, content) = (self.project.id(), layer.hash.to_string());
         let others = self.contents().into_iter().filter(|other| *other != content);
@@ -185,6 +214,10 @@ impl TrustRecord {
             removal_accepted: false,
         };
         tenter_home::create_private(&self.folder)?;
+        let includes = KeptIncludes { version: RECORD_VERSION, files: layer.kept_files() };
+        if !includes.files.is_empty() {
+            self.replace(&self.includes_path(), &serde_json::to_vec(&includes)?)?;
+        }
         self.replace(&self.text_path(), layer.text.as_bytes())?;
         self.replace(&self.path(id), &serde_json::to_vec(&record)?)
     }
@@ -207,7 +240,10 @@ impl TrustRecord {
     fn revoke(&self) -> io::Result<bool> {
         let mut roots = self.project.other_worktrees();
         roots.extend([self.project.id(), self.project.root()].map(Path::to_owned));
-        let paths = roots.iter().map(|root| self.path(root)).chain([self.text_path()]);
+        let paths = roots
+            .iter()
+            .map(|root| self.path(root))
+            .chain([self.text_path(), self.includes_path()]);
         let mut present = paths.filter(|path| !files::is_absent(path));
         present.try_fold(false, |_, path| std::fs::remove_file(path).map(|()| true))
     }

@@ -10,8 +10,9 @@ use crate::format::{Locator, Ruling};
 use crate::{Layer, Layers, Trust};
 
 /// Keys that count without trust, as far as they restrict.
-const RESTRICTING: [&str; 10] = [
+const RESTRICTING: [&str; 11] = [
     "version",
+    "include",
     "mode",
     "rule",
     "permissions.default",
@@ -68,9 +69,10 @@ impl Layers {
 
     fn untrusted_notice(&self) -> Option<String> {
         let waits = |layer: &&Layer| {
-            !layer.parts_that_need_trust().is_empty() || self.drops_restrictions(layer)
+            layer.files().any(|file| !file.parts_that_need_trust().is_empty())
+                || self.drops_restrictions(layer)
         };
-        let layer = self.iter().filter(|layer| !layer.is_trusted()).find(waits)?;
+        let layer = self.own_files().filter(|layer| !layer.is_trusted()).find(waits)?;
         let state = match layer.trust {
             Trust::Changed => "has changed since you trusted it",
             _ => "is not trusted",
@@ -85,17 +87,23 @@ impl Layers {
     /// Whether `layer` leaves out or alters a restriction of its version that was trusted last.
     pub(crate) fn drops_restrictions(&self, layer: &Layer) -> bool {
         let mut inherited = self.inherited.iter().filter(|old| old.outer_project.is_none());
-        let Some(old) = inherited.find(|old| old.path.is_none()) else { return false };
-        let [before, now] = [&old.text, &layer.text].map(|text| toml::from_str::<Value>(text).ok());
-        let is_kept = |key: &String| {
-            let [before, now] = [&before, &now]
-                .map(|root| key.split('.').try_fold(root.as_ref()?, |table, name| table.get(name)));
-            before.zip(now).is_some_and(|(before, now)| includes(now, before))
+        let old = inherited.find(|old| old.path.is_none()).filter(|_| !layer.is_included);
+        let Some(old) = old else { return false };
+        let parse = |file: &Layer| toml::from_str::<Value>(&file.text).ok();
+        let now: Vec<_> = layer.files().filter_map(parse).collect();
+        let keeps_restrictions = |old: &Layer| {
+            let before = parse(old);
+            let is_kept = |key: &String| {
+                let before = before.as_ref().and_then(|root| value_at(root, key));
+                let mut now = now.iter().filter_map(|root| value_at(root, key));
+                before.is_some_and(|before| now.any(|now| includes(now, before)))
+            };
+            let restricts = |key: &&String| {
+                !matches!(key.as_str(), "version" | "include") && old.only_restricts(key)
+            };
+            Locator::new(&old.text).settings().iter().filter(restricts).all(is_kept)
         };
-        let keys = Locator::new(&old.text).settings();
-        let mut restrictions =
-            keys.iter().filter(|key| *key != "version" && old.only_restricts(key));
-        layer.observes(None) != old.observes(None) || !restrictions.all(is_kept)
+        layer.observes(None) != old.observes(None) || !old.files().all(keeps_restrictions)
     }
 
     /// The same as [`waiting_for_trust`](Self::waiting_for_trust), but once for each session and
@@ -114,6 +122,10 @@ impl Layers {
         }
         Some(notice)
     }
+}
+
+fn value_at<'v>(root: &'v Value, key: &str) -> Option<&'v Value> {
+    key.split('.').try_fold(root, |table, name| table.get(name))
 }
 
 /// Whether `now` has every entry of `before`, unchanged. A rule that restricts nothing may go.

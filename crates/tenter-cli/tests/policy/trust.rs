@@ -63,3 +63,15 @@ fn a_removal_counts_once_it_is_trusted_or_trust_is_revoked() {
         project.expect(&["explain", "make test"], 0, &["Decision: none"]);
     }
 }
+
+#[test]
+fn trust_shows_and_covers_included_files() {
+    let project = Project::with("include = ['team.toml', 'pack:read-only']\n");
+    project.write("team.toml", ALLOW_TESTS);
+    let parts = ["It includes /app/team.toml", "`tests`", "It includes pack:read-only"];
+    project.expect(&["trust"], 0, &parts);
+    project.expect(&["check", "--strict"], 0, &["  includes /app/team.toml (1 rule)"]);
+
+    project.write("team.toml", &ALLOW_TESTS.replace("make test", "make"));
+    project.expect(&["trust", "--dry-run"], 0, &["+command = \"make\"", "Not trusted"]);
+}

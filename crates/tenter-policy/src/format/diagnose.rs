@@ -70,6 +70,7 @@ fn advise(message: String) -> (String, Option<String>) {
         let word = quoted(fault).next().unwrap_or_default();
         let table = fault.starts_with("unknown key").then(|| table_of(word)).flatten();
         let help = match (table, nearest(word, quoted(choices))) {
+            _ if word == "include" => "put it at the top of the file, before any table".to_owned(),
             (_, Some(choice)) => format!("did you mean `{choice}`?"),
             (Some(table), _) => format!("it belongs under [{table}]"),
             _ => format!("write {choices}"),

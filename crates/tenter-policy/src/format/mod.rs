@@ -36,6 +36,8 @@ pub(crate) struct File {
     pub(crate) version: Option<u32>,
     /// With `observe`, this file's rules, default and prompt blocks are recorded and not enforced.
     pub(crate) mode: Option<Mode>,
+    /// Further policy files, by their path from this one, and built-in packs such as `pack:read-only`.
+    pub(crate) include: Strings,
     pub(crate) permissions: Permissions,
     /// Permission rules. Where several match a call the strictest wins, whatever their order.
     pub(crate) rule: Vec<Rule>,

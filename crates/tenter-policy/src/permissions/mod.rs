@@ -135,7 +135,7 @@ impl Layers {
             Err(refusal) => return vec![unjudgeable(refusal)],
         };
         let mut matches = self.guard_matches(found);
-        matches.extend(self.iter().flat_map(|layer| layer.matches(found, &call.tool.actions)));
+        matches.extend(self.own_files().flat_map(|layer| layer.matches(found, &call.tool.actions)));
         matches.extend(rules::allowances(self.trusted(), found));
         for matched in self.inherited.iter().flat_map(|layer| restrictions(layer, call, found)) {
             // An inherited layer often repeats the project's own rules.

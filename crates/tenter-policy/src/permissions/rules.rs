@@ -47,23 +47,26 @@ impl Layer {
         })
     }
 
-    /// What this layer's `ask` and `deny` rules and its default say.
+    /// What the `ask` and `deny` rules and the defaults of this file and its includes say.
     pub(super) fn matches(&self, call: &AnalyzedCall<'_>, actions: &[Action]) -> Vec<RuleMatch> {
-        let default = self.default_decision();
         let is_one_step = actions.len() <= 1
             && call.commands().iter().filter(|command| command.via.is_none()).count() <= 1;
-        let (mut matches, mut is_settled) = (Vec::new(), false);
+        let mut defaults: Vec<_> =
+            self.files().filter_map(|file| Some((file, file.default_decision()?))).collect();
+        let mut matches = Vec::new();
         let objects =
             |rule: &Rule<'_>| matches!(rule.written.decision, Some(Ruling::Ask | Ruling::Deny));
-        for rule in self.rules().filter(objects) {
-            let Some(found) = rule.conditions.find(call) else { continue };
-            let matched = self.objection(rule, &found);
-            is_settled |= self.binds_default(rule)
-                && (Some(matched.decision) >= default || is_one_step && found.certain);
-            matches.push(matched);
+        for file in self.files() {
+            for rule in file.rules().filter(objects) {
+                let Some(found) = rule.conditions.find(call) else { continue };
+                let matched = file.objection(rule, &found);
+                let settles = |default| matched.decision >= default || is_one_step && found.certain;
+                defaults.retain(|&(of, default)| !(of.binds_default(rule) && settles(default)));
+                matches.push(matched);
+            }
         }
-        let default = default.filter(|_| !is_settled);
-        matches.extend(default.and_then(|decision| self.default_match(decision, call)));
+        let by_default = |(file, decision): (&Self, _)| file.default_match(self, decision, call);
+        matches.extend(defaults.into_iter().filter_map(by_default));
         matches
     }
 
@@ -89,10 +92,16 @@ impl Layer {
 
     /// The default decides on whatever the layer's own rules leave uncovered. An `ask` rule covers
     /// its own part of a line, and gets no other part past `default = "deny"`.
-    fn default_match(&self, decision: Decision, call: &AnalyzedCall<'_>) -> Option<RuleMatch> {
+    fn default_match(
+        &self,
+        layer: &Self,
+        decision: Decision,
+        call: &AnalyzedCall<'_>,
+    ) -> Option<RuleMatch> {
         let uncovered = |with_allow_rules: bool| {
             let mut coverage = Coverage::new(call);
-            for rule in self.rules().filter(|rule| self.binds_default(*rule)) {
+            for rule in layer.files().flat_map(Self::rules).filter(|rule| self.binds_default(*rule))
+            {
                 let decision = rule.written.decision;
                 if decision == Some(Ruling::Ask)
                     || decision == Some(Ruling::Allow) && with_allow_rules

@@ -6,6 +6,7 @@ mod context;
 mod docs;
 mod exceptions;
 mod file;
+mod include;
 mod layers;
 mod limits;
 mod markers;

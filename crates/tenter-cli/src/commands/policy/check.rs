@@ -91,7 +91,10 @@ fn list_layers(layers: &Layers) -> io::Result<()> {
             Trust::Changed => ", changed since it was trusted",
         };
         let rules = count(layer.rule_count(), "rule");
-        say(format_args!("{} policy: {} ({rules}{trust})", layer.owner, layer.name))
+        match layer.is_included {
+            true => say(format_args!("  includes {} ({rules})", layer.name)),
+            false => say(format_args!("{} policy: {} ({rules}{trust})", layer.owner, layer.name)),
+        }
     })?;
     layers.inherited().try_for_each(|layer| say(format_args!("restrictions of: {}", layer.name)))
 }

@@ -8,7 +8,7 @@ use anyhow::{anyhow, ensure};
 use clap::Args;
 use similar::TextDiff;
 use tenter_home::{Home, Project};
-use tenter_policy::{FILE_NAME, PendingRemoval, TrustRequest, project_file};
+use tenter_policy::{FILE_NAME, Layer, PendingRemoval, TrustRequest, project_file};
 
 use super::{printable, say};
 
@@ -48,15 +48,20 @@ impl Trust {
             request.grant()?;
         }
         let layer = &request.layer;
-        show_changes(request.last_trusted.as_deref(), layer.text())?;
+        show_changes(request.last_trusted.as_ref(), &whole_text(layer))?;
         let is_waiting = self.dry_run && layer.trust != tenter_policy::Trust::Trusted;
         let (state, part_state) = match is_waiting {
             true => (format!("Not trusted: {}", layer.name), "waits for trust"),
             false => (format!("Trusted {}, until it changes.", layer.name), "now in force"),
         };
         say(state)?;
-        for part in layer.parts_that_need_trust() {
-            say(format_args!("  {part_state}: {part}"))?;
+        for file in layer.files() {
+            if file.is_included {
+                say(format_args!("It includes {}", file.name))?;
+            }
+            for part in file.parts_that_need_trust() {
+                say(format_args!("  {part_state}: {part}"))?;
+            }
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -65,7 +70,7 @@ impl Trust {
         if !self.dry_run {
             removal.accept()?;
         }
-        show_changes(removal.last_trusted.as_deref(), "")?;
+        show_changes(removal.last_trusted.as_ref(), "")?;
         say(match self.dry_run {
             true => format!("{} is gone, and its removal waits for trust.", file.display()),
             false => format!("Accepted the removal of {}.", file.display()),
@@ -90,9 +95,15 @@ impl Trust {
     }
 }
 
-fn show_changes(last_trusted: Option<&str>, now: &str) -> std::io::Result<()> {
-    let Some(last) = last_trusted.filter(|last| *last != now) else { return Ok(()) };
+/// The file's text, then that of each file that it includes.
+fn whole_text(layer: &Layer) -> String {
+    let texts: Vec<_> = layer.files().filter(|file| !file.is_pack()).map(Layer::text).collect();
+    texts.join("\n# ---- an included file ----\n")
+}
+
+fn show_changes(last_trusted: Option<&Layer>, now: &str) -> std::io::Result<()> {
+    let Some(last) = last_trusted.map(whole_text).filter(|last| last != now) else { return Ok(()) };
     let mut config = TextDiff::configure();
-    let diff = config.timeout(DIFF_TIME).diff_lines(last, now);
+    let diff = config.timeout(DIFF_TIME).diff_lines(last.as_str(), now);
     say(format_args!("Changes since the version last trusted:\n{}", diff.unified_diff()))
 }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use tenter_shell::{Effect, listed};
+use tenter_shell::{Effect, join_path, listed};
 
 use crate::file_use::name_of;
 use crate::resolve::{below, path_text, real_path};
@@ -16,11 +16,19 @@ pub(in crate::guard) fn policy_changed(call: &AnalyzedCall<'_>) -> Option<String
     call.writes().next()?;
     let context = call.context;
     let project_file = Path::new(&context.project).join("tenter.toml");
-    let files = context.policy_files.iter().chain([&project_file]).map(|file| real_path(file));
+    let files = policy_files(call).chain([real_path(&project_file)]);
     let places: Vec<_> = files.chain(context.tenter_config.clone()).collect();
     call.writes()
         .find(|file| places.iter().any(|place| touches(file, place, call)))
         .map(FileUse::part)
+}
+
+/// The session's policy files and, where one was found through a link, that link.
+fn policy_files<'c>(call: &'c AnalyzedCall<'_>) -> impl Iterator<Item = String> + 'c {
+    let unfollowed =
+        |file: &Path| Some(join_path(&real_path(file.parent()?), file.file_name()?.to_str()?));
+    let files = call.context.policy_files.iter();
+    files.flat_map(move |file| [real_path(file)].into_iter().chain(unfollowed(file)))
 }
 
 pub(in crate::guard) fn data_changed(call: &AnalyzedCall<'_>) -> Option<String> {
@@ -84,10 +92,11 @@ pub(in crate::guard) fn given_to_unknown_program(call: &AnalyzedCall<'_>) -> Opt
     let is_own = |file: &&FileUse| {
         file.effect == Effect::Mention
             && file.command.is_some_and(|index| call.commands[index].program != "tenter")
-            && rules
+            && (rules
                 .iter()
                 .flatten()
                 .any(|rule| file.spellings().any(|path| rule.lists(rule.write, path, call)))
+                || call.context.policy_files.iter().any(|policy| policy == Path::new(&file.real)))
     };
     call.reads().find(is_own).map(FileUse::part)
 }
