@@ -28,6 +28,7 @@ mod project;
 mod prompts;
 mod session;
 mod settings;
+mod suggest;
 mod trust;
 mod undo;
 mod waiting;
@@ -49,6 +50,7 @@ pub use permissions::{Call, ExceptionAdvice, Explanation, GuardRule, Rewrite, Ru
 pub use places::Places;
 pub use policy::Policy;
 pub use project::project_file;
+pub use suggest::{Allowance, Questions, Suggestion};
 pub use tenter_home::POLICY_FILE_NAME as FILE_NAME;
 pub use trust::{PendingRemoval, Trust, TrustRequest, distrust, trust};
 pub use undo::Checkpoints;

@@ -2,11 +2,13 @@
 
 mod audit;
 mod hosts;
+mod import;
 mod manual;
 mod mask;
 #[cfg(unix)]
 mod mask_output;
 mod policy;
+mod rule_text;
 mod session;
 mod undo;
 

@@ -2,6 +2,8 @@
 
 mod check;
 mod explain;
+mod import;
+mod suggest;
 mod trust;
 
 use std::fs;
@@ -33,7 +35,16 @@ impl Project {
     }
 
     fn write(&self, name: &str, content: &str) {
-        fs::write(self.0.project().join(name), content).unwrap();
+        let file = self.0.project().join(name);
+        fs::create_dir_all(file.parent().unwrap()).unwrap();
+        fs::write(file, content).unwrap();
+    }
+
+    /// The decision that `tenter explain` gives with these arguments, or `none`.
+    fn decide(&self, call: &[&str]) -> String {
+        let (_, json) = self.run(&[&["explain", "--json"], call].concat());
+        let explanation: serde_json::Value = serde_json::from_str(&json).expect(&json);
+        explanation["decision"].as_str().unwrap_or("none").to_owned()
     }
 
     /// The exit status, and both streams with `/app` for the project's path.

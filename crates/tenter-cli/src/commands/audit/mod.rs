@@ -9,6 +9,7 @@ mod prune;
 mod replay;
 mod select;
 mod stats;
+mod suggest;
 mod time;
 mod ui;
 mod verify;
@@ -31,6 +32,8 @@ pub(crate) enum Command {
     Verify(verify::Verify),
     /// List the past decisions that a policy would change, running nothing
     Replay(Box<replay::Replay>),
+    /// Print the `allow` rules that would have saved the most questions
+    Suggest(Box<suggest::Suggest>),
     /// Browse the audit log in a web browser
     Ui(ui::Ui),
     /// Send the audit log to PostgreSQL or an OpenTelemetry collector
@@ -46,6 +49,7 @@ impl Command {
             Self::Stats(stats) => stats.run(),
             Self::Verify(verify) => verify.run(),
             Self::Replay(replay) => replay.run(),
+            Self::Suggest(suggest) => suggest.run(),
             Self::Ui(ui) => ui.run(),
             Self::Export(export) => export.run(),
             Self::Prune(prune) => prune.run(),

@@ -26,11 +26,15 @@ pub(crate) struct Init {
     /// Take tenter's hooks out. The policy and the log stay
     #[arg(long)]
     remove: bool,
+    /// Also turn the permission lists in the hosts' own settings into rules
+    #[arg(long, conflicts_with = "remove")]
+    import: bool,
 }
 
 impl Init {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
         let scope = if self.user { Scope::User } else { Scope::Project };
+        let named: Vec<_> = self.hosts.iter().map(|adapter| adapter.host.name).collect();
         let is_default = |adapter: &&Adapter| self.remove || adapter.host.name == COPILOT.name;
         let adapters = if self.hosts.is_empty() {
             ADAPTERS.into_iter().filter(is_default).collect()
@@ -51,6 +55,9 @@ impl Init {
         let printed = lines.iter().try_for_each(|line| writeln!(io::stdout(), "{line}"));
         outcome?;
         printed?;
+        if self.import {
+            return crate::commands::import::run(&named, scope, &home);
+        }
         Ok(ExitCode::SUCCESS)
     }
 }
