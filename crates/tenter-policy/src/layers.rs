@@ -66,8 +66,9 @@ impl Layers {
             if let Some(home) = &self.places.home {
                 path_context = path_context.with_tenter_folders(home.config(), home.data());
             }
-            let files = self.all().flat_map(|layer| layer.path.iter().chain(&layer.named_path));
-            let files = files.map(PathBuf::as_path);
+            let links = self.all().filter(|layer| layer.named_path != layer.path);
+            let links = links.filter_map(|layer| layer.named_path.as_deref());
+            let files = self.all().filter_map(|layer| layer.path.as_deref()).chain(links);
             files.fold(path_context, PathContext::with_policy_file)
         })
     }
