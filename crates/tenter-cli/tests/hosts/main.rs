@@ -9,6 +9,7 @@ mod every_host;
 mod init;
 mod limits;
 mod mcp;
+mod recipes;
 mod replies;
 mod rig;
 mod shell_output;

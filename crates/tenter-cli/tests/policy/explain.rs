@@ -79,3 +79,37 @@ fn it_prints_the_lines_of_an_exception() {
     project.expect(&["trust"], 0, &["`guard.except`"]);
     project.expect(&call, 0, &["Decision: none"]);
 }
+
+#[test]
+fn it_shows_what_the_further_conditions_and_effects_see() {
+    let project = Project::with("");
+    project.write(
+        "new.toml",
+        "rule = [
+            { name = 'web', decision = 'deny', except_url = 'a.example' },
+            { name = 'main', decision = 'ask', command = 'git push', branch = 'main' },
+            { name = 'dump', content = 'dd', context = 'No dumps.' },
+            { name = 'up', command = 'up', rewrite = 'git push' },
+        ]",
+    );
+    let cases: [(&[&str], &[&str]); 4] = [
+        (
+            &["--url", "https://a.example@B.example/c"],
+            &["Connects to:\n  https://b.example/c", "Decision: deny"],
+        ),
+        (
+            &["up origin"],
+            &["Rewritten to:\n  git push origin", "Acts on branch:\n  main", "Decision: ask"],
+        ),
+        (&["--write", "a", "--content", "dd"], &["Tells the model:\n  No dumps."]),
+        (&["ls"], &["Read-only: yes"]),
+    ];
+    for (args, parts) in cases {
+        project.expect(&[&["explain", "--policy", "new.toml"], args].concat(), 0, parts);
+    }
+    project.expect(
+        &["check", "new.toml", "--host", "gemini"],
+        0,
+        &["comes with the call's result"],
+    );
+}

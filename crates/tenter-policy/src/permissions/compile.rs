@@ -1,5 +1,7 @@
 //! Turns rules and conditions as they are written into what calls are matched against.
 
+use std::fmt::Display;
+
 use tenter_rules::{Conditions, Field, Replacement};
 
 use crate::format::{self, WrittenConditions};
@@ -13,7 +15,7 @@ impl Layer {
         &self,
         written: WrittenConditions<'_>,
         path: &[&str],
-        subject: &str,
+        subject: impl Display,
     ) -> Result<Option<Conditions>, Note> {
         let fault = |key: &str, message| self.note(&[path, &[key]].concat(), message);
         let mut conditions = Conditions::default();
@@ -51,14 +53,20 @@ impl Layer {
     pub(crate) fn compile_rules(&self) -> Result<Vec<Option<Conditions>>, Note> {
         let mut compiled = Vec::with_capacity(self.file.rule.len());
         for (index, rule) in self.file.rule.iter().enumerate() {
-            let (path, subject) = (["rule", &index.to_string()], format!("rule `{}`", rule.name));
-            self.validate_rule(rule, &path, &subject)?;
-            compiled.push(self.compile_conditions(rule.conditions(), &path, &subject)?);
+            let (path, subject) =
+                (["rule", &index.to_string()], format_args!("rule `{}`", rule.name));
+            self.validate_rule(rule, &path, subject)?;
+            compiled.push(self.compile_conditions(rule.conditions(), &path, subject)?);
         }
         Ok(compiled)
     }
 
-    fn validate_rule(&self, rule: &format::Rule, path: &[&str], subject: &str) -> Result<(), Note> {
+    fn validate_rule(
+        &self,
+        rule: &format::Rule,
+        path: &[&str],
+        subject: impl Display,
+    ) -> Result<(), Note> {
         let fault =
             |key: &str, what: &str| self.note(&[path, &[key]].concat(), format!("{subject}{what}"));
         if rule.name.trim().is_empty() {

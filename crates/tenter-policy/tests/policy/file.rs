@@ -30,7 +30,10 @@ fn an_error_gives_the_place_the_cause_and_the_fix() {
             "[[rule]]\nname = 'a'\ndecision = 'Deny'\ntool = 'bash'",
             "FILE:3:12: rule `a`: unknown value `Deny`\nhelp: did you mean `deny`?",
         ),
-        ("[[rule]]\nname = 'a'\ntool = 'bash'", "FILE:1:1: rule `a`: missing key `decision`"),
+        (
+            "[[rule]]\nname = 'a'\ntool = 'bash'",
+            "FILE:1:1: rule `a`: missing key `decision`\nhelp: a rule needs a `decision`, a `rewrite` or a `context`",
+        ),
         (
             "[[rule]]\nname = 'a'\ndecision = 'ask'\ncommand = 7",
             "FILE:4:11: rule `a`: invalid type: integer `7`, expected a string or a list of strings",

@@ -1,9 +1,12 @@
 //! The policy through the whole chain, with real files and each host's own tool descriptions.
 
 mod approvals;
+mod branches;
 mod check;
+mod conditions;
 mod context;
 mod docs;
+mod effects;
 mod exceptions;
 mod file;
 mod include;
@@ -16,4 +19,5 @@ mod prompts;
 mod recovery;
 mod results;
 mod trust;
+mod urls;
 mod world;

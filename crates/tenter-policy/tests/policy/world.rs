@@ -12,6 +12,10 @@ use tenter_hooks::{
 };
 use tenter_policy::{Places, Policy};
 
+pub(crate) const ALLOW: Option<Decision> = Some(Decision::Allow);
+pub(crate) const ASK: Option<Decision> = Some(Decision::Ask);
+pub(crate) const DENY: Option<Decision> = Some(Decision::Deny);
+
 pub(crate) struct World {
     root: PathBuf,
     _folder: TempDir,
@@ -119,6 +123,17 @@ impl World {
 
     pub(crate) fn decide(&self, command: &str) -> Option<Decision> {
         self.session().bash(command).permission_decision
+    }
+
+    /// Asserts that each of the command lines gets this decision.
+    #[track_caller]
+    pub(crate) fn expect(&self, decision: Option<Decision>, lines: &[&str]) {
+        let session = self.session();
+        let replies = lines.iter().map(|line| (line, session.bash(line)));
+        let wrong = replies.filter(|(_, reply)| reply.permission_decision != decision);
+        let wrong: Vec<_> =
+            wrong.map(|(line, reply)| (line, reply.permission_decision_reason)).collect();
+        assert!(wrong.is_empty(), "not {decision:?}: {wrong:#?}");
     }
 
     pub(crate) fn reason(&self, command: &str) -> String {

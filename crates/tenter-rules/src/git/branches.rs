@@ -1,7 +1,7 @@
 //! The branches that a call acts on, and the `branch` condition.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::rc::Rc;
 
@@ -162,7 +162,8 @@ impl Branches {
         let mut head = Choices(vec![call.assumed_branch.clone().or_else(on_disk)]);
         let Some(index) = index.filter(|_| !self.switches.is_empty()) else { return head };
         let last_switch = |index: &usize| call.commands[*index].last_switch;
-        let succeeded: Vec<_> = std::iter::successors(last_switch(&index), last_switch).collect();
+        let succeeded: HashSet<_> =
+            std::iter::successors(last_switch(&index), last_switch).collect();
         let root = self.root_of(folder, index);
         for switch in self.switches.iter().take_while(|switch| switch.by < index) {
             let is_here = switch.root == root;
@@ -176,6 +177,10 @@ impl Branches {
     }
 
     fn of_file(&self, call: &AnalyzedCall<'_>, file: &FileUse) -> Choices {
+        // The name in `git checkout NAME` is listed as a file, since it may be one.
+        if let Some(switch) = self.switches.iter().find(|switch| Some(switch.by) == file.command) {
+            return switch.to.clone();
+        }
         // A redirection belongs to the command with the same text.
         let by_source = || call.commands.iter().position(|command| command.source == file.source);
         let (known, rest) = file.split_known();

@@ -39,6 +39,9 @@ const GIT_READERS: &str = "annotate blame cat-file check-attr check-ignore cherr
     shortlog show show-branch show-ref status version whatchanged";
 const GIT_WRITING_OPTIONS: &str = "--output -O --open-files-in-pager --ext-diff";
 
+/// Programs that load nothing of the project when they only print their version.
+const INTERPRETERS: &str = "bash node perl php python python3 ruby";
+
 /// Folders whose programs are the ones that their bare names would run.
 const SYSTEM_FOLDERS: &str = "/bin /usr/bin /sbin /usr/sbin /usr/local/bin /opt/homebrew/bin";
 
@@ -61,6 +64,8 @@ impl Command {
         self.system_name() == Some(&self.program)
             && (self.role == Role::PassThrough
                 || listed(ALWAYS, &self.program)
+                || (listed(INTERPRETERS, &self.program)
+                    && self.arguments() == ["--version".into()])
                 || (self.writing_options().is_some() && !self.may_write())
                 || self
                     .git_subcommand()

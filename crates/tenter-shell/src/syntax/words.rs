@@ -52,9 +52,10 @@ impl Scanner<'_> {
             return Err(Stop::Syntax("an operator where a word should be"));
         }
         let is_literal = |part: &Part| matches!(part, Part::Bare(_) | Part::Quoted(_));
+        let end = start + self.text[start..self.at].trim_end_matches('\r').len();
         // The limit on a line's length keeps these in range.
         let span = match self.keeps_spans && parts.iter().all(is_literal) {
-            true => Span { start: start as u32, end: self.at as u32 },
+            true => Span { start: start as u32, end: end as u32 },
             false => Span::default(),
         };
         Ok(Word { source: excerpt(&self.text[start..self.at]), parts, line, span })
