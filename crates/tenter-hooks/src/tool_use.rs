@@ -8,12 +8,14 @@ use serde_json::Value;
 /// The agent program whose hooks are being run.
 #[derive(Clone, Copy, Debug)]
 pub struct Host {
-    /// Its name in the log: `copilot`, `claude`, `codex` or `gemini`.
+    /// Its name in the log, such as `copilot`.
     pub name: &'static str,
     /// Says what one of its tools would do with these arguments.
     pub describe: fn(tool: &str, args: &Value) -> ToolUse,
     /// The whole output, if `result` is only the host's notice that it saved the output to a file.
     pub saved_output: fn(result: &str) -> Option<String>,
+    /// Whether the model reads what a hook puts in the place of this tool's result.
+    pub can_replace_result: fn(tool: &str) -> bool,
 }
 
 impl Host {
@@ -22,6 +24,7 @@ impl Host {
         name: "unknown",
         describe: |tool, _| ToolUse { names: vec![tool.to_owned()], actions: Vec::new() },
         saved_output: |_| None,
+        can_replace_result: |_| true,
     };
 }
 

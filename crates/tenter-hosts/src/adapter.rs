@@ -8,6 +8,7 @@ use tenter_hooks::{
     Redact, SessionStartReply, UserPromptSubmittedReply,
 };
 
+use crate::editor::Editor;
 use crate::setup::{Cli, Setup};
 use crate::shell_masking::ShellRoute;
 use crate::tools::Toolbox;
@@ -46,6 +47,7 @@ pub struct Adapter {
 
 /// What few hosts need. Start from [`Quirks::NONE`].
 pub(crate) struct Quirks {
+    pub(crate) editor: Option<&'static Editor>,
     /// The host's own event, if it is this host that runs a hook from another host's settings.
     pub(crate) borrowed_event: fn(HostEvent, &Payload) -> Option<HostEvent>,
     /// The key of a tool's arguments by which a payload is taken for this host's, when a hook's
@@ -61,6 +63,7 @@ pub(crate) struct Quirks {
 
 impl Quirks {
     pub(crate) const NONE: Self = Self {
+        editor: None,
         borrowed_event: |_, _| None,
         guessed_by: None,
         must_not_block: |_| false,
@@ -155,7 +158,7 @@ impl Adapter {
 
 impl HostEvent {
     /// Whether something goes through unjudged if this event's hook fails.
-    pub(crate) fn is_gating(self) -> bool {
+    pub fn is_gating(self) -> bool {
         matches!(self.role, PROMPT | BEFORE_TOOL | AFTER_TOOL)
     }
 }

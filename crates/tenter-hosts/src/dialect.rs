@@ -1,7 +1,9 @@
 //! The payloads and replies that Claude Code began and that the other hosts share.
 
 use serde_json::{Value, json};
-use tenter_hooks::{AgentStopReply, PostToolUseReply, SessionStartReply, UserPromptSubmittedReply};
+use tenter_hooks::{
+    AgentStopReply, PostToolUseReply, PreToolUseReply, SessionStartReply, UserPromptSubmittedReply,
+};
 
 use crate::adapter::Payload;
 
@@ -38,6 +40,13 @@ pub(crate) fn tool_result(text: Option<String>) -> Value {
     result
 }
 
+/// Makes the host's result under `key` the contract's.
+pub(crate) fn take_response(payload: &mut Payload, key: &str) {
+    if let Some(response) = payload.remove(key) {
+        payload.insert("toolResult".to_owned(), tool_result(Some(text_of(response))));
+    }
+}
+
 /// All that a model reads of a result made of parts. Images and the like have no text.
 pub(crate) fn text_of(result: Value) -> String {
     let parts = match result {
@@ -65,10 +74,15 @@ pub(crate) fn block(reason: Option<String>) -> Value {
     json!({"decision": "block", "reason": reason.unwrap_or_else(|| "Stopped by tenter.".into())})
 }
 
+/// Those of the fields that have a value.
+pub(crate) fn present<const N: usize>(fields: [(&str, Value); N]) -> Payload {
+    let fields = fields.into_iter().filter(|(_, value)| !value.is_null());
+    fields.map(|(key, value)| (key.to_owned(), value)).collect()
+}
+
 /// A reply with those of the event's own fields that have a value. With none it is empty.
 pub(crate) fn specific<const N: usize>(event: &str, fields: [(&str, Value); N]) -> Value {
-    let fields = fields.into_iter().filter(|(_, value)| !value.is_null());
-    let mut output: Payload = fields.map(|(key, value)| (key.to_owned(), value)).collect();
+    let mut output = present(fields);
     if output.is_empty() {
         return json!({});
     }
@@ -94,6 +108,18 @@ pub(crate) fn prompt(event: &str, reply: UserPromptSubmittedReply) -> Value {
 
 pub(crate) fn stop(reply: AgentStopReply) -> Value {
     if reply.is_blocked() { block(reply.reason) } else { json!({}) }
+}
+
+pub(crate) fn before_tool(event: &str, reply: PreToolUseReply) -> Value {
+    specific(
+        event,
+        [
+            ("permissionDecision", json!(reply.permission_decision)),
+            ("permissionDecisionReason", reply.permission_decision_reason.into()),
+            ("updatedInput", reply.modified_args.into()),
+            ("additionalContext", reply.additional_context.into()),
+        ],
+    )
 }
 
 /// For a host on which the reason for a block is the only way to replace a result.

@@ -9,7 +9,7 @@ use tenter_hooks::{
     UserPromptSubmittedReply,
 };
 
-use crate::{Adapter, Capability, Support};
+use crate::{Adapter, Capability, Support, secret_reads};
 
 /// A policy fitted to one host. This happens inside the chain, so the log shows what was done.
 pub struct HostFallbacks<P> {
@@ -56,6 +56,26 @@ impl Fitted {
         reply.permission_decision_reason = Some(format!(
             "The policy rewrites this command, which {} does not let a hook do here. Run this \
              instead:\n\n{instead}",
+            self.adapter.title
+        ));
+    }
+
+    /// Neither an `allow` nor an approval lifts masking, so this overrides both.
+    fn deny_secret_read(&self, call: &PreToolUse, reply: &mut PreToolUseReply) {
+        let is_safe = (self.adapter.host.can_replace_result)(&call.tool_name)
+            || reply.permission_decision == Some(Decision::Deny);
+        let Some(redactor) = self.redactor.as_deref().filter(|_| !is_safe) else { return };
+        let Err(cause) = secret_reads::check(call, redactor) else { return };
+        let instead = match self.adapter.wrapped_tool() {
+            Some(tool) => {
+                format!("Use `cat`, `sed` or `grep` through `{tool}`, whose output is masked")
+            }
+            None => "Narrow the call, or ask the user".to_owned(),
+        };
+        reply.findings.push(Finding::new("secret-in-file", "[masking]", Decision::Deny));
+        reply.permission_decision = Some(Decision::Deny);
+        reply.permission_decision_reason = Some(format!(
+            "{cause}, and {} lets no hook mask this tool's result. {instead}.",
             self.adapter.title
         ));
     }
@@ -107,6 +127,7 @@ impl Fallbacks for Fitted {
 
     fn pre_tool_use(&self, call: &PreToolUse, reply: &mut PreToolUseReply) {
         self.deny_lost_rewrite(call, reply);
+        self.deny_secret_read(call, reply);
         let ends_as_denial = match reply.permission_decision {
             Some(Decision::Ask) => self.adapter.lacks(Capability::Ask),
             decision => decision == Some(Decision::Deny),

@@ -19,12 +19,14 @@
 mod adapter;
 mod capability;
 mod dialect;
+mod editor;
 mod fallbacks;
 mod hosts;
 mod import;
 mod json;
 mod request;
 mod saved_output;
+mod secret_reads;
 mod setup;
 mod shell_masking;
 mod tools;
@@ -39,10 +41,10 @@ pub use hosts::copilot::HOST as COPILOT;
 pub use hosts::gemini::HOST as GEMINI;
 pub use import::{Condition, ConditionKind, PermissionEntry, PermissionLists};
 pub use json::{MAX_PAYLOAD_BYTES, MAX_PAYLOAD_PARTS, Unreadable};
-pub use request::{Answer, MAX_REPLY_BYTES, Request};
+pub use request::{Answer, MAX_REPLY_BYTES, Request, SharedCall};
 pub use saved_output::SavedOutput;
 pub use setup::{
-    Change, Cli, HOST_TIMEOUT, HostSettings, Installation, Installed, IsolatedHost, Scope,
-    SettingsError,
+    Change, Cli, HOST_TIMEOUT, HostSettings, Installation, Installed, IsolatedHost, SHARED_PROGRAM,
+    Scope, SettingsError, write_file,
 };
-pub use shell_masking::{ShellMasking, agents_command};
+pub use shell_masking::{PipedCommand, ShellMasking, agents_command};

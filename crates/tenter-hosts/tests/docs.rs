@@ -32,15 +32,12 @@ fn capability_table() -> String {
     };
     let mut table = row("Capability", &|adapter| adapter.title.to_owned());
     writeln!(table, "|---{}|", "|---".repeat(ADAPTERS.len())).unwrap();
+    table += &row("`HOST`", &|adapter| format!("`{}`", adapter.host.name));
     table += &row("version tested", &|adapter| {
         adapter.cli.as_ref().map_or("**not run**", |cli| cli.tested_version).to_owned()
     });
     for capability in Capability::ALL {
-        table += &row(capability.label(), &|adapter| {
-            let support = adapter.support(capability);
-            let with_note = |note| format!("**{}**: {note}", support.word());
-            support.note().map_or(support.word().to_owned(), with_note)
-        });
+        table += &row(capability.label(), &|adapter| adapter.support(capability).word().to_owned());
     }
     table
 }

@@ -137,6 +137,13 @@ fn sql_commands_and_paths_are_found_in_an_unknown_tools_arguments() {
             json!({"source": "a", "destination": "b"}),
             vec![(DeletePath, "a"), (WritePath, "b")],
         ),
+        ("delete_file", json!({"target_file": "a"}), vec![(DeletePath, "a")]),
+        ("emit", json!({"filePath": "a", "content": "b"}), vec![(WritePath, "a")]),
+        (
+            "change",
+            json!({"diff": "*** Begin Patch\n*** Delete File: a\n"}),
+            vec![(DeletePath, "a")],
+        ),
         ("github-delete_file", json!({"repo": "shop", "path": "a"}), vec![]),
         ("sql", json!({"query": "DELETE FROM todos"}), vec![]),
     ] {

@@ -134,7 +134,7 @@ fn open(pipe: &Path, end: OFlags) -> io::Result<File> {
 }
 
 /// rustix has no `mkfifo` for macOS.
-fn make_pipe(path: &Path) -> io::Result<()> {
+pub(crate) fn make_pipe(path: &Path) -> io::Result<()> {
     let made = Command::new("/bin/sh").args(["-c", r#"command -p mkfifo "$0""#]).arg(path).status();
     made?.success().then_some(()).ok_or_else(|| io::Error::other("mkfifo failed"))
 }

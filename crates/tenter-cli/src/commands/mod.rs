@@ -7,6 +7,8 @@ mod manual;
 mod mask;
 #[cfg(unix)]
 mod mask_output;
+#[cfg(unix)]
+mod mask_pipe;
 mod policy;
 mod rule_text;
 mod session;
@@ -40,6 +42,10 @@ enum Command {
     #[cfg(unix)]
     #[command(hide = true)]
     MaskOutput(mask_output::MaskOutput),
+    /// Mask a command's output in an editor's shell
+    #[cfg(unix)]
+    #[command(hide = true, subcommand)]
+    MaskPipe(mask_pipe::MaskPipe),
     #[command(flatten)]
     Undo(undo::Command),
     #[command(flatten)]
@@ -57,6 +63,8 @@ impl Cli {
             Command::Mask(command) => command.run(),
             #[cfg(unix)]
             Command::MaskOutput(command) => command.run(),
+            #[cfg(unix)]
+            Command::MaskPipe(command) => command.run(),
             Command::Undo(command) => command.run(),
             Command::Audit(command) => command.run(),
             Command::Manual(command) => command.run(),

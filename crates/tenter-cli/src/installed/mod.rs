@@ -18,7 +18,6 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 const IS_PUBLISHED: bool = option_env!("TENTER_PUBLISHED").is_some();
 
 /// One line of `sh` that installs tenter.
-#[allow(dead_code)]
 pub(crate) const INSTALL_COMMAND: &str = if IS_PUBLISHED {
     concat!("npm install --global tenter@", env!("CARGO_PKG_VERSION"))
 } else {
@@ -26,7 +25,6 @@ pub(crate) const INSTALL_COMMAND: &str = if IS_PUBLISHED {
 };
 
 /// What to tell a person who lacks tenter. It needs no escaping in a shell's quotes or in JSON.
-#[allow(dead_code)]
 pub(crate) const INSTALL_ADVICE: &str = if IS_PUBLISHED {
     "Install it with: npm install --global tenter. Then run: tenter init"
 } else {
@@ -37,7 +35,6 @@ pub(crate) const INSTALL_ADVICE: &str = if IS_PUBLISHED {
 /// The absolute path of this binary for a hook: one that outlasts an upgrade and a cleared cache.
 ///
 /// It also makes `bin/tenter` in the data folder run tenter, for hooks that several machines share.
-#[allow(dead_code)]
 pub(crate) fn lasting_path(home: &Home) -> anyhow::Result<PathBuf> {
     let this = real_path(&env::current_exe().context("cannot tell where this program is")?);
     let kept = KeptBinary::of(home);

@@ -92,6 +92,22 @@ fn gemini() {
 }
 
 #[test]
+fn it_probes_the_editors_hooks_and_finds_their_faults() {
+    let rig = Rig::new("cursor");
+    rig.succeed(&["init", "--host", "vscode", "--host", "cursor"]);
+    let doctor = |args: &[&str]| {
+        let output = rig.command(TENTER).args(["doctor", "--json"]).args(args).output().unwrap();
+        serde_json::from_slice::<Value>(&output.stdout).unwrap()
+    };
+    let report = doctor(&["--host", "vscode", "--host", "cursor"]);
+    assert_eq!(with_status(&report, "problem"), "");
+    assert_eq!(with_status(&report, "ok").matches("itself was not run").count(), 2, "{report}");
+
+    rig.write(".vscode/settings.json", r#"{"chat.hookFilesLocations": {".github/hooks": false}}"#);
+    assert!(with_status(&doctor(&["--host", "vscode"]), "problem").contains("hookFilesLocations"));
+}
+
+#[test]
 fn it_names_a_setting_that_turns_the_hooks_off() {
     for (host, file, content, key) in [
         (

@@ -263,19 +263,56 @@ fn a_binary_that_has_moved_replaces_its_old_hooks_and_may_have_an_awkward_path()
     let groups = &settings(&rig, Scope::Project)["hooks"]["PreToolUse"];
     assert_eq!(groups.as_array().unwrap().len(), 1);
     let command = groups[0]["hooks"][0]["command"].as_str().unwrap();
-    assert!(command.contains("tools"), "{command}");
-    let reply = answer(rig.command("sh").args(["-c", command]), "");
-    assert_eq!(reply["hookSpecificOutput"]["permissionDecision"], "deny");
+    let users = &settings(&rig, Scope::User)["hooks"]["PreToolUse"];
+    assert_eq!(users.as_array().unwrap().len(), 1);
+    let users = users[0]["hooks"][0]["command"].as_str().unwrap();
+    assert!(users.contains("tools"), "{users}");
+    for command in [command, users] {
+        let reply = answer(rig.command("sh").args(["-c", command]), "");
+        assert_eq!(reply["hookSpecificOutput"]["permissionDecision"], "deny");
+    }
 }
 
 #[test]
-fn a_projects_hooks_name_no_path_of_this_machine_if_they_need_not() {
+fn a_projects_files_name_no_path_of_this_machine_and_are_the_same_on_another() {
+    let hosts = ADAPTERS.map(|adapter| ["--host", adapter.host.name]).concat();
+    let [mine, theirs] = [(); 2].map(|()| {
+        let rig = Rig::new("copilot");
+        rig.succeed(&[&["init"], &hosts[..]].concat());
+        rig.git(&["add", "."]);
+        text(&rig.command("git").args(["diff", "--cached"]).output().unwrap().stdout)
+    });
+    assert!(mine.contains("tenter hook cursor preToolUse") && !mine.contains(TENTER), "{mine}");
+    assert_eq!(mine, theirs);
+}
+
+#[test]
+fn a_projects_hook_runs_the_binary_and_not_a_launcher_on_the_path() {
+    let rig = Rig::installed("codex");
+    rig.write("bin/tenter", "#!/bin/sh\nexit 9\n");
+    fs::set_permissions(rig.root.join("bin/tenter"), fs::Permissions::from_mode(0o755)).unwrap();
+    let hook = &settings(&rig, Scope::Project)["hooks"]["PreToolUse"][0]["hooks"][0];
+    let mut shell = rig.command("/bin/sh");
+    shell.env("PATH", format!("{}/bin:/bin", rig.root.display()));
+    assert_eq!(
+        answer(shell.args(["-c", hook["command"].as_str().unwrap()]), "")["decision"],
+        "block"
+    );
+}
+
+#[test]
+fn with_no_host_it_sets_up_copilot_and_names_the_other_agents() {
     let rig = Rig::new("copilot");
-    rig.write("sub/keep", "");
-    let mut init = rig.command(TENTER);
-    init.env("PATH", Path::new(TENTER).parent().unwrap()).current_dir(rig.root.join("sub"));
-    assert!(init.arg("init").output().unwrap().status.success());
-    assert_eq!(settings(&rig, Scope::Project)["hooks"]["preToolUse"][0]["exec"], "tenter");
+    rig.write(".cursor/rules/style.mdc", "");
+    rig.write(rig.sandbox.home().join(".codex/config.toml"), "");
+    rig.write(".vscode/settings.json", "{\n  // Off\n  \"chat.useHooks\": false,\n}");
+    let init = || text(&rig.command(TENTER).env("PATH", "").arg("init").output().unwrap().stdout);
+    let said = init();
+    assert!(said.contains("Copilot CLI and VS Code") && said.contains("chat.useHooks"), "{said}");
+    assert!(said.contains("--host cursor") && said.contains("--host codex"), "{said}");
+    assert!(!said.contains("--host gemini") && !rig.has(".cursor/hooks.json"), "{said}");
+    rig.succeed(&["init", "--host", "cursor"]);
+    assert!(!init().contains("--host cursor"));
 }
 
 #[test]

@@ -3,8 +3,10 @@
 
 mod any_folder;
 mod approve;
+mod cloud_agent;
 mod copilot;
 mod doctor;
+mod editors;
 mod every_host;
 mod init;
 mod limits;
@@ -14,5 +16,6 @@ mod replies;
 mod rig;
 mod shell_output;
 mod team;
+mod upgrade;
 #[path = "../common/zsh.rs"]
 mod zsh;

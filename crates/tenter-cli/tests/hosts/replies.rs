@@ -153,7 +153,10 @@ fn a_log_that_cannot_be_written_warns_and_voids_no_denial() {
         rig.write("a-file", "");
         let nowhere = rig.root.join("a-file/home");
         rig.run_with("go", [rig.shell("touch a"), rig.shell("touch b")], |host| {
-            host.env("TENTER_HOME", &nowhere);
+            // The project's hooks would look for the binary in that folder too.
+            let path = std::env::var("PATH").unwrap();
+            let binaries = Path::new(TENTER).parent().unwrap().display();
+            host.env("TENTER_HOME", &nowhere).env("PATH", format!("{binaries}:{path}"));
         });
         assert!(rig.has("a") && !rig.has("b"), "{host}");
 

@@ -9,6 +9,9 @@ use super::{
 };
 use crate::{Fallbacks, Host, Redact, SessionStep, ToolCall, ToolUse};
 
+/// In a reply and its record, the count of secrets that the host let no hook mask.
+const UNMASKED_SECRETS: &str = "unmaskedSecrets";
+
 /// A tool has run, and the model has not yet read its result.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -41,6 +44,10 @@ impl PostToolUse {
     #[doc(hidden)]
     pub fn saved_output(&self) -> Option<String> {
         (self.origin.state.host().saved_output)(self.tool_result.text())
+    }
+
+    fn can_replace_result(&self) -> bool {
+        (self.origin.state.host().can_replace_result)(&self.tool_name)
     }
 }
 
@@ -155,6 +162,12 @@ impl PostToolUseReply {
         self.suppress_output = true;
         self
     }
+
+    /// Whether the model reads a secret, since the host lets no hook replace this result.
+    #[doc(hidden)]
+    pub fn has_unmasked_secrets(&self) -> bool {
+        self.extra.contains_key(UNMASKED_SECRETS)
+    }
 }
 
 impl Event for PostToolUse {
@@ -168,7 +181,7 @@ impl Event for PostToolUse {
         if let Some(mut result) = reply.modified_result {
             result.result_type = result.result_type.or(self.tool_result.result_type.take());
             self.tool_result.clone_from(&result);
-            all.modified_result = Some(result);
+            all.modified_result = self.can_replace_result().then_some(result);
         }
         join(&mut all.additional_context, reply.additional_context);
         all.suppress_output |= reply.suppress_output;
@@ -192,12 +205,15 @@ impl Event for PostToolUse {
         let command = self.tool_args["command"].as_str();
         let for_output = command.and_then(|command| redactor.for_output_of(command));
         // Masking may run twice on one result. Markers that are explained have been counted.
-        let is_explained = has_notice(&all.additional_context, redactor);
+        let is_explained =
+            has_notice(&all.additional_context, redactor) || all.has_unmasked_secrets();
         let at_source =
             if is_explained { 0 } else { redactor.count_markers(self.tool_result.text()) };
-        let secrets = self.tool_result.mask(for_output.as_deref().unwrap_or(redactor));
-        if secrets > 0 {
+        let mut secrets = self.tool_result.mask(for_output.as_deref().unwrap_or(redactor));
+        if secrets > 0 && self.can_replace_result() {
             all.modified_result = Some(self.tool_result.clone());
+        } else if secrets > 0 {
+            all.extra.insert(UNMASKED_SECRETS.to_owned(), std::mem::take(&mut secrets).into());
         }
         if at_source + secrets > 0 {
             explain_markers(&mut all.additional_context, redactor);

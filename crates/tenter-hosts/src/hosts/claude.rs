@@ -171,15 +171,7 @@ fn write(event: &str, reply: Reply) -> Value {
             }
             answer
         }
-        Reply::BeforeTool(reply) => dialect::specific(
-            event,
-            [
-                ("permissionDecision", json!(reply.permission_decision)),
-                ("permissionDecisionReason", reply.permission_decision_reason.into()),
-                ("updatedInput", reply.modified_args.into()),
-                ("additionalContext", reply.additional_context.into()),
-            ],
-        ),
+        Reply::BeforeTool(reply) => dialect::before_tool(event, reply),
         Reply::AfterTool(reply) => after_tool(event, reply),
         Reply::ToolFailure(reply) => dialect::context(event, reply.additional_context),
         Reply::Stop(reply) => dialect::stop(reply),

@@ -3,10 +3,18 @@
 pub(crate) mod claude;
 pub(crate) mod codex;
 pub(crate) mod copilot;
+mod cursor;
 pub(crate) mod gemini;
+mod vscode;
 
 use crate::Adapter;
 
 /// Every host that tenter can be a file hook of.
-pub static ADAPTERS: [&Adapter; 4] =
-    [&copilot::ADAPTER, &claude::ADAPTER, &codex::ADAPTER, &gemini::ADAPTER];
+pub static ADAPTERS: [&Adapter; 6] = [
+    &copilot::ADAPTER,
+    &claude::ADAPTER,
+    &codex::ADAPTER,
+    &gemini::ADAPTER,
+    &vscode::ADAPTER,
+    &cursor::ADAPTER,
+];

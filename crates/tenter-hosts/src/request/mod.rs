@@ -1,5 +1,6 @@
 //! One call of a file hook, from the host's payload to the host's reply.
 
+mod editor;
 mod refusal;
 
 use std::env;
@@ -9,8 +10,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use serde_json::{Value, json};
 use tenter_hooks::{
     AgentStop, Chain, ErrorOccurred, Event, Failure, HookKind, Hooks, PostToolUse,
-    PostToolUseFailureReply, PostToolUseReply, PreToolUse, SessionEnd, SessionStart,
-    UserPromptSubmitted, UserPromptSubmittedReply,
+    PostToolUseFailureReply, PostToolUseReply, SessionEnd, SessionStart, UserPromptSubmitted,
+    UserPromptSubmittedReply,
 };
 
 use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, ERROR, PROMPT, Payload, Reply, Role};
@@ -19,6 +20,7 @@ use crate::setup::HookProcess;
 use crate::{
     ADAPTERS, Adapter, HostEvent, HostSettings, Installation, SavedOutput, Unreadable, json,
 };
+pub use editor::SharedCall;
 
 /// The longest reply. Copilot cuts one at 10 MiB, and then goes on as if there had been none.
 pub const MAX_REPLY_BYTES: usize = 10_000_000;
@@ -70,24 +72,22 @@ impl Request {
     }
 
     /// Whether a relay, or another installation of these hooks, already judges and records this
-    /// call. `data` is tenter's data folder.
+    /// call. `data` is tenter's data folder, and `settings` are any host's for [`Self::folder`].
     pub fn is_served_elsewhere(
         &self,
         data: &Path,
+        settings: Option<&HostSettings>,
         installation: Installation,
         payload: &[u8],
     ) -> bool {
         let ids = ["sessionId", "parentAgentId"].map(|key| self.text(key));
         let session_ids = &ids.into_iter().flatten().collect::<Vec<_>>();
-        let Self { event, borrowed, ref folder, .. } = *self;
-        let run = HookProcess { data, event, installation, session_ids, folder, borrowed, payload };
+        let Self { event, borrowed, .. } = *self;
+        let settings = settings.and_then(|it| it.of_host(event.adapter));
+        let settings = settings.as_ref();
+        let run =
+            HookProcess { data, event, installation, session_ids, settings, borrowed, payload };
         (event.adapter.setup.is_served_elsewhere)(&run)
-    }
-
-    /// Whether the session started in a repository that has this host's hooks.
-    pub fn is_in_set_up_project(&self) -> bool {
-        let settings = HostSettings::discover(self.event.adapter, &self.folder);
-        settings.is_none_or(|settings| settings.set_up_root().is_some())
     }
 
     /// Runs the call along the chain of `hooks`.
@@ -103,7 +103,9 @@ impl Request {
                 let reply = run.hook(prompt);
                 Some(Reply::Prompt(if must_go_on { withheld_if_blocked(reply) } else { reply }))
             }
-            BEFORE_TOOL => Some(Reply::BeforeTool(run.hook(input::<PreToolUse>(payload)?))),
+            BEFORE_TOOL => {
+                Some(Reply::BeforeTool(run.before_tool(event, input(payload)?, &self.folder)))
+            }
             AFTER_TOOL => Some(run.after_tool(event, input(payload)?)),
             ERROR => {
                 let context = run.hook(input::<ErrorOccurred>(payload)?).additional_context;
@@ -235,6 +237,7 @@ fn starting_folder(adapter: &Adapter, payload: &Payload) -> PathBuf {
     let last_resort = || payload.get("cwd")?.as_str().map(PathBuf::from);
     named
         .map(PathBuf::from)
+        .or_else(|| (adapter.quirks.editor?.project_in)(payload))
         .or_else(|| env::current_dir().ok())
         .or_else(last_resort)
         .unwrap_or_default()

@@ -1,6 +1,6 @@
 //! tenter's entries under the `hooks` key, among those of the user.
 //!
-//! Each event has a list. On Copilot its items are handlers; on the other hosts they are groups,
+//! Each event has a list. On Copilot and Cursor its items are handlers; on the other hosts they are groups,
 //! each with a list of handlers under `hooks`.
 
 use std::time::Duration;
@@ -8,7 +8,7 @@ use std::time::Duration;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject};
 use serde_json::{Value, json};
 
-use super::command::{HookCommand, recognise};
+use super::command::{HookCommand, recognise, shell_line};
 use super::{Installation, Installed};
 use crate::{Adapter, HostEvent};
 
@@ -24,7 +24,7 @@ pub(crate) fn fail_closed_group(command: &str, event: HostEvent, timeout: Durati
 pub(super) fn install(
     settings: &CstObject,
     adapter: &'static Adapter,
-    program: &str,
+    [program, advice]: [&str; 2],
     installation: Installation,
 ) -> Result<(), String> {
     require_unique_keys(settings)?;
@@ -33,7 +33,7 @@ pub(super) fn install(
     for event in adapter.events() {
         let list = hooks.array_value_or_create(event.name);
         let list = list.ok_or_else(|| format!("`hooks.{}` is not a list", event.name))?;
-        let entry = (adapter.setup.entry)(HookCommand { program, event, installation });
+        let entry = (adapter.setup.entry)(HookCommand { program, advice, event, installation });
         let ours =
             |item: &CstNode| handlers(&value(item)).any(|it| recognise(it, adapter).is_some());
         let present: Vec<_> = list.elements().into_iter().filter(ours).collect();
@@ -77,10 +77,17 @@ pub(super) fn installed(settings: &Value, adapter: &'static Adapter) -> Option<I
                 installation.get_or_insert(of);
                 programs.extend((!programs.contains(&program)).then_some(program));
             }
-            None => missing_events.push(event.name),
+            None => missing_events.push(event),
         }
     }
     Some(Installed { installation: installation?, programs, missing_events })
+}
+
+/// The shell line of tenter's handler for this event. `None` if that is started without a shell.
+pub(super) fn line_for(settings: &Value, event: HostEvent) -> Option<String> {
+    let items = settings["hooks"][event.name].as_array()?.iter();
+    let ours = items.flat_map(handlers).find(|it| recognise(it, event.adapter).is_some())?;
+    ours["powershell"].as_str().filter(|_| cfg!(windows)).or(shell_line(ours)).map(str::to_owned)
 }
 
 /// Leaves only tenter's handlers in the value of a `hooks` key.

@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::{Change, Setup};
 
 /// JSON, and nothing beyond it but comments.
-pub(super) const WITH_COMMENTS: ParseOptions = ParseOptions {
+const WITH_COMMENTS: ParseOptions = ParseOptions {
     allow_comments: true,
     allow_loose_object_property_names: false,
     allow_trailing_commas: false,
@@ -51,19 +51,28 @@ pub(super) struct SettingsFile {
 impl SettingsFile {
     /// Reads it as strictly as its host does. A missing or empty file holds nothing.
     pub(super) fn open(path: &Path, setup: &Setup) -> Result<Self, SettingsError> {
+        Self::read(path, setup.blank, setup.allows_comments)
+    }
+
+    /// `blank` is the file's text when it holds nothing.
+    pub(super) fn read(
+        path: &Path,
+        blank: &'static str,
+        allows_comments: bool,
+    ) -> Result<Self, SettingsError> {
         let original = read_text(path)?;
         let text = Some(without_bom(&original)).filter(|text| !text.trim().is_empty());
-        let text = text.unwrap_or(setup.blank);
+        let text = text.unwrap_or(blank);
         let invalid = |error: &dyn Display| {
             SettingsError::new(path, format!("it is not JSON that its host can read: {error}"))
         };
-        if !setup.allows_comments {
+        if !allows_comments {
             serde_json::from_str::<Value>(text).map_err(|error| invalid(&error))?;
         }
         let root = CstRootNode::parse(text, &WITH_COMMENTS).map_err(|error| invalid(&error))?;
         let object = root.object_value_or_create();
         let object = object.ok_or_else(|| SettingsError::new(path, "it holds no JSON object"))?;
-        Ok(Self { object, root, path: path.to_owned(), original, blank: setup.blank })
+        Ok(Self { object, root, path: path.to_owned(), original, blank })
     }
 
     pub(super) fn error(&self, cause: impl Display) -> SettingsError {
@@ -110,14 +119,23 @@ impl SettingsFile {
     pub(super) fn save(self) -> Result<Change, SettingsError> {
         let text = self.root.to_string();
         if text == self.original {
-            Ok(Change::None)
-        } else if self.is_blank() && !self.path.is_symlink() {
-            fs::remove_file(&self.path).map_err(|error| self.error(error))?;
-            Ok(Change::Deleted)
-        } else {
-            write_file(&self.path, &text).map(|()| Change::Written)
+            return Ok(Change::None);
         }
+        write_or_remove(&self.path, &text, self.is_blank())
     }
+}
+
+/// A file that holds nothing is removed, unless it is a link.
+pub(super) fn write_or_remove(
+    path: &Path,
+    text: &str,
+    is_blank: bool,
+) -> Result<Change, SettingsError> {
+    if !is_blank || path.is_symlink() {
+        return write_file(path, text).map(|()| Change::Written);
+    }
+    fs::remove_file(path).map_err(|error| SettingsError::new(path, error))?;
+    Ok(Change::Deleted)
 }
 
 /// The content of a JSON or TOML file. A missing one holds an empty object.
@@ -142,7 +160,7 @@ pub(super) fn setting<'a>(settings: &'a Value, key: &str) -> Option<&'a Value> {
 }
 
 /// Replaces a file in one step. A link stays a link, and the permissions stay as they are.
-pub(crate) fn write_file(path: &Path, text: &str) -> Result<(), SettingsError> {
+pub fn write_file(path: &Path, text: &str) -> Result<(), SettingsError> {
     let replace = || {
         let folder = path.parent().unwrap_or(path);
         fs::create_dir_all(folder)?;
@@ -155,7 +173,7 @@ pub(crate) fn write_file(path: &Path, text: &str) -> Result<(), SettingsError> {
     replace().map_err(|error| SettingsError::new(path, error))
 }
 
-pub(super) fn read_text(path: &Path) -> Result<String, SettingsError> {
+pub(crate) fn read_text(path: &Path) -> Result<String, SettingsError> {
     let text = match fs::metadata(path) {
         Ok(file) if file.is_file() => fs::read_to_string(path),
         Ok(_) => Err(io::Error::other("it is not a regular file")),

@@ -1,13 +1,11 @@
 //! Sets and clears single keys in a host's settings, and keeps all else as the user wrote it.
 
-use std::fs;
 use std::path::Path;
 
-use jsonc_parser::cst::CstRootNode;
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
-use super::files::{WITH_COMMENTS, read_text, without_bom};
-use super::{SettingsError, write_file};
+use super::SettingsError;
+use super::files::{SettingsFile, read_text, without_bom, write_or_remove};
 
 /// Sets a flag in an object of a JSON file. `None` clears it, and an object that it leaves empty.
 pub(crate) fn set_json(
@@ -15,10 +13,8 @@ pub(crate) fn set_json(
     [object, key]: [&str; 2],
     value: Option<bool>,
 ) -> Result<(), SettingsError> {
-    let root = CstRootNode::parse(without_bom(&read_text(file)?), &WITH_COMMENTS);
-    let root = root.map_err(|error| SettingsError::new(file, error))?;
-    let no_object = || SettingsError::new(file, format!("`{object}` is not in a JSON object"));
-    let settings = root.object_value_or_create().ok_or_else(no_object)?;
+    let file = SettingsFile::read(file, "{}\n", true)?;
+    let (settings, no_object) = (&file.object, || file.error(format!("`{object}` is no object")));
     let flags = settings.object_value_or_create(object).ok_or_else(no_object)?;
     if let Some(old) = flags.get(key) {
         old.remove();
@@ -29,8 +25,7 @@ pub(crate) fn set_json(
     if let Some(empty) = settings.get(object).filter(|_| flags.properties().is_empty()) {
         empty.remove();
     }
-    let text = root.to_string();
-    save(file, &text, text.split_whitespace().collect::<String>() == "{}")
+    file.save().map(drop)
 }
 
 /// Sets a key in a table of a TOML file. `None` clears it, and the tables that it leaves empty.
@@ -59,7 +54,7 @@ pub(crate) fn set_toml(
     // toml_edit writes line feeds only.
     let line_end = if original.contains("\r\n") { "\r\n" } else { "\n" };
     let text = document.to_string().replace("\r\n", "\n").replace('\n', line_end);
-    save(file, &text, text.trim().is_empty())
+    write_or_remove(file, &text, text.trim().is_empty()).map(drop)
 }
 
 fn table<'a>(parent: &'a mut dyn TableLike, name: &str) -> Option<&'a mut dyn TableLike> {
@@ -69,11 +64,4 @@ fn table<'a>(parent: &'a mut dyn TableLike, name: &str) -> Option<&'a mut dyn Ta
         parent.insert(name, Item::Table(new));
     }
     parent.get_mut(name)?.as_table_like_mut()
-}
-
-fn save(file: &Path, text: &str, is_blank: bool) -> Result<(), SettingsError> {
-    if is_blank && !file.is_symlink() {
-        return fs::remove_file(file).map_err(|error| SettingsError::new(file, error));
-    }
-    write_file(file, text)
 }

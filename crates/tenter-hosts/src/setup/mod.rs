@@ -14,13 +14,13 @@ use std::{env, fmt, fs};
 use serde_json::Value;
 use tenter_home::Project;
 
-use crate::Adapter;
-pub use command::Installation;
+use crate::{Adapter, HostEvent};
 pub(crate) use command::{HookCommand, IGNORE_SIGTERM};
+pub use command::{Installation, SHARED_PROGRAM};
 pub(crate) use entries::fail_closed_group;
-pub use files::SettingsError;
 use files::SettingsFile;
-pub(crate) use files::{read_settings, write_file};
+pub use files::{SettingsError, write_file};
+pub(crate) use files::{read_settings, read_text};
 pub use isolated::{Cli, IsolatedHost};
 pub(crate) use isolated::{Launch, copy_keys};
 pub(crate) use keys::{set_json, set_toml};
@@ -99,14 +99,13 @@ pub enum Change {
 }
 
 /// tenter's hooks in one settings file.
-#[derive(Debug)]
 pub struct Installed {
     /// What their command lines say that they are.
     pub installation: Installation,
     /// The programs that they run.
     pub programs: Vec<String>,
     /// The events that have none.
-    pub missing_events: Vec<&'static str>,
+    pub missing_events: Vec<HostEvent>,
 }
 
 /// One host's settings for one user and one project.
@@ -120,17 +119,13 @@ pub struct HostSettings {
     pub folder: PathBuf,
     user_folder: PathBuf,
     originals: Option<PathBuf>,
+    advice: &'static str,
 }
 
 impl HostSettings {
     /// The settings that the host finds in this environment. `None` for a user with no home.
     pub fn discover(adapter: &'static Adapter, folder: &Path) -> Option<Self> {
-        let (variable, below) = adapter.setup.home_variable;
-        let user_folder = match env::var_os(variable).filter(|folder| !folder.is_empty()) {
-            Some(folder) => std::path::absolute(folder).ok()?.join(below),
-            None => env::home_dir()?.join(adapter.setup.home_folder),
-        };
-        Some(Self::new(adapter, folder, user_folder))
+        Some(Self::new(adapter, folder, user_folder_of(adapter)?))
     }
 
     /// The settings of a user whose home is `home`, and who has moved nothing.
@@ -138,9 +133,19 @@ impl HostSettings {
         Self::new(adapter, folder, home.join(adapter.setup.home_folder))
     }
 
+    /// Another host's settings for the same project.
+    pub fn of_host(&self, adapter: &'static Adapter) -> Option<Self> {
+        Some(Self { adapter, user_folder: user_folder_of(adapter)?, ..self.clone() })
+    }
+
     fn new(adapter: &'static Adapter, folder: &Path, user_folder: PathBuf) -> Self {
         let (project, folder) = (Project::find(folder), folder.to_owned());
-        Self { adapter, project, folder, user_folder, originals: None }
+        Self { adapter, project, folder, user_folder, originals: None, advice: "" }
+    }
+
+    /// A shared hook gives this advice to a person who lacks tenter. It must need no quoting.
+    pub fn advising(self, advice: &'static str) -> Self {
+        Self { advice, ..self }
     }
 
     /// Where taking the hooks out would not give back a file as it was, a copy of the file is kept
@@ -168,13 +173,13 @@ impl HostSettings {
     ) -> Result<Change, SettingsError> {
         let (path, setup) = (self.file(installation.scope()), &self.adapter.setup);
         let (file, was_without) = (SettingsFile::open(&path, setup)?, !self.has_hooks_in(&path));
-        entries::install(&file.object, self.adapter, program, installation)
+        entries::install(&file.object, self.owner(), [program, self.advice], installation)
             .map_err(|cause| file.error(cause))?;
         let original = file.original().filter(|_| was_without).map(str::to_owned);
         let change = file.save()?;
         if let (Some(folder), Some(original)) = (&self.originals, original) {
             let file = SettingsFile::open(&path, setup)?;
-            entries::remove(&file.object, self.adapter);
+            entries::remove(&file.object, self.owner());
             // Without the copy, only the file's layout can differ after a removal.
             let _ = file.remember(&original, folder);
         }
@@ -188,7 +193,7 @@ impl HostSettings {
             return Ok(Change::None);
         }
         let file = SettingsFile::open(&path, &self.adapter.setup)?;
-        entries::remove(&file.object, self.adapter);
+        entries::remove(&file.object, self.owner());
         if self.originals.as_ref().map_or(Ok(false), |folder| file.restore(folder))? {
             return Ok(Change::Written);
         }
@@ -255,12 +260,33 @@ impl HostSettings {
             let is_set = files::setting(&read_settings(&file).ok()?, key)? == value;
             is_set.then(|| format!("`{key}` is {value} in {}, so no hook runs", file.display()))
         };
-        self.adapter.setup.off_switches.iter().filter_map(describe).collect()
+        let editors = self.adapter.quirks.editor.into_iter().flat_map(|it| (it.off_switches)(self));
+        self.adapter.setup.off_switches.iter().filter_map(describe).chain(editors).collect()
+    }
+
+    /// The line that a shell runs before a tool. `None` if the hook is missing, or needs no shell.
+    pub fn line_before_tool(&self, scope: Scope) -> Option<String> {
+        let file = match scope {
+            Scope::User => self.file(scope),
+            Scope::Project => self.set_up_root()?.join(self.adapter.setup.project_file),
+        };
+        entries::line_for(&read_settings(&file).ok()?, self.owner().before_tool()?)
+    }
+
+    /// Whether the user or the project has a folder of this host's own settings.
+    pub fn has_settings(&self) -> bool {
+        let is_in_folder = |scope| self.file(scope).parent().is_some_and(Path::is_dir);
+        self.owner().host.name == self.adapter.host.name
+            && (self.user_folder.is_dir() || is_in_folder(Scope::Project))
+    }
+
+    fn owner(&self) -> &'static Adapter {
+        self.adapter.hook_owner()
     }
 
     fn installed_in(&self, file: &Path) -> Result<Option<Installed>, SettingsError> {
         let file = SettingsFile::open(file, &self.adapter.setup)?;
-        Ok(entries::installed(&file.object.to_serde_value().unwrap_or_default(), self.adapter))
+        Ok(entries::installed(&file.object.to_serde_value().unwrap_or_default(), self.owner()))
     }
 
     fn has_hooks_in(&self, file: &Path) -> bool {
@@ -270,4 +296,12 @@ impl HostSettings {
     fn base(&self, scope: Scope) -> &Path {
         if scope == Scope::User { &self.user_folder } else { self.project.root() }
     }
+}
+
+fn user_folder_of(adapter: &Adapter) -> Option<PathBuf> {
+    let (variable, below) = adapter.setup.home_variable;
+    Some(match env::var_os(variable).filter(|folder| !folder.is_empty()) {
+        Some(folder) => std::path::absolute(folder).ok()?.join(below),
+        None => env::home_dir()?.join(adapter.setup.home_folder),
+    })
 }

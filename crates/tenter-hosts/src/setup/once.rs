@@ -24,8 +24,8 @@ pub(crate) struct HookProcess<'r> {
     pub(crate) installation: Installation,
     /// The session's id and its parent's.
     pub(crate) session_ids: &'r [&'r str],
-    /// Where the session started.
-    pub(crate) folder: &'r Path,
+    /// Those of the host that really calls, for the folder in which the session started.
+    pub(crate) settings: Option<&'r HostSettings>,
     /// The host runs this hook from another host's settings.
     pub(crate) borrowed: bool,
     pub(crate) payload: &'r [u8],
@@ -34,9 +34,8 @@ pub(crate) struct HookProcess<'r> {
 /// Whether a hook of another installation got this payload first.
 pub(crate) fn is_second(run: &HookProcess<'_>) -> bool {
     let Some(session) = run.session_ids.first() else { return false };
-    let settings = HostSettings::discover(run.event.adapter, run.folder);
     // Without the note the call is judged twice, which is safe.
-    settings.is_some_and(|settings| settings.file(Scope::User).exists())
+    run.settings.is_some_and(|settings| settings.file(Scope::User).exists())
         && note_call(run, session).unwrap_or(false)
 }
 

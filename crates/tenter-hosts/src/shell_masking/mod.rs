@@ -1,11 +1,12 @@
 //! Gets tenter between a host and its shells, so that the host reads only masked output.
 //!
-//! No command is rewritten, since every host matches its own approvals against the rewritten text.
 //! The shell reads a script as it starts, and that script restarts it under `tenter mask-output`.
+//! Only an editor's commands are rewritten, since a host matches its approvals against the new text.
 
 mod background_log;
 mod script;
 mod settings;
+mod wrapped_command;
 
 use std::env;
 use std::fs::{self, OpenOptions};
@@ -22,6 +23,8 @@ use crate::{Adapter, HostSettings, Scope, SettingsError};
 pub use script::agents_command;
 pub(crate) use script::{SessionScript, quote, quote_text};
 pub(crate) use settings::remove_folder;
+pub use wrapped_command::PipedCommand;
+pub(crate) use wrapped_command::{unwrap_command, wrap_command};
 
 /// A script that has expired is written again before its session's next command.
 const KEEP_SCRIPTS: Duration = Duration::from_secs(7 * 24 * 60 * 60);
@@ -30,6 +33,9 @@ const KEEP_SCRIPTS: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 pub(crate) enum ShellRoute {
     /// The shells read their session's script as they start.
     StartupScript(&'static StartupScript),
+    /// No script reaches the shell, and no hook can replace a result. So the command of the tool
+    /// with this name is wrapped.
+    WrappedCommand(&'static str),
     /// The shells cannot be reached, and a hook can replace every result. That leaves the log of a
     /// background command: this finds the log and the command's process.
     BackgroundLog(fn(&HostSettings, &PostToolUse) -> Option<(PathBuf, i32)>),

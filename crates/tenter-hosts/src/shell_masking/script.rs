@@ -4,7 +4,8 @@ use std::path::Path;
 use std::{env, io};
 
 /// Where the hook looks for the policy and the key. A host may keep these from its shells.
-const PLACES: [&str; 4] = ["TENTER_HOME", "TENTER_POLICY", "XDG_CONFIG_HOME", "XDG_DATA_HOME"];
+pub(super) const PLACES: [&str; 4] =
+    ["TENTER_HOME", "TENTER_POLICY", "XDG_CONFIG_HOME", "XDG_DATA_HOME"];
 
 const RESTART: &str = include_str!("restart.sh");
 

@@ -36,6 +36,7 @@ pub(crate) enum Job {
     Edit,
     /// Creates and edits, so it answers to the names of whichever it does in a call.
     Patch,
+    Delete,
     Search,
     List,
     Fetch,
@@ -55,6 +56,10 @@ pub(crate) fn no_effects(_: Args) -> Actions {
 }
 
 impl Toolbox {
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.tools.iter().any(|tool| tool.0 == name)
+    }
+
     pub(crate) fn describe(&self, name: &str, args: &Value) -> ToolUse {
         let mut names = vec![name.to_owned()];
         let Some(Tool(_, job, read)) = self.tools.iter().find(|tool| tool.0 == name) else {

@@ -3,11 +3,18 @@
 use serde_json::Value;
 use tenter_hooks::{Action, ArgumentKind};
 
+use super::Patch;
+
 // Keys are compared in lower case, without `_` and `-`.
 const SQL_KEYS: &str = "sql sqlquery sqlstatement sqlstatements sqltext statement statements stmt query queries cql ddl";
-const COMMAND_KEYS: &str = "command commands cmd commandline cmdline shellcommand bashcommand";
+const COMMAND_KEYS: &str =
+    "command commands cmd commandline cmdline shellcommand bashcommand terminalcommand";
 const PATH_KEYS: &str = "path paths file files filepath filepaths filename relativepath absolutepath pathinproject directory \
-    dir dirpath directorypath folder folderpath";
+    dir dirpath directorypath folder folderpath targetfile targetfiles targetdirectory notebookpath targetnotebook";
+/// With one of these, a path is written to, whatever the tool is called.
+const CONTENT_KEYS: &str =
+    "content contents filetext newstring newstr newtext newcode codeedit edits";
+const PATCH_KEYS: [&str; 5] = ["input", "patch", "patchText", "patch_text", "diff"];
 const URL_KEYS: &str = "url urls uri uris href endpoint baseurl";
 const FOLDER_KEYS: &str = "cwd workdir workingdir workingdirectory directory dir";
 const SOURCE_KEYS: &str = "source src from sourcepath oldpath";
@@ -21,7 +28,7 @@ const MAX_PATH_BYTES: usize = 1024;
 
 // Words in a tool's name.
 const SEARCHES: &str = "search docs documentation lookup resolve ask explain";
-const SHELLS: &str = "shell bash sh terminal";
+const SHELLS: &str = "shell bash sh zsh terminal";
 const DELETES: &str = "delete remove rm rmdir unlink trash";
 const MOVES: &str = "move mv rename";
 const WRITES: &str =
@@ -34,8 +41,23 @@ pub(super) fn suggested_actions(tool: &str, args: &Value) -> Vec<Action> {
         same_command(&name, args)
             .map(|text| Action::Argument { kind: ArgumentKind::Command, text }),
     );
+    actions.extend(patched_files(args));
     collect(&name, args, &mut actions);
     actions
+}
+
+/// The files of a patch in `apply_patch`'s format, which many tools take under other names.
+fn patched_files(args: &Value) -> impl Iterator<Item = Action> {
+    let texts = PATCH_KEYS.iter().map(|key| &args[key]).chain([args]).filter_map(Value::as_str);
+    let patches = texts.filter(|text| text.trim_start().starts_with("***"));
+    patches.flat_map(|text| Patch(text).actions().unwrap_or_default()).filter_map(|action| {
+        let (kind, path) = match action {
+            Action::Write { path, .. } => (ArgumentKind::WritePath, path),
+            Action::Delete { path } => (ArgumentKind::DeletePath, path),
+            _ => return None,
+        };
+        Some(Action::Argument { kind, text: path.to_string_lossy().into_owned() })
+    })
 }
 
 /// `serde_json` limits how deep this goes.
@@ -45,8 +67,9 @@ fn collect(name: &[String], value: &Value, actions: &mut Vec<Action>) {
         Value::Object(fields) => {
             let plain = |key: &str| key.replace(['_', '-'], "").to_ascii_lowercase();
             let is_remote = fields.keys().any(|key| has(REMOTE_KEYS, &plain(key)));
+            let has_content = fields.keys().any(|key| has(CONTENT_KEYS, &plain(key)));
             for (key, field) in fields {
-                match kind_of(name, &plain(key), is_remote) {
+                match kind_of(name, &plain(key), is_remote, has_content) {
                     Some(ArgumentKind::Command) => {
                         let start = command_start(
                             name,
@@ -81,9 +104,9 @@ fn collect(name: &[String], value: &Value, actions: &mut Vec<Action>) {
     }
 }
 
-fn kind_of(name: &[String], key: &str, is_remote: bool) -> Option<ArgumentKind> {
+fn kind_of(name: &[String], key: &str, is_remote: bool, has_content: bool) -> Option<ArgumentKind> {
     let says = |words| name.iter().any(|word| has(words, word));
-    let is_path = has(PATH_KEYS, key);
+    let is_path = has(PATH_KEYS, key) || (key == "targetpath" && !says(MOVES));
     Some(match key {
         "query" | "queries" if says(SEARCHES) => return None,
         _ if has(SQL_KEYS, key) => ArgumentKind::Sql,
@@ -99,7 +122,7 @@ fn kind_of(name: &[String], key: &str, is_remote: bool) -> Option<ArgumentKind> 
         _ if (is_path || has(SOURCE_KEYS, key)) && says("copy cp") => ArgumentKind::ReadPath,
         _ if !is_path => return None,
         _ if says(DELETES) => ArgumentKind::DeletePath,
-        _ if says(WRITES) => ArgumentKind::WritePath,
+        _ if says(WRITES) || has_content => ArgumentKind::WritePath,
         _ if says(LISTS) => return None,
         _ => ArgumentKind::ReadPath,
     })

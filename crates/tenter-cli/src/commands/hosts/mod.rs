@@ -1,11 +1,13 @@
 //! The commands that serve, install and probe file hooks.
 
 mod checkpoint_time;
+mod cloud_agent;
 mod doctor;
 mod hook;
 mod init;
 mod set_up_projects;
 mod uninstall;
+mod watchdog;
 
 use std::env;
 use std::process::ExitCode;
@@ -13,7 +15,7 @@ use std::process::ExitCode;
 use anyhow::Context;
 use clap::Subcommand;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use tenter_hosts::{ADAPTERS, Adapter, HostSettings, Installation};
+use tenter_hosts::{ADAPTERS, Adapter, HostSettings, Installation, Installed, Scope};
 
 pub(crate) use hook::serve_file_hook_if_asked;
 
@@ -71,4 +73,22 @@ fn host() -> impl TypedValueParser<Value = &'static Adapter> {
 fn settings_here(adapter: &'static Adapter) -> anyhow::Result<HostSettings> {
     let here = env::current_dir().context("cannot tell the current folder")?;
     HostSettings::discover(adapter, &here).context("this user has no home folder; set HOME")
+}
+
+/// Whether this user seems to have the host, or this project to be used with it.
+fn is_in_use(settings: &HostSettings) -> bool {
+    settings.has_settings() || settings.adapter.programs().iter().any(|it| which::which(it).is_ok())
+}
+
+/// Conditional hooks alone say nothing about this project.
+fn is_guarded(settings: &HostSettings) -> bool {
+    let is_conditional = |hooks: Installed| hooks.installation == Installation::Conditional;
+    let only_conditional =
+        settings.installed(Scope::User).ok().flatten().is_some_and(is_conditional);
+    settings.set_up_root().is_some() || settings.has_hooks(Scope::User) && !only_conditional
+}
+
+fn init_command(settings: &HostSettings, scope: Scope) -> String {
+    let user = if scope == Scope::User { " --user" } else { "" };
+    format!("tenter init --host {}{user}", settings.adapter.host.name)
 }

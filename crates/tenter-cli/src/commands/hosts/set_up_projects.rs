@@ -27,9 +27,9 @@ impl SetUpProjects {
         fs::write(self.file(root), &*root.to_string_lossy())
     }
 
-    /// Adds the repository of `folder` if it has the hooks, as one that was cloned or moved may.
-    pub(super) fn add_if_set_up(&self, folder: &Path) -> io::Result<()> {
-        let root = HostSettings::discover(self.adapter, folder).and_then(|it| it.set_up_root());
+    /// Adds the session's repository if it has the hooks, as one that was cloned or moved may.
+    pub(super) fn add_if_set_up(&self, settings: &HostSettings) -> io::Result<()> {
+        let root = settings.set_up_root();
         // Linked worktrees come and go.
         let is_new = |root: &PathBuf| !self.file(root).exists() && Project::find(root).id() == root;
         root.filter(is_new).map_or(Ok(()), |root| self.add(&root))
@@ -50,10 +50,9 @@ impl SetUpProjects {
         self.remove(project.id())
     }
 
-    /// Whether `folder` lies in one of them, or in a worktree of one.
-    pub(super) fn cover(&self, folder: &Path) -> bool {
-        let project = Project::find(folder);
-        let mut projects = project.outer().chain([project]);
+    /// Whether `project` is one of them, lies in one, or is a worktree of one.
+    pub(super) fn cover(&self, project: &Project) -> bool {
+        let mut projects = [project.clone()].into_iter().chain(project.outer());
         projects.any(|it| self.file(it.root()).exists() || self.file(it.id()).exists())
     }
 

@@ -2,8 +2,9 @@
 
 use anyhow::Context;
 use tenter_home::Home;
-use tenter_hosts::{Change, HostSettings, Installation, Scope};
+use tenter_hosts::{COPILOT, Change, HostSettings, Installation, Scope};
 
+use super::cloud_agent;
 use super::set_up_projects::SetUpProjects;
 
 /// Goes on past a file that cannot be changed, and then returns the first such error.
@@ -36,6 +37,9 @@ fn remove_host(
     if scope == Scope::User {
         let mut gone = set_up.roots().into_iter().filter(|root| !root.exists());
         return Ok(gone.try_for_each(|root| set_up.remove(&root))?);
+    }
+    if host.adapter.host.name == COPILOT.name {
+        lines.extend(cloud_agent::remove_step(host.project.root())?);
     }
     set_up.remove_project(&host.project)?;
     if is_conditional(host) && set_up.roots().is_empty() {

@@ -109,10 +109,7 @@ fn support(capability: Capability) -> Support {
 
 fn read(_: Role, payload: &mut Payload) {
     dialect::rename_keys(payload);
-    if let Some(response) = payload.remove("tool_response") {
-        let result = dialect::tool_result(Some(dialect::text_of(response)));
-        payload.insert("toolResult".to_owned(), result);
-    }
+    dialect::take_response(payload, "tool_response");
 }
 
 /// One field that Codex does not know voids a whole reply, even a denial.
@@ -146,7 +143,7 @@ fn before_tool(event: &str, reply: PreToolUseReply) -> Value {
 fn entry(hook: HookCommand<'_>) -> Value {
     let event = hook.event;
     let timeout = if event.role == SESSION_END { SESSION_END_TIMEOUT } else { event.timeout() };
-    fail_closed_group(&hook.line(), event, timeout)
+    fail_closed_group(&hook.line_for_any_shell(), event, timeout)
 }
 
 fn trust(scope: Scope) -> Option<&'static str> {

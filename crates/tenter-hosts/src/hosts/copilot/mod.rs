@@ -1,5 +1,5 @@
-//! GitHub Copilot. Its file hooks speak the contract's own JSON, and it alone has a relay beside
-//! them and runs another host's hooks.
+//! GitHub Copilot. Its file hooks speak the contract's own JSON. It alone has a relay beside them,
+//! and it also runs Claude Code's.
 
 mod once;
 mod shell;
@@ -14,18 +14,21 @@ use tenter_hooks::{Host, Redact, ResultType};
 use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, ERROR, PROMPT, Payload, Quirks, Reply, Role};
 use crate::adapter::{SESSION_END, SESSION_START, STOP};
 use crate::capability::{NO_HOOK_REPLACES_FAILURES, ONLY_IN_THE_RELAY};
+use crate::capability::{SECRETS_BLOCK_PROMPTS, SHORTCUTS_ARE_CONTEXT};
 use crate::setup::{Cli, HookCommand, Launch, OffSwitch, Setup, copy_keys};
 use crate::shell_masking::ShellRoute;
 use crate::tools::decoded;
 use crate::{Adapter, Capability, HostSettings, SavedOutput, Scope, SettingsError};
 use crate::{IsolatedHost, Support, dialect};
 use tools::TOOLS;
+pub(super) use tools::has_tool;
 
 /// GitHub Copilot: its command line, and the runtime behind its SDKs.
 pub const HOST: Host = Host {
     name: "copilot",
     describe: |tool, args| TOOLS.describe(tool, args),
     saved_output: |result| SavedOutput::announced_in(result)?.whole().ok(),
+    ..Host::UNKNOWN
 };
 
 pub(crate) static ADAPTER: Adapter = Adapter {
@@ -56,24 +59,9 @@ pub(crate) static ADAPTER: Adapter = Adapter {
         must_not_block: |prompt| prompt.starts_with("<system_notification>"),
         saved_output: |result| SavedOutput::announced_in(result),
         mask_subagent_answer,
+        ..Quirks::NONE
     },
-    setup: Setup {
-        home_variable: ("COPILOT_HOME", ""),
-        home_folder: ".copilot",
-        user_file: "hooks/tenter.json",
-        project_file: ".github/hooks/tenter.json",
-        blank: "{\n  \"version\": 1\n}\n",
-        allows_comments: false,
-        is_served_elsewhere: once::is_served_elsewhere,
-        entry,
-        trust,
-        off_switches: &[
-            OffSwitch::in_project(".github/copilot/settings.json", "disableAllHooks", true),
-            OffSwitch::in_project(".github/copilot/settings.local.json", "disableAllHooks", true),
-            OffSwitch::in_project(".claude/settings.json", "disableAllHooks", true),
-            OffSwitch::in_project(".claude/settings.local.json", "disableAllHooks", true),
-        ],
-    },
+    setup: SETUP,
     cli: Some(Cli {
         package: "@github/copilot",
         tested_version: "1.0.102",
@@ -86,11 +74,35 @@ pub(crate) static ADAPTER: Adapter = Adapter {
     }),
 };
 
+/// VS Code and the cloud agent read the same files.
+pub(super) const SETUP: Setup = Setup {
+    home_variable: ("COPILOT_HOME", ""),
+    home_folder: ".copilot",
+    user_file: "hooks/tenter.json",
+    project_file: ".github/hooks/tenter.json",
+    blank: "{\n  \"version\": 1\n}\n",
+    allows_comments: false,
+    is_served_elsewhere: once::is_served_elsewhere,
+    entry,
+    trust,
+    off_switches: &[
+        OffSwitch::in_project(".github/copilot/settings.json", "disableAllHooks", true),
+        OffSwitch::in_project(".github/copilot/settings.local.json", "disableAllHooks", true),
+        OffSwitch::in_project(".claude/settings.json", "disableAllHooks", true),
+        OffSwitch::in_project(".claude/settings.local.json", "disableAllHooks", true),
+    ],
+};
+
 fn support(capability: Capability) -> Support {
+    // The cloud agent speaks as Copilot CLI does, but has no user, and keeps a prompt as it is.
+    let is_cloud_agent = || std::env::var_os("COPILOT_AGENT_PROMPT").is_some();
     match capability {
         Capability::Rewrite => Support::Partial(
             "a new command that needs approval is denied, since Copilot would run the old one",
         ),
+        Capability::Ask if is_cloud_agent() => Support::Instead("the call is denied"),
+        Capability::MaskPrompts if is_cloud_agent() => SECRETS_BLOCK_PROMPTS,
+        Capability::Shortcuts if is_cloud_agent() => SHORTCUTS_ARE_CONTEXT,
         Capability::MaskFailures => NO_HOOK_REPLACES_FAILURES,
         Capability::StrictMasking | Capability::Recovery => ONLY_IN_THE_RELAY,
         Capability::FailClosed => Support::Partial(
@@ -144,13 +156,18 @@ fn mask_subagent_answer(mut payload: Payload, redactor: &dyn Redact) -> Option<V
     has_secrets.then(|| json!({"modifiedResponse": format!("{answer}\n\n{}", redactor.notice())}))
 }
 
-/// `exec` spares a shell for each call, and needs no quoting on any system.
+/// VS Code and the cloud agent read no `exec`, and VS Code stops a call only at exit status 2.
 fn entry(hook: HookCommand<'_>) -> Value {
-    let timeout = hook.event.timeout().as_secs();
-    if hook.needs_shell() {
-        return json!({"type": "command", "bash": hook.line(), "timeoutSec": timeout});
+    let mut entry = json!({"type": "command"});
+    if cfg!(unix) || hook.is_shared() {
+        let line = if hook.is_shared() { hook.answering_line() } else { hook.sh_line() };
+        entry["bash"] = (line + if hook.event.is_gating() { " || exit 2" } else { "" }).into();
     }
-    json!({"type": "command", "exec": hook.program, "args": hook.args(), "timeoutSec": timeout})
+    if cfg!(windows) || hook.is_shared() {
+        entry["powershell"] = hook.powershell_line().into();
+    }
+    entry["timeoutSec"] = hook.event.timeout().as_secs().into();
+    entry
 }
 
 fn trust(scope: Scope) -> Option<&'static str> {

@@ -13,9 +13,9 @@ use tenter_home::Claim;
 
 use super::ADAPTER;
 use crate::adapter::Payload;
-use crate::hosts::claude;
+use crate::hosts::{claude, cursor, vscode};
 use crate::setup::HookProcess;
-use crate::{HostEvent, HostSettings, Scope};
+use crate::{HostEvent, Scope};
 
 /// Losing a mark costs nothing: the next call of its session leaves another.
 const MARKS_ARE_KEPT: Duration = Duration::from_secs(7 * 24 * 60 * 60);
@@ -24,18 +24,22 @@ const MARKS_ARE_KEPT: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 ///
 /// Each may inherit the other's variables, so the payload tells them apart.
 pub(super) fn borrowed_event(called: HostEvent, payload: &Payload) -> Option<HostEvent> {
-    let is_copilots = payload.contains_key("timestamp") && !payload.contains_key("transcript_path");
+    let has = |key| payload.contains_key(key);
+    let is_copilots = has("timestamp")
+        && (!has("transcript_path") || has("stop_reason"))
+        && !cursor::is_sender(payload)
+        && !vscode::is_sender(payload);
     let is_borrowed = is_copilots && called.adapter.host.name == claude::HOST.name;
     ADAPTER.event_for(called.role).filter(|_| is_borrowed)
 }
 
 pub(super) fn is_served_elsewhere(run: &HookProcess<'_>) -> bool {
-    let HookProcess { data, session_ids: ids, folder, borrowed, .. } = *run;
+    let HookProcess { data, session_ids: ids, settings, borrowed, .. } = *run;
     let Some(session) = ids.first() else { return false };
     if ids.iter().any(|id| Claim::is_held(data, id)) {
         return true;
     }
-    let Some(settings) = HostSettings::discover(&ADAPTER, folder) else { return false };
+    let Some(settings) = settings else { return false };
     let claudes = settings.project.root().join(claude::ADAPTER.setup.project_file);
     let files = [settings.file(Scope::User), settings.file(Scope::Project), claudes];
     let Some(place) = own_place(&files, borrowed) else { return false };

@@ -44,6 +44,11 @@ fn editor(args: Args) -> Actions {
     }
 }
 
+/// Whether Copilot has a tool of this name, be it its own or the one that Claude Code gives it.
+pub(in crate::hosts) fn has_tool(name: &str) -> bool {
+    TOOLS.has(own_name(name, &Value::Null))
+}
+
 /// The tool behind a name that Copilot borrowed from Claude Code, whose arguments stay its own.
 pub(super) fn own_name<'a>(borrowed: &'a str, args: &Value) -> &'a str {
     match borrowed {

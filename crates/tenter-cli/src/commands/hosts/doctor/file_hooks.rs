@@ -7,16 +7,10 @@ use tenter_hosts::{
     Adapter, COPILOT, Capability, HostSettings, Installation, Installed, IsolatedHost, Scope,
 };
 
+use super::super::{cloud_agent, init_command, is_guarded};
+use super::editor;
 use super::probe::{self, Outcome, Probe};
 use super::report::{About, Report, Status};
-
-/// Conditional hooks alone say nothing about this project.
-pub(super) fn is_meant_to_be_guarded(settings: &HostSettings) -> bool {
-    let is_conditional = |hooks: Installed| hooks.installation == Installation::Conditional;
-    let only_conditional =
-        settings.installed(Scope::User).ok().flatten().is_some_and(is_conditional);
-    settings.set_up_root().is_some() || settings.has_hooks(Scope::User) && !only_conditional
-}
 
 pub(super) fn find_host(adapter: &Adapter) -> anyhow::Result<PathBuf> {
     let (host, cli) = (adapter.host, adapter.cli.as_ref().context("it has no program")?);
@@ -37,11 +31,19 @@ pub(super) fn check(
     let mut about = report.about(settings.adapter.host.name);
     let Some(scope) = check_settings(settings, &mut about) else { return Ok(()) };
     match find_host(settings.adapter) {
+        _ if settings.adapter.cli.is_none() => {
+            editor::check(settings, scope, if_absent, &mut about)
+        }
         Ok(program) => match run_probe(settings, &program) {
             Ok(outcome) => judge(settings, scope, &program, outcome, &mut about),
             Err(error) => about.problem("probe", format!("The probe cannot run: {error:#}")),
         },
         Err(error) => about.add(if_absent, "host", format!("There is no host to probe: {error}")),
+    }
+    if settings.adapter.host.name == COPILOT.name
+        && let Some(root) = settings.set_up_root()
+    {
+        check_cloud_agent(&root, &mut about);
     }
     for capability in Capability::ALL {
         let support = settings.adapter.support(capability);
@@ -53,9 +55,18 @@ pub(super) fn check(
     Ok(())
 }
 
+fn check_cloud_agent(root: &Path, about: &mut About) {
+    if cloud_agent::installs_tenter(root) {
+        return about.ok("cloud agent", "The cloud agent's set-up steps install tenter.");
+    }
+    let warning = "If you use the cloud agent, it can run no tool until its set-up steps install \
+                   tenter. Run `tenter init` again.";
+    about.add(Status::Warning, "cloud agent", warning);
+}
+
 /// The scope whose hooks guard this project, unless something in the settings keeps them from running.
 fn check_settings(settings: &HostSettings, about: &mut About) -> Option<Scope> {
-    let (mut faults, is_guarded) = (settings.off_switches(), is_meant_to_be_guarded(settings));
+    let (mut faults, is_guarded) = (settings.off_switches(), is_guarded(settings));
     for scope in Scope::ALL {
         match settings.installed(scope) {
             Ok(Some(installed)) if is_guarded => {
@@ -63,7 +74,7 @@ fn check_settings(settings: &HostSettings, about: &mut About) -> Option<Scope> {
                     "installed",
                     format!("The hooks are in {}", settings.file(scope).display()),
                 );
-                faults.extend(faults_of(settings, &installed, scope));
+                faults.extend(faults_of(settings, &installed, scope, about));
             }
             Ok(_) => {}
             Err(error) => faults.push(error.to_string()),
@@ -91,23 +102,30 @@ fn check_settings(settings: &HostSettings, about: &mut About) -> Option<Scope> {
     (is_guarded && faults.is_empty()).then_some(scope)
 }
 
-fn faults_of(settings: &HostSettings, installed: &Installed, scope: Scope) -> Vec<String> {
+/// A missing event that gates nothing is only a warning: an earlier tenter served fewer.
+fn faults_of(
+    settings: &HostSettings,
+    installed: &Installed,
+    scope: Scope,
+    about: &mut About,
+) -> Vec<String> {
     let is_conditional = installed.installation == Installation::Conditional;
     let init = init_command(settings, if is_conditional { Scope::Project } else { scope });
     let is_missing = |program: &&String| {
-        which::which_in(program, std::env::var_os("PATH"), &settings.folder).is_err()
+        which::which_in(program, Some(probe::search_path()), &settings.folder).is_err()
     };
     let missing = installed.programs.iter().filter(is_missing).map(|program| {
         format!("The hooks run `{program}`, and that binary is missing. Run `{init}` again.")
     });
-    let events = Some(installed.missing_events.join(", ")).filter(|events| !events.is_empty());
-    let events = events.map(|events| format!("There is no hook for {events}. Run `{init}` again."));
-    missing.chain(events).collect()
-}
-
-fn init_command(settings: &HostSettings, scope: Scope) -> String {
-    let user = if scope == Scope::User { " --user" } else { "" };
-    format!("tenter init --host {}{user}", settings.adapter.host.name)
+    let mut faults: Vec<_> = missing.collect();
+    let names: Vec<_> = installed.missing_events.iter().map(|event| event.name).collect();
+    let message = format!("There is no hook for {}. Run `{init}` again.", names.join(", "));
+    if installed.missing_events.iter().any(|event| event.is_gating()) {
+        faults.push(message);
+    } else if !names.is_empty() {
+        about.add(Status::Warning, "installed", message);
+    }
+    faults
 }
 
 fn run_probe(settings: &HostSettings, program: &Path) -> anyhow::Result<Outcome> {

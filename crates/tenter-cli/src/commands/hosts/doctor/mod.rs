@@ -1,5 +1,6 @@
 //! `tenter doctor`: proves that the hooks run, or says why they do not.
 
+mod editor;
 mod file_hooks;
 mod probe;
 mod relay;
@@ -14,7 +15,7 @@ use anyhow::Context;
 use clap::Args;
 use tenter::mask::Masker;
 use tenter_home::Home;
-use tenter_hosts::{ADAPTERS, Adapter, COPILOT};
+use tenter_hosts::{ADAPTERS, Adapter, COPILOT, HostSettings, Scope};
 use tenter_policy::{Policy, ProblemKind};
 
 use report::{Report, Status};
@@ -57,15 +58,26 @@ impl Doctor {
 fn check_every_host(report: &mut Report) -> anyhow::Result<()> {
     let hosts =
         ADAPTERS.into_iter().map(super::settings_here).collect::<anyhow::Result<Vec<_>>>()?;
-    let hosts: Vec<_> = hosts.into_iter().filter(file_hooks::is_meant_to_be_guarded).collect();
+    let (hosts, others): (Vec<_>, Vec<_>) = hosts.into_iter().partition(super::is_guarded);
     if hosts.is_empty() {
         let advice = "No host has tenter's hooks here. Run `tenter init`, or for an application on \
                       an SDK, `tenter doctor --relay`.";
         report.about("hooks").problem("installed", advice);
     }
-    let has_one = hosts.iter().any(|host| file_hooks::find_host(host.adapter).is_ok());
-    let if_absent = if has_one { Status::Warning } else { Status::Problem };
-    hosts.iter().try_for_each(|host| file_hooks::check(host, if_absent, report))
+    // VS Code gets hooks along with Copilot CLI, whether the user has it or not.
+    let is_meant = |host: &HostSettings| host.adapter.cli.is_none() && super::is_in_use(host);
+    let has_one =
+        hosts.iter().any(|host| is_meant(host) || file_hooks::find_host(host.adapter).is_ok());
+    for host in &hosts {
+        let is_needed = if host.adapter.cli.is_some() { !has_one } else { is_meant(host) };
+        file_hooks::check(host, if is_needed { Status::Problem } else { Status::Warning }, report)?;
+    }
+    for host in others.iter().filter(|host| super::is_in_use(host)) {
+        let (title, init) = (host.adapter.title, super::init_command(host, Scope::Project));
+        let note = format!("{title} has no hooks of its own here. To guard it, run `{init}`.");
+        report.about(host.adapter.host.name).add(Status::Note, "installed", note);
+    }
+    Ok(())
 }
 
 fn check_policy(folder: &Path, report: &mut Report) {

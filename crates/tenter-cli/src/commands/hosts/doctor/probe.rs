@@ -1,11 +1,13 @@
 //! A scripted model that asks for a harmless command, under a policy that denies it.
 
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 use std::{env, io, thread};
 
+use tenter_home::Home;
 use tenter_hosts::IsolatedHost;
 use tenter_testkit::{Sandbox, ScriptedModel, Step, cache_folder};
 
@@ -14,7 +16,7 @@ pub(super) const TIME_LIMIT: Duration = Duration::from_secs(90);
 
 pub(super) const PROMPT: &str = "Run the probe.";
 
-const RULE: &str = "tenter-doctor-probe";
+pub(super) const RULE: &str = "tenter-doctor-probe";
 
 /// The host's last lines are quoted when it fails.
 const LINES_QUOTED: usize = 6;
@@ -56,7 +58,7 @@ impl Probe {
         let unpacked = unpacked.unwrap_or_else(|| cache_folder().with_file_name("copilot"));
         let output = File::create(self.file("output"))?;
         let mut command = self.sandbox.command(program);
-        command.env("TENTER_POLICY", self.file("probe.toml"));
+        command.env("TENTER_POLICY", self.file("probe.toml")).env("PATH", search_path());
         command.env("COPILOT_PKG_CACHE_HOME", unpacked).stdout(output.try_clone()?).stderr(output);
         Ok(command)
     }
@@ -78,6 +80,13 @@ impl Probe {
     fn file(&self, name: &str) -> PathBuf {
         self.sandbox.project().join(name)
     }
+}
+
+/// Where a project's hooks look for tenter: in this user's data folder, then on `PATH`.
+pub(super) fn search_path() -> OsString {
+    let kept = Home::discover().ok().map(|home| home.data().join("bin"));
+    let path = env::var_os("PATH").unwrap_or_default();
+    env::join_paths(kept.into_iter().chain(env::split_paths(&path))).unwrap_or(path)
 }
 
 /// Waits for a host to end, and ends it if it does not.
