@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use tenter_hooks::{
-    Action, Approval, ApprovalRequest, Approver, Hook, HookError, Origin, PostToolUse,
-    PostToolUseReply, PreToolUse, Redact, ResultType,
+    Action, Approval, ApprovalRequest, Approver, ArgumentKind, Hook, HookError, Origin,
+    PostToolUse, PostToolUseReply, PreToolUse, Redact, ResultType,
 };
 use tenter_mask::Masker;
 
@@ -15,6 +15,10 @@ use crate::{Layers, files};
 
 /// The argument in which a model words what its command is for. A retry words it anew.
 const COMMAND_LABEL: &str = "description";
+
+/// `$(...)` can pass for part of a password, and a marker would keep it from the person's eyes.
+const HIDDEN_SYNTAX: &str = "what looks like a secret in it holds shell syntax, which a person \
+    would not see. Pass the secret in a variable or a file";
 
 pub(crate) struct SessionApprovals {
     store: Approvals,
@@ -63,6 +67,9 @@ impl SessionApprovals {
         let path = |path: &Path| PathBuf::from(text(&path.to_string_lossy()));
         let (call, mut args) = (&request.call, request.call.tool_args.clone());
         let masked_secrets = self.masker.redact_json(&mut args);
+        if masked_secrets > 0 && runs_commands(call) && syntax(&args) != syntax(&call.tool_args) {
+            return Err(HookError::new(HIDDEN_SYNTAX));
+        }
         let fields = match args {
             Value::Object(fields) => fields.into_iter().collect(),
             other => vec![("input".to_owned(), other)],
@@ -88,6 +95,17 @@ impl SessionApprovals {
             approved_at: None,
         })
     }
+}
+
+fn runs_commands(call: &PreToolUse) -> bool {
+    call.tool_use().actions.iter().any(|action| {
+        matches!(action, Action::Run { .. } | Action::Argument { kind: ArgumentKind::Command, .. })
+    })
+}
+
+/// The signs in the arguments that a shell may act on. JSON writes a line break with a backslash.
+fn syntax(args: &Value) -> String {
+    args.to_string().chars().filter(|c| " $`();&|<>'\"\\".contains(*c)).collect()
 }
 
 impl Approver for SessionApprovals {

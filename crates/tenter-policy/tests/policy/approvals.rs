@@ -173,3 +173,15 @@ fn the_store_is_bounded_in_calls_and_in_size() {
     assert_eq!(huge.permission_decision, Some(Deny));
     assert_holds(&huge.permission_decision_reason.unwrap(), &["cannot be approved", "larger"]);
 }
+
+#[test]
+fn a_command_that_a_marker_would_hide_cannot_be_approved() {
+    let world = world();
+    let reason = |password: &str| {
+        let line = format!("curl https://user:{password}@example.com");
+        unattended(&world, &line).permission_decision_reason.unwrap()
+    };
+    assert_holds(&reason("x9K$(id>made)"), &["cannot be approved", "shell syntax"]);
+    assert_holds(&reason(&"x9Kq".repeat(3)), &["tenter approve"]);
+    assert_eq!(only_call(&world).masked_secrets, 1);
+}
