@@ -12,14 +12,17 @@ use tenter_hooks::{
 };
 
 use crate::row::{CONVERSATION, hash_text, random_id};
+use crate::shorten::{SUBJECT_BYTES, ends, shorten};
 use crate::{Record, Usage};
 
 /// How much of a result or a file's contents is kept.
-const EXCERPT_BYTES: usize = 240;
+pub(crate) const EXCERPT_BYTES: usize = 240;
 /// The longest prompt that is kept whole.
 const PROMPT_BYTES: usize = 256 * 1024;
-/// The longest other argument that is kept whole. Commands and paths have no limit.
+/// The longest other argument that is kept whole. Commands and paths have their own limit.
 const ARGUMENT_BYTES: usize = 4 * 1024;
+/// The longest id. PostgreSQL refuses to index a text of a few KiB.
+const ID_BYTES: usize = 512;
 /// JSON that nests deeper is kept as a digest, so that every record can be parsed again.
 const DEPTH: usize = 32;
 
@@ -56,7 +59,7 @@ pub(crate) fn capture(report: Report, redactor: &dyn Redact, who: &Identity) -> 
     let (decision, reason) = take_decision(kind, &mut changes);
     let (input, changes) = (masker.message(input), masker.message(changes));
     let masker = RecordMasker::new(redactor, &[]);
-    tool_use.iter_mut().for_each(|tool_use| masker.mask_tool_use(tool_use));
+    let shortened = tool_use.as_mut().is_some_and(|tool_use| masker.mask_tool_use(tool_use));
     findings.iter_mut().for_each(|finding| masker.mask_finding(finding));
     for failure in &mut failures {
         masker.mask_all([&mut failure.hook, &mut failure.cause]);
@@ -86,6 +89,7 @@ pub(crate) fn capture(report: Report, redactor: &dyn Redact, who: &Identity) -> 
         input,
         changes,
         tool_use,
+        shortened,
         checkpoint: report.checkpoint.map(|it| masker.checkpoint(it)),
         findings,
         failures,
@@ -119,22 +123,29 @@ impl<'a> RecordMasker<'a> {
     }
 
     fn text(&self, text: &str) -> String {
-        self.redactor.redact(text).text.into_owned()
+        let mut masked = self.redactor.redact(text).text.into_owned();
+        shorten(&mut masked);
+        masked
     }
 
     /// An id goes into a column of its own, where PostgreSQL takes no NUL.
     fn id(&self, id: &str) -> Option<String> {
-        (!id.is_empty()).then(|| self.text(id).replace('\0', "\u{fffd}"))
+        let id = (!id.is_empty()).then(|| self.text(id).replace('\0', "\u{fffd}"))?;
+        Some(if id.len() > ID_BYTES { ends(&id, EXCERPT_BYTES, 0) } else { id })
     }
 
     fn path(&self, path: &Path) -> PathBuf {
         self.text(&path.to_string_lossy()).into()
     }
 
-    fn mask_all<'t>(&self, texts: impl IntoIterator<Item = &'t mut String>) {
+    /// Returns whether a text was shortened too.
+    fn mask_all<'t>(&self, texts: impl IntoIterator<Item = &'t mut String>) -> bool {
+        let mut shortened = false;
         for text in texts {
             self.redactor.redact_in_place(text);
+            shortened |= shorten(text);
         }
+        shortened
     }
 
     fn mask_finding(&self, Finding { rule, source, reason, .. }: &mut Finding) {
@@ -149,8 +160,9 @@ impl<'a> RecordMasker<'a> {
         report
     }
 
-    fn mask_tool_use(&self, tool_use: &mut ToolUse) {
-        self.mask_all(&mut tool_use.names);
+    /// Returns whether a text was shortened too.
+    fn mask_tool_use(&self, tool_use: &mut ToolUse) -> bool {
+        let mut shortened = self.mask_all(&mut tool_use.names);
         for action in &mut tool_use.actions {
             let (text, path) = match action {
                 Action::Run { command, cwd, .. } => (Some(command), cwd.as_mut()),
@@ -160,7 +172,7 @@ impl<'a> RecordMasker<'a> {
                 }
                 Action::Argument { text, .. } => {
                     // It is masked before it is cut, since half a secret would not be recognised.
-                    self.mask_all([&mut *text]);
+                    shortened |= self.mask_all([&mut *text]) || text.len() > self.argument_limit();
                     text.truncate(text.floor_char_boundary(self.argument_limit()));
                     (None, None)
                 }
@@ -173,11 +185,13 @@ impl<'a> RecordMasker<'a> {
                     (None, Some(path))
                 }
             };
-            self.mask_all(text);
+            shortened |= self.mask_all(text);
             if let Some(path) = path {
+                shortened |= path.as_os_str().len() > SUBJECT_BYTES;
                 *path = self.path(path);
             }
         }
+        shortened
     }
 
     /// A hook's input or reply.
@@ -227,8 +241,7 @@ impl<'a> RecordMasker<'a> {
         // The command that a hook rewrote is not among the subjects, and one host calls a patch its command.
         let is_command = name == "command" && self.written.is_empty();
         let limit = if CONVERSATION.contains(&name) { PROMPT_BYTES } else { limit };
-        is_command
-            || self.subjects.contains(text)
+        (text.len() <= SUBJECT_BYTES && (is_command || self.subjects.contains(text)))
             || (text.len() <= limit && !self.written.contains(text))
     }
 

@@ -12,7 +12,7 @@ pub enum Error {
     #[error("the audit log is locked by another process")]
     Locked,
     /// The file is no database, or its structure is broken.
-    #[error("the audit log is damaged: {0}")]
+    #[error("the audit log is damaged: {0}; run `tenter repair`")]
     Damaged(String),
     /// A later tenter wrote the log.
     #[error("the audit log has format {0}, which is newer than this tenter reads; upgrade tenter")]

@@ -19,6 +19,7 @@
 //! ```
 
 mod capture;
+mod compare;
 mod describe;
 mod display;
 mod error;
@@ -32,12 +33,14 @@ mod record;
 mod recorder;
 mod row;
 mod search;
+mod shorten;
 mod source;
 mod stats;
 mod store;
 mod timeline;
 mod verify;
 
+pub use compare::first_difference;
 pub use describe::{Note, NoteKind};
 pub use display::{duration_text, is_hidden, printable, ranked, short_id, short_ids, thousands};
 pub use error::Error;
@@ -52,6 +55,6 @@ pub use recorder::AuditLog;
 pub use row::{INTERNAL_SESSION, Row};
 pub use source::{Gap, Log, PAGE_BYTES, PAGE_ROWS, Rows, Scope, SessionRef, Source, Span};
 pub use stats::{Stats, Summary};
-pub use store::{FORMAT, Pruned, Selection, Store};
+pub use store::{FORMAT, Pruned, Repair, Selection, Store, find_damage, note_damage, repair};
 pub use timeline::{Agents, Step, steps};
-pub use verify::{BadHead, Fault, Head, Verdict, verify};
+pub use verify::{BadHead, Fault, Head, Verdict, check_piece, verify};

@@ -60,6 +60,9 @@ pub struct Record {
     /// What the call does with its final arguments, so that it can be judged again with no host.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tool_use: Option<ToolUse>,
+    /// A text in `tool_use` was too long to keep whole, so the call cannot be judged again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shortened: bool,
     /// The call's checkpoint with what it does not cover or, after the call, the files it changed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub checkpoint: Option<CheckpointReport>,

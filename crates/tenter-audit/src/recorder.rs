@@ -139,6 +139,23 @@ impl AuditLog {
             Err(cause) => format!("{NOT_ON_RECORD}: {trouble}, nor can {cause}"),
         }))
     }
+
+    /// Damage in a part of the log that writing does not touch. The call is on record, so it is
+    /// told only where that refuses nothing.
+    fn known_damage(&self, files: &Files, kind: HookKind, terms: &AuditTerms) -> Option<Error> {
+        match kind {
+            HookKind::SessionStart => {
+                if let Err(Error::Damaged(cause)) =
+                    self.with_store(files, |store| store.check_if_small())
+                {
+                    files.note_damage(Some(&cause));
+                }
+                files.noted_damage()
+            }
+            HookKind::UserPromptSubmitted if !terms.required => files.noted_damage(),
+            _ => None,
+        }
+    }
 }
 
 impl Recorder for AuditLog {
@@ -156,7 +173,7 @@ impl Recorder for AuditLog {
             // Neither of these hooks gates anything, so this is only ever a warning.
             return Err(HookError::new(format!("old sessions were not pruned: {error}")));
         }
-        Ok(())
+        self.known_damage(&files, kind, &terms).map_or(Ok(()), |damage| Err(damage.into()))
     }
 }
 

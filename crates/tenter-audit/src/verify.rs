@@ -1,13 +1,18 @@
 //! Follows a log's hash chain to the first place where it breaks.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::row::hash_text;
-use crate::{Error, Gap, Log, Row, Scope, Source};
+use crate::store::Pruning;
+use crate::{Error, Gap, Log, Repair, Row, Scope, Source};
+
+/// How the last hash of a gap starts if the record that had the real one is lost.
+pub(crate) const LOST: &str = "lost:";
 
 /// A place in a chain and its hash there. Kept elsewhere, it shows that all up to it is unchanged.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,7 +43,7 @@ pub enum Fault {
     Truncated { seq: i64, expected: i64 },
     #[error("record {seq} does not match the kept head: the log was rewritten, or is another one")]
     Rewritten { seq: i64 },
-    #[error("record {seq} was pruned, so the kept head cannot be confirmed")]
+    #[error("record {seq} was pruned or lost, so the kept head cannot be confirmed")]
     HeadPruned { seq: i64 },
 }
 
@@ -53,6 +58,9 @@ pub struct Verdict {
     pub pruned: i64,
     /// When the log was last pruned.
     pub pruned_at: Option<Timestamp>,
+    /// The times when the log was repaired, and what was lost.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub repairs: Vec<Repair>,
     /// How far the chain holds.
     pub head: Head,
     /// Where it breaks.
@@ -77,59 +85,104 @@ fn verify_with(
     kept: Option<&Head>,
     gaps: &[Gap],
 ) -> Result<Verdict, Error> {
-    let mut walk = Walk {
-        gaps,
-        may_lack_prompts: source.may_lack_prompts(),
-        kept,
-        verdict: Verdict {
-            records: 0,
-            without_prompts: 0,
-            pruned: 0,
-            pruned_at: None,
-            head: Head { seq: 0, hash: log.id.clone() },
-            fault: None,
-        },
-    };
+    let start = Head { seq: 0, hash: log.id.clone() };
+    let mut walk =
+        Walk { may_lack_prompts: source.may_lack_prompts(), kept, ..Walk::new(start, gaps) };
     let mut rows = Scope::seqs(i64::MIN..=log.last).rows(source, &log.id);
     while let Some(row) = rows.next().transpose()? {
-        if let Err(fault) = walk.step(row) {
+        if let Err(fault) = walk.step(&row) {
             let fault = walk.find_moved(rows)?.unwrap_or(fault);
-            return Ok(Verdict { fault: Some(fault), ..walk.verdict });
+            return Ok(walk.finish(Some(fault)));
         }
     }
     let expected = log.last.max(kept.map_or(0, |kept| kept.seq));
     let seq = walk.verdict.head.seq + 1;
     let fault = (seq <= expected).then_some(Fault::Truncated { seq, expected });
-    Ok(Verdict { fault, ..walk.verdict })
+    Ok(walk.finish(fault))
+}
+
+/// Checks that `rows` go on from `head`. The error has the number of rows that do.
+pub fn check_piece(head: Head, rows: &[Row], gaps: &[Gap]) -> Result<(), (usize, Fault)> {
+    let mut walk = Walk::new(head, gaps);
+    rows.iter().enumerate().try_for_each(|(index, row)| walk.step(row).map_err(|it| (index, it)))
+}
+
+/// Whether `row`, at place `seq`, is the record that was written after the hash `previous`.
+pub(crate) fn follows(row: &Row, seq: i64, previous: &str) -> bool {
+    row.hash_at(seq, previous) == row.hash || previous == seal(row, seq)
+}
+
+/// Covers all of a record but its prompts. A gap ends in this where the hash before the record is
+/// lost, so that the record cannot change unnoticed from then on.
+pub(crate) fn seal(row: &Row, seq: i64) -> String {
+    format!("{LOST}{}", row.hash_at(seq, &row.hash))
 }
 
 struct Walk<'k> {
     gaps: &'k [Gap],
     may_lack_prompts: bool,
     kept: Option<&'k Head>,
+    /// The gaps that were stepped over.
+    crossed: Vec<RangeInclusive<i64>>,
     verdict: Verdict,
 }
 
-impl Walk<'_> {
-    fn step(&mut self, row: Row) -> Result<(), Fault> {
+impl<'k> Walk<'k> {
+    fn new(head: Head, gaps: &'k [Gap]) -> Self {
+        let verdict = Verdict {
+            records: 0,
+            without_prompts: 0,
+            pruned: 0,
+            pruned_at: None,
+            repairs: Vec::new(),
+            head,
+            fault: None,
+        };
+        Self { gaps, may_lack_prompts: false, kept: None, crossed: Vec::new(), verdict }
+    }
+
+    /// Whatever part of a gap no repair accounts for was pruned.
+    fn finish(self, fault: Option<Fault>) -> Verdict {
+        let within = |run: &RangeInclusive<i64>| -> i64 {
+            let shared = |gap: &RangeInclusive<i64>| {
+                gap.end().min(run.end()) - gap.start().max(run.start()) + 1
+            };
+            self.crossed.iter().map(|gap| shared(gap).max(0)).sum()
+        };
+        let runs = self.verdict.repairs.iter().flat_map(|it| it.lost.iter().chain(&it.skipped));
+        let pruned = within(&(1..=i64::MAX)) - runs.map(within).sum::<i64>();
+        Verdict { pruned: pruned.max(0), fault, ..self.verdict }
+    }
+
+    /// Takes in a note of the log's own, which a pruning or a repair has written.
+    fn read_note(&mut self, note: &Row) {
+        let repairs = Pruning::read(note).repairs;
+        if repairs.last().is_none_or(|repair| repair.time.as_millisecond() != note.time) {
+            self.verdict.pruned_at = Timestamp::from_millisecond(note.time).ok();
+        }
+        self.verdict.repairs.retain(|earlier| !repairs.contains(earlier));
+        self.verdict.repairs.extend(repairs);
+    }
+
+    fn step(&mut self, row: &Row) -> Result<(), Fault> {
         if row.seq > self.verdict.head.seq + 1 {
             self.cross_gap(row.seq - 1)?;
         }
         let withheld = self.may_lack_prompts && row.prompts.is_none() && row.prompts_hash.is_some();
         let prompts_hold = withheld || row.prompts.as_deref().map(hash_text) == row.prompts_hash;
-        if !prompts_hold || !self.follows(&row, row.seq) {
+        if !prompts_hold || !self.follows(row, row.seq) {
             return Err(Fault::Edited { seq: row.seq });
         }
         if row.is_call() {
             self.verdict.records += 1;
         } else {
-            self.verdict.pruned_at = Timestamp::from_millisecond(row.time).ok();
+            self.read_note(row);
         }
         self.verdict.without_prompts += u64::from(withheld);
-        self.advance(Head { seq: row.seq, hash: row.hash })
+        self.advance(Head { seq: row.seq, hash: row.hash.clone() })
     }
 
-    /// Steps over the missing records up to `last`, if a pruning explains them.
+    /// Steps over the missing records up to `last`, if a pruning or a repair explains them.
     fn cross_gap(&mut self, last: i64) -> Result<(), Fault> {
         let Head { seq, hash } = &self.verdict.head;
         let first = seq + 1;
@@ -142,10 +195,11 @@ impl Walk<'_> {
         if gap.hash_before != *hash {
             return Err(Fault::Edited { seq: *seq });
         }
-        if let Some(kept) = self.kept.filter(|kept| (first..last).contains(&kept.seq)) {
+        let unknown = first..last + i64::from(gap.last_hash.starts_with(LOST));
+        if let Some(kept) = self.kept.filter(|kept| unknown.contains(&kept.seq)) {
             return Err(Fault::HeadPruned { seq: kept.seq });
         }
-        self.verdict.pruned += last - seq;
+        self.crossed.push(first..=last);
         self.advance(Head { seq: last, hash: gap.last_hash.clone() })
     }
 
@@ -158,7 +212,7 @@ impl Walk<'_> {
     }
 
     fn follows(&self, row: &Row, seq: i64) -> bool {
-        row.hash_at(seq, &self.verdict.head.hash) == row.hash
+        follows(row, seq, &self.verdict.head.hash)
     }
 
     /// Looks further on for the record that belongs after the head.

@@ -19,7 +19,7 @@ mod tls;
 
 use std::time::Duration;
 
-use tenter_audit::{Gap, Log, Row, Scope, Source, Store};
+use tenter_audit::{Fault, Gap, Log, Row, Scope, Source, Store};
 
 pub use otlp::{Collector, OpenSessions};
 pub use team::Team;
@@ -75,15 +75,19 @@ pub enum Error {
          new log, move the `audit` folder away"
     )]
     Diverged(i64),
+    /// The local chain breaks after what was sent, and the copy would break with it.
+    #[error("{0} in the local log, so the export stops before it; run `tenter verify`")]
+    Broken(Fault),
     /// The local log cannot be read.
     #[error(transparent)]
     Log(#[from] tenter_audit::Error),
 }
 
 impl Error {
-    /// Whether trying again later may help.
+    /// Whether trying again later may help, if only after a repair.
     pub fn is_passing(&self) -> bool {
-        matches!(self, Self::Unavailable(_) | Self::Log(tenter_audit::Error::Locked))
+        use tenter_audit::Error::{Damaged, Locked};
+        matches!(self, Self::Unavailable(_) | Self::Log(Locked | Damaged(_)))
     }
 }
 
@@ -105,6 +109,8 @@ fn variable(name: &str) -> Option<String> {
 
 /// Refuses to go on from `head` at `position` unless that is a place in this very chain.
 fn check_continues(store: &mut Store, log: &Log, position: i64, head: &str) -> Result<(), Error> {
+    // This opens the log anew if a repair has replaced its file.
+    store.logs()?;
     let continues = match Scope::seqs(position..=position).rows(store, &log.id).next() {
         Some(row) => row?.hash == head,
         None => position == 0 || Gap::around(&store.gaps(&log.id)?, position).is_some(),

@@ -330,10 +330,10 @@ impl Chain {
         };
         match self.isolate(record).await {
             Ok(()) => {}
-            Err(error) if self.policy.audit.required => run.take("audit log", Err(error)),
+            Err(error) if self.policy.audit.required => run.take(Failure::AUDIT_LOG, Err(error)),
             Err(error) => run
                 .failures
-                .push(Failure { is_enforced: false, ..failure::<E>("audit log", &error) }),
+                .push(Failure { is_enforced: false, ..failure::<E>(Failure::AUDIT_LOG, &error) }),
         }
     }
 

@@ -47,3 +47,8 @@ pub struct Failure {
     #[serde(skip)]
     pub is_enforced: bool,
 }
+
+impl Failure {
+    /// What stands for the hook's name when the call could not be recorded as it should be.
+    pub const AUDIT_LOG: &str = "audit log";
+}

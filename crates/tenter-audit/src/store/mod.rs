@@ -3,9 +3,12 @@
 //! Most writers are processes that live for one insert, so opening must be cheap. The database is
 //! in WAL mode, where a commit needs no fsync and survives the death of its process.
 
+mod damage;
 mod handover;
+mod presence;
 mod prune;
 mod read;
+mod repair;
 mod spool;
 
 use std::fs;
@@ -17,8 +20,11 @@ use rusqlite::{
     Connection, OpenFlags, OptionalExtension, Transaction, TransactionBehavior, params,
 };
 
+pub use damage::{find_damage, note_damage};
 pub(crate) use handover::{Handover, Progress};
+pub(crate) use prune::Pruning;
 pub use prune::{Pruned, Selection};
+pub use repair::{Repair, repair};
 pub(crate) use spool::{Pending, Spool};
 
 use crate::row::random_id;
@@ -89,6 +95,8 @@ pub struct Store {
     /// The file that was opened, which may since have been deleted or replaced.
     file_id: Option<u64>,
     longest_wal: u64,
+    /// Keeps a repair away while `connection`, which is dropped before it, closes.
+    closing: Option<fs::File>,
 }
 
 impl Store {
@@ -97,7 +105,7 @@ impl Store {
     pub fn open(data: &Path) -> Result<Option<Self>, Error> {
         let files = Files::under(data);
         let exists = fs::exists(files.database()).map_err(Error::at(files.database()))?;
-        if !exists && files.spool().waiting() == 0 {
+        if !exists && files.spool().waiting() == 0 && files.check_present().is_ok() {
             return Ok(None);
         }
         Self::create(data).map(Some)
@@ -105,8 +113,11 @@ impl Store {
 
     /// Like [`Store::open`], and starts an empty log if there is none.
     pub fn create(data: &Path) -> Result<Self, Error> {
-        let files = Files::under(data);
-        let mut store = retry_while_locked(COMMAND_TIMEOUT, || Self::connect(&files))?;
+        Self::create_in(&Files::under(data))
+    }
+
+    fn create_in(files: &Files) -> Result<Self, Error> {
+        let mut store = retry_while_locked(COMMAND_TIMEOUT, || Self::connect(files))?;
         store.catch_up()?;
         store.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
         Ok(store)
@@ -137,11 +148,20 @@ impl Store {
     }
 
     fn connect_with(files: &Files, settings: &str, longest_wal: u64) -> Result<Self, Error> {
+        Self::open_database(files, settings, longest_wal).map_err(presence::recognise_bad_header)
+    }
+
+    fn open_database(files: &Files, settings: &str, longest_wal: u64) -> Result<Self, Error> {
         let path = files.database();
         let mut flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let found = file_id(&path);
         if found.is_none() {
             tenter_home::create_private(&files.folder).map_err(Error::at(&files.folder))?;
+        }
+        let _hold = files.hold_in_place()?;
+        let witness = files.check_present()?;
+        if found.is_none() {
+            files.announce_set_up()?;
             flags |= OpenFlags::SQLITE_OPEN_CREATE;
         }
         let connection = Connection::open_with_flags(&path, flags)?;
@@ -149,22 +169,26 @@ impl Store {
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         connection.execute_batch(settings)?;
         let file_id = found.or_else(|| file_id(&path));
-        let mut store = Self { connection, files: files.clone(), file_id, longest_wal };
+        let mut store =
+            Self { connection, files: files.clone(), file_id, longest_wal, closing: None };
         match format_of(&store.connection)? {
             0 => store.set_up()?,
             FORMAT => {}
             newer => return Err(Error::NewerFormat(newer)),
         }
+        store.confirm_present(witness)?;
         Ok(store)
     }
 
     /// Whether the open file is still the log, so that what is written to it can be found.
     pub(crate) fn is_current(&self) -> bool {
-        file_id(&self.files.database()) == self.file_id
+        let path = self.files.database();
+        file_id(&path) == self.file_id && presence::size(&path) >= Some(presence::SMALLEST_DATABASE)
     }
 
     /// Chains in what was spooled, then `pending`, unless the caller takes that back first.
     pub(crate) fn append(&mut self, pending: &[Pending], handover: &Handover) -> Result<(), Error> {
+        let _hold = self.hold_in_place()?;
         let mut chain = Appender::begin(&mut self.connection)?;
         let chained = self.files.spool().drain_into(&mut chain)?;
         for pending in pending {
@@ -182,6 +206,9 @@ impl Store {
 
     /// Chains in the spool as far as the log can be written just now.
     fn catch_up(&mut self) -> Result<(), Error> {
+        if !self.is_current() {
+            *self = Self::create_in(&self.files)?;
+        }
         self.connection.busy_timeout(CATCH_UP_TIMEOUT)?;
         let (mut before, mut waiting) = (usize::MAX, self.waiting());
         while (1..before).contains(&waiting) && self.append(&[], &Handover::default()).is_ok() {
@@ -249,8 +276,11 @@ impl<'c> Appender<'c> {
     }
 
     fn push_row(&mut self, row: &Row) -> Result<(), Error> {
+        self.insert(row, row.hash_at(self.last_seq + 1, &self.last_hash))
+    }
+
+    fn insert(&mut self, row: &Row, hash: String) -> Result<(), Error> {
         let seq = self.last_seq + 1;
-        let hash = row.hash_at(seq, &self.last_hash);
         let Row { session, agent, time, prompts_hash, body, prompts, .. } = row;
         self.transaction
             .prepare_cached("INSERT INTO records VALUES(?,?,?,?,?,?,?,?)")?

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use rusqlite::OptionalExtension;
 use serde::{Deserialize, Serialize};
 
-use super::{Appender, LOCAL_INDEX, Store, log_id, read};
+use super::{Appender, LOCAL_INDEX, Repair, Store, log_id, read};
 use crate::row::to_json;
 use crate::{Error, Gap, INTERNAL_SESSION, Row, SessionRef, Source, index};
 
@@ -42,11 +42,14 @@ pub struct Pruned {
     pub records: usize,
 }
 
-/// The body of the record that a pruning appends.
+/// The body of the record that a pruning or a repair appends.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub(super) struct Pruning {
+pub(crate) struct Pruning {
     /// All gaps in the chain, in order, those of earlier prunings included.
     pub(super) gaps: Vec<Gap>,
+    /// All repairs so far.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) repairs: Vec<Repair>,
 }
 
 impl Store {
@@ -99,6 +102,7 @@ impl Store {
 
     /// Removes some records of the last of `sessions`, and takes off those that are finished.
     fn prune_batch(&mut self, sessions: &mut Vec<String>) -> Result<usize, Error> {
+        let _hold = self.hold_in_place()?;
         // Otherwise the text would stay in the file until its pages are used again.
         self.connection.pragma_update(None, "secure_delete", true)?;
         let mut chain = Appender::begin(&mut self.connection)?;
@@ -165,7 +169,7 @@ impl Appender<'_> {
 
 impl Pruning {
     /// A note that cannot be read explains no gap, and its own hash gives it away.
-    pub(super) fn read(row: &Row) -> Self {
+    pub(crate) fn read(row: &Row) -> Self {
         serde_json::from_str(&row.body).unwrap_or_default()
     }
 
@@ -182,7 +186,7 @@ impl Pruning {
         }
     }
 
-    fn into_row(self) -> Row {
+    pub(super) fn into_row(self) -> Row {
         Row {
             seq: 0,
             session: INTERNAL_SESSION.to_owned(),

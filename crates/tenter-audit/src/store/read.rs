@@ -100,11 +100,7 @@ impl Source for Store {
 
     fn check_structure(&mut self) -> Result<(), Error> {
         // An index is no part of the chain, and an edited one could hide a record from a search.
-        let sql = "PRAGMA integrity_check(1)";
-        match self.connection.query_row(sql, [], |row| row.get::<_, String>(0))? {
-            verdict if verdict == "ok" => Ok(()),
-            fault => Err(Error::Damaged(fault)),
-        }
+        self.run_check("PRAGMA integrity_check(1)")
     }
 
     fn waiting(&self) -> usize {

@@ -86,6 +86,26 @@ fn commands_and_paths_are_whole_and_contents_are_not() {
 }
 
 #[test]
+fn a_huge_command_is_kept_without_its_bulk() {
+    let log = TestLog::new();
+    let bulk = format!("{}THE MIDDLE\n{}", "línea\n".repeat(30_000), "línea\n".repeat(30_000));
+    let commands = [
+        format!("cat > a <<'EOF'\n{bulk}EOF\nmake between\ncat <<-END >b\n{bulk}\tEND\nmake last"),
+        format!("cat <<\"THE END\" | tee a\r\n{bulk}THE END\r\nmake between $((1<<2))\nmake last"),
+        format!("make between; echo '{bulk}' > a; make last"),
+    ];
+    commands.iter().for_each(|command| log.shell("s", command));
+
+    for (entry, command) in log.entries().iter().zip(&commands) {
+        let (record, subject) = (&entry.record, entry.record.subject());
+        assert!(record.shortened && subject.contains("bytes in all"));
+        assert!(subject.contains("make between") && subject.ends_with("make last"));
+        assert_eq!(record.input["toolArgs"]["command"]["bytes"], command.len());
+    }
+    assert!(log.subjects()[0].len() < 1000 && !log.files_hold("THE MIDDLE"));
+}
+
+#[test]
 fn a_record_says_what_was_decided_changed_and_hidden() {
     let log = TestLog::with(
         Hooks::new()

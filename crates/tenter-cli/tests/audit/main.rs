@@ -1,6 +1,8 @@
 //! The audit log through the real binary, a real PostgreSQL and a real Chromium.
 #![cfg(unix)]
 
+mod connecting;
+mod damage;
 mod fixture;
 mod indexing;
 mod library;

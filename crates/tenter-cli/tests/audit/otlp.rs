@@ -3,15 +3,18 @@
 use std::collections::{HashSet, VecDeque};
 use std::process::Command;
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
 use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
 use opentelemetry_proto::tonic::common::v1::{KeyValue, any_value};
 use opentelemetry_proto::tonic::trace::v1::Span;
 use prost::Message;
 use serde_json::json;
+use tenter_audit::{Record, Store};
 use tokio::runtime::Runtime;
 
 use crate::support::{Machine, POLICY, Running, printed, wait_until};
@@ -19,7 +22,10 @@ use crate::support::{Machine, POLICY, Running, printed, wait_until};
 #[derive(Default)]
 struct Inbox {
     /// The answers to the next requests. After these it is 200.
-    answers: VecDeque<u16>,
+    answers: VecDeque<Response>,
+    /// A larger request is answered with 413.
+    limit: Option<usize>,
+    arrivals: Vec<Instant>,
     accepted: Vec<(HeaderMap, ExportTraceServiceRequest)>,
 }
 
@@ -31,7 +37,23 @@ struct Collector {
 
 impl Collector {
     fn answering(answers: &[u16]) -> Self {
-        let inbox = Inbox { answers: answers.iter().copied().collect(), ..Inbox::default() };
+        let answers = answers.iter().map(|&status| StatusCode::from_u16(status).unwrap());
+        Self::with(Inbox {
+            answers: answers.map(IntoResponse::into_response).collect(),
+            ..Inbox::default()
+        })
+    }
+
+    fn answering_first(status: u16, headers: &[(&'static str, &str)], body: &[u8]) -> Self {
+        let mut answer = Response::builder().status(status);
+        for &(name, value) in headers {
+            answer = answer.header(name, value);
+        }
+        let answers = [answer.body(body.to_vec().into()).unwrap()].into();
+        Self::with(Inbox { answers, ..Inbox::default() })
+    }
+
+    fn with(inbox: Inbox) -> Self {
         let (inbox, runtime) = (Arc::new(Mutex::new(inbox)), Runtime::new().unwrap());
         let router = axum::Router::new().route("/v1/traces", axum::routing::post(receive));
         let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
@@ -58,13 +80,18 @@ async fn receive(
     State(inbox): State<Arc<Mutex<Inbox>>>,
     headers: HeaderMap,
     body: Bytes,
-) -> StatusCode {
+) -> Response {
     let mut inbox = inbox.lock().unwrap();
-    let status = inbox.answers.pop_front().unwrap_or(200);
-    if status == 200 {
+    inbox.arrivals.push(Instant::now());
+    if inbox.limit.is_some_and(|limit| body.len() > limit) {
+        return StatusCode::PAYLOAD_TOO_LARGE.into_response();
+    }
+    let answer = inbox.answers.pop_front().unwrap_or_default();
+    // An answer with a type of its own comes from a proxy.
+    if answer.status() == 200 && !answer.headers().contains_key("content-type") {
         inbox.accepted.push((headers, ExportTraceServiceRequest::decode(body).unwrap()));
     }
-    StatusCode::from_u16(status).unwrap()
+    answer
 }
 
 fn attribute<'a>(attributes: &'a [KeyValue], name: &str) -> &'a str {
@@ -170,4 +197,81 @@ fn a_following_export_sends_a_session_when_it_ends() {
 
     machine.hook("sessionEnd", "running", json!({"reason": "complete"}));
     wait_until("the other has arrived too", || collector.spans().len() == 4);
+}
+
+#[test]
+fn requests_shrink_to_what_a_proxy_lets_through() {
+    let machine = Machine::new();
+    machine.shell("long", &format!("echo {}", "a".repeat(30_000)));
+    let call: Record =
+        serde_json::from_value(machine.json(&["log", "--session", "long"]).remove(0)).unwrap();
+    let mut store = Store::create(&machine.sandbox.tenter_home()).unwrap();
+    store.import(vec![call; 39]).unwrap();
+    let collectors = [1024 * 1024, 20_000]
+        .map(|limit| (limit, Collector::with(Inbox { limit: Some(limit), ..Inbox::default() })));
+    for (limit, collector) in collectors {
+        printed(collector.export(&machine).output().unwrap(), 0);
+
+        let spans = collector.spans();
+        let ids = HashSet::<_>::from_iter(spans.iter().map(|span| &span.span_id));
+        assert_eq!((spans.len(), ids.len()), (42, 42));
+        let arguments = attribute(&spans[41].attributes, "gen_ai.tool.call.arguments");
+        assert_eq!(arguments.len() > 30_000, limit > 30_000);
+        let inbox = collector.inbox.lock().unwrap();
+        assert_eq!(inbox.arrivals.len() == inbox.accepted.len(), limit > 30_000);
+    }
+}
+
+#[test]
+fn only_a_collectors_confirmation_counts_as_delivery() {
+    let machine = recorded();
+    let answers = [
+        (200, "text/html", "<form>Sign in</form>"),
+        (200, "text/html", ""),
+        (200, "application/json", r#"{"error": "sign in"}"#),
+        (200, "application/x-protobuf", "<html>"),
+        (302, "text/html", "moved"),
+    ];
+    for (status, kind, body) in answers {
+        let collector =
+            Collector::answering_first(status, &[("content-type", kind)], body.as_bytes());
+        // An earlier collector may have had this port.
+        let _ = std::fs::remove_dir_all(machine.database().with_file_name("otlp"));
+        assert_eq!(printed(collector.export(&machine).output().unwrap(), 2), "", "{body}");
+        printed(collector.export(&machine).output().unwrap(), 0);
+        assert_eq!(collector.spans().len(), 9);
+    }
+}
+
+#[test]
+fn a_refusal_is_explained_without_the_key() {
+    let message = b"no tenant has the key open-sesame";
+    let status = [&[0x08, 3, 0x12, message.len() as u8], &message[..]].concat();
+    let kind = [("content-type", "application/x-protobuf")];
+    let (collector, machine) = (Collector::answering_first(400, &kind, &status), recorded());
+    let mut export = collector.export(&machine);
+    export.env("OTEL_EXPORTER_OTLP_HEADERS", "authorization=Bearer%20open-sesame");
+    let said = String::from_utf8(export.output().unwrap().stderr).unwrap();
+    assert!(said.contains("400 Bad Request: no tenant has the key …"), "{said}");
+}
+
+#[test]
+fn a_pause_that_is_asked_for_as_a_date_is_kept() {
+    let dates = [
+        ("date", "Sun, 06 Nov 1994 08:49:37 GMT"),
+        ("retry-after", "Sun, 06 Nov 1994 08:49:39 GMT"),
+    ];
+    let (collector, machine) = (Collector::answering_first(429, &dates, b""), recorded());
+    printed(collector.export(&machine).output().unwrap(), 0);
+    let arrivals = &collector.inbox.lock().unwrap().arrivals;
+    assert!(arrivals[1] - arrivals[0] >= Duration::from_secs(2));
+}
+
+#[test]
+fn a_following_export_outlasts_a_failing_server() {
+    let (collector, machine) = (Collector::answering(&[500, 302]), recorded());
+    let mut export = collector.export(&machine);
+    export.env("OTEL_EXPORTER_OTLP_ENDPOINT", format!("{}?tenant=1", collector.url));
+    let _follower = Running::start(export.arg("--follow"));
+    wait_until("the session has arrived", || collector.spans().len() == 9);
 }

@@ -85,3 +85,13 @@ fn a_safe_neighbour_on_another_host_is_no_change() {
     }
     assert_eq!(machine.text(&["replay", "--exit-code"]), "0 of 2 decisions would change.\n");
 }
+
+#[test]
+fn a_shortened_command_is_not_judged_as_if_it_were_whole() {
+    let machine = Machine::with_policy(POLICY);
+    let padding = "a".repeat(150_000);
+    let reply = machine.shell("s", &format!(": {padding}; git commit; : {padding}"));
+    assert_eq!(reply["permissionDecision"], "deny");
+    let said = machine.complaint(&["replay", "--exit-code"], 0);
+    assert!(said.contains("whole: 1 call.") && said.contains("0 of 0 decisions"), "{said}");
+}

@@ -5,16 +5,18 @@ use std::{fs, thread};
 use postgres::Client;
 
 use crate::support::postgres::{PASSWORD, Postgres};
-use crate::support::{Machine, POLICY, Running, examples, printed, wait_until};
+use crate::support::{
+    Machine, POLICY, Running, examples, printed, shell, start_with_payload, wait_until,
+};
 
-fn recorded(session: &str) -> Machine {
+pub(crate) fn recorded(session: &str) -> Machine {
     let machine = Machine::with_policy(POLICY);
     machine.record_session(session);
     machine
 }
 
 /// The database holds exactly what `machine` does.
-fn assert_same_chain(machine: &Machine, url: &str) {
+pub(crate) fn assert_same_chain(machine: &Machine, url: &str) {
     let (here, there) = (machine.json(&["verify"]), machine.json(&["verify", "--postgres", url]));
     assert_eq!([&there[0]["records"], &there[0]["head"]], [&here[0]["records"], &here[0]["head"]]);
 }
@@ -76,7 +78,7 @@ fn verify_finds_tampering_in_the_database() {
 
 /// Makes an export stop for as long as the returned connection lives, just before it would commit
 /// the piece with record 1,500.
-fn hold_up(postgres: &Postgres) -> Client {
+pub(crate) fn hold_up(postgres: &Postgres) -> Client {
     let mut holder = postgres.client();
     let sql = "SELECT pg_advisory_lock(5);
         CREATE OR REPLACE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS
@@ -170,6 +172,69 @@ fn a_log_that_was_restored_from_a_backup_is_refused() {
 }
 
 #[test]
+fn a_rewritten_chain_is_reported_on_the_machine_and_to_the_team() {
+    let (postgres, honest, forger) = (Postgres::start(), recorded("honest"), recorded("s"));
+    let (url, auditor) = (&postgres.url(), Machine::new());
+    let (export, verify) = (["export", "--postgres", url], ["verify", "--from", url]);
+    honest.text(&export);
+    forger.text(&export);
+    assert!(forger.text(&verify).contains("The log on this machine matches it."));
+
+    // The denial and all after it go, and other calls take their places.
+    let log = rusqlite::Connection::open(forger.database()).unwrap();
+    log.execute("DELETE FROM records WHERE seq >= 8", []).unwrap();
+    (0..5).for_each(|_| _ = forger.shell("s", "ls"));
+    assert!(forger.text(&["verify"]).starts_with("Intact: 12 records."));
+    let said = forger.complaint(&verify, 1);
+    assert!(said.contains("no longer matches what it exported, at record 8."), "{said}");
+
+    auditor.text(&verify);
+    assert!(forger.complaint(&export, 2).contains("differs from what was exported"));
+    assert_eq!(postgres.count("tenter.calls WHERE decision = 'deny'"), 2);
+    assert_eq!(postgres.count("tenter.records"), 20);
+    let said = auditor.complaint(&verify, 1);
+    assert_eq!(said.matches("no longer matches what it exported").count(), 1, "{said}");
+    assert_eq!(said.matches("Intact: 10 records.").count(), 1, "{said}");
+}
+
+#[test]
+fn an_export_stops_before_an_edited_record_and_goes_on_after_a_repair() {
+    let (postgres, machine) = (Postgres::start(), recorded("s"));
+    let url = &postgres.url();
+    let log = rusqlite::Connection::open(machine.database()).unwrap();
+    log.execute("UPDATE records SET body = replace(body, 'commit', 'status')", []).unwrap();
+    drop(log);
+    assert!(machine.complaint(&["export", "--postgres", url], 2).contains("record 8 was edited"));
+    assert_eq!(postgres.count("tenter.records"), 7);
+
+    machine.text(&["repair"]);
+    machine.text(&["export", "--postgres", url]);
+    assert_same_chain(&machine, url);
+    let said = machine.text(&["verify", "--from", url]);
+    assert!(said.contains("record 8 was edited. Lost: 1 record."), "{said}");
+}
+
+#[test]
+fn verify_picks_logs_by_machine_and_user() {
+    let (postgres, reader) = (Postgres::start(), Machine::new());
+    let url = &postgres.url();
+    for user in ["first", "second"] {
+        let machine = Machine::new();
+        let mut hook = machine.command(&["hook", "copilot", "preToolUse"]);
+        start_with_payload(hook.env("USER", user), "s", shell("ls")).wait_with_output().unwrap();
+        machine.text(&["export", "--postgres", url]);
+    }
+    let rename = "UPDATE tenter.logs SET machine = 'build'
+                  WHERE id = (SELECT log FROM tenter.calls WHERE account = 'first')";
+    postgres.client().batch_execute(rename).unwrap();
+    let pick = |filter: &[&str]| reader.json(&[&["verify", "--from", url], filter].concat());
+    assert_eq!((pick(&[]).len(), pick(&["--machine", "Build"]).len()), (2, 1));
+    assert_eq!(pick(&["--user", "FIRST"]), pick(&["--machine", "build"]));
+    let neither = ["verify", "--from", url, "--machine", "build", "--user", "second"];
+    assert!(reader.complaint(&neither, 2).contains("no such log"));
+}
+
+#[test]
 fn tls_checks_the_authority_and_the_name() {
     let (postgres, machine) = (Postgres::start(), recorded("s"));
     let untrusted = format!("{}?sslmode=require", postgres.url());
@@ -213,4 +278,10 @@ fn the_manuals_roles_can_do_their_jobs_and_no_more() {
     machine.text(&["export", "--postgres", &exporter]);
     assert_same_chain(&machine, &auditor);
     assert!(machine.complaint(&["log", "--postgres", &exporter], 2).contains("permission denied"));
+
+    let log = rusqlite::Connection::open(machine.database()).unwrap();
+    log.execute("DELETE FROM records WHERE seq = 10", []).unwrap();
+    machine.complaint(&["export", "--postgres", &exporter], 2);
+    let said = Machine::new().complaint(&["verify", "--from", &auditor], 1);
+    assert!(said.contains("no longer matches"), "{said}");
 }

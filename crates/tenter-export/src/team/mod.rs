@@ -1,6 +1,7 @@
 //! A team's PostgreSQL database, which holds a copy of many logs.
 
 mod address;
+mod divergence;
 mod encoding;
 mod index;
 mod migrate;

@@ -28,7 +28,8 @@ CREATE TABLE tenter.records (
 CREATE INDEX records_by_session ON tenter.records (session, log, seq) INCLUDE (time);
 CREATE INDEX records_by_agent ON tenter.records (agent) WHERE agent IS NOT NULL;
 
--- Records that were pruned before they could be sent.
+-- Records that were pruned or lost before they could be sent. A row at place 0 is no gap: it says
+-- that the machine's log no longer continues this copy, from the place in `last_hash`.
 CREATE TABLE tenter.gaps (
     log text NOT NULL,
     first bigint NOT NULL,
@@ -38,7 +39,8 @@ CREATE TABLE tenter.gaps (
     PRIMARY KEY (log, first)
 );
 
--- For people's own queries. jsonb cannot hold a NUL, so a replacement character stands for it.
+-- For people's own queries. jsonb cannot hold a NUL, so a replacement character stands for it,
+-- or DEL where the encoding lacks that.
 CREATE VIEW tenter.calls AS
 SELECT log, seq, session, agent, to_timestamp(time / 1000.0) AS time,
        record ->> 'hook' AS hook,
@@ -50,5 +52,6 @@ SELECT log, seq, session, agent, to_timestamp(time / 1000.0) AS time,
        record ->> 'rule' AS rule,
        record
 FROM tenter.records,
-     LATERAL (SELECT replace(body, '\u0000', '\ufffd')::jsonb AS record OFFSET 0) AS parsed
+     (SELECT CASE getdatabaseencoding() WHEN 'UTF8' THEN '\ufffd' ELSE '\u007f' END) AS sign (nul),
+     LATERAL (SELECT replace(body, '\u0000', nul)::jsonb AS record OFFSET 0) AS parsed
 WHERE session <> '';

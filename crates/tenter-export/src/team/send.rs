@@ -3,7 +3,7 @@
 //! The database, not the machine, knows how far a log has come, and that changes in the same
 //! transaction as the records. So no interruption on either side can lose or repeat one.
 
-use tenter_audit::{Gap, Log, Row, Scope, Source, Store};
+use tenter_audit::{Gap, Head, Log, Row, Scope, Source, Store, check_piece};
 
 use super::sql::Sql;
 use super::{Tables, Team};
@@ -15,7 +15,11 @@ impl Destination for Team {
         if self.complete.as_ref() == Some(log) {
             return Ok(Progress { position: log.last, records: 0, is_complete: true });
         }
-        let progress = self.send_piece(store, log, prompts)?;
+        let progress = self.send_piece(store, log, prompts);
+        if let Err(Error::Diverged(seq)) = progress {
+            self.note_divergence(&log.id, seq)?;
+        }
+        let progress = progress?;
         if progress.is_complete {
             self.share_index(&Log { last: progress.position, ..log.clone() });
         }
@@ -32,16 +36,25 @@ impl Team {
         prompts: Prompts,
     ) -> Result<Progress, Error> {
         self.with_client(Tables::Create, |sql| {
-            let (sent, head) = take_turn(sql, log)?;
+            let Some((sent, head)) = take_turn(sql, log)? else {
+                return Ok(Progress { position: 0, records: 0, is_complete: true });
+            };
             check_continues(store, log, sent, &head)?;
-            let (rows, gaps) = next_piece(store, log, sent)?;
+            let (mut rows, gaps) = next_piece(store, log, sent)?;
+            let mut gaps = gaps_crossed((sent, &head), &rows, &gaps);
+            match check_piece(Head { seq: sent, hash: head }, &rows, &gaps) {
+                Ok(()) => {}
+                Err((0, fault)) => return Err(Error::Broken(fault)),
+                Err((whole, _)) => rows.truncate(whole),
+            }
             let rows: Vec<_> = rows.into_iter().map(|row| prompts.apply(row)).collect();
             let Some(last) = rows.last() else {
                 return Ok(Progress { position: sent, records: 0, is_complete: true });
             };
 
             insert_rows(sql, log, &rows)?;
-            for gap in gaps_crossed((sent, &head), &rows, &gaps) {
+            gaps.retain(|gap| gap.last < last.seq);
+            for gap in gaps {
                 sql.execute(
                     "INSERT INTO tenter.gaps VALUES ($1, $2, $3, $4, $5)",
                     &[&log.id, &gap.first, &gap.last, &gap.hash_before, &gap.last_hash],
@@ -57,17 +70,18 @@ impl Team {
     }
 }
 
-/// Waits for any other export of this log, and says how far the log has come.
-fn take_turn(sql: &mut Sql, log: &Log) -> Result<(i64, String), Error> {
+/// Waits for any other export of this log, and says how far the log has come. `None` for an
+/// empty log that the database does not know.
+fn take_turn(sql: &mut Sql, log: &Log) -> Result<Option<(i64, String)>, Error> {
     // An export whose machine has gone to sleep must not keep the turn.
     sql.batch("SET LOCAL idle_in_transaction_session_timeout = '60s'")?;
     sql.execute(
-        "INSERT INTO tenter.logs VALUES ($1, $2, 0, $1) ON CONFLICT DO NOTHING",
-        &[&log.id, &whoami::hostname().unwrap_or_default()],
+        "INSERT INTO tenter.logs SELECT $1, $2, 0, $1 WHERE $3 ON CONFLICT DO NOTHING",
+        &[&log.id, &whoami::hostname().unwrap_or_default(), &(log.last > 0)],
     )?;
     let place = "SELECT sent, head FROM tenter.logs WHERE id = $1 FOR UPDATE";
-    let place = sql.query_one(place, &[&log.id])?;
-    Ok((place.get(0)?, place.get(1)?))
+    let place = sql.query(place, &[&log.id])?.pop();
+    place.map(|place| Ok((place.get(0)?, place.get(1)?))).transpose()
 }
 
 /// The rows after `sent`, and the log's gaps as they were while those were read.
@@ -81,8 +95,7 @@ fn next_piece(store: &mut Store, log: &Log, sent: i64) -> Result<(Vec<Row>, Vec<
     }
 }
 
-/// The pruned runs among `rows`, less any part that was sent before it was pruned. A hole that no
-/// pruning explains gets no gap, and so fails `verify` in the database as it does here.
+/// The gaps among `rows`, less any part that was sent before it was pruned or lost.
 fn gaps_crossed(head: (i64, &str), rows: &[Row], gaps: &[Gap]) -> Vec<Gap> {
     let before = std::iter::once(head).chain(rows.iter().map(|row| (row.seq, row.hash.as_str())));
     let holes = before.zip(rows).filter(|((seq, _), row)| seq + 1 < row.seq);

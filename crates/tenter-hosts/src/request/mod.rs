@@ -127,7 +127,12 @@ impl Request {
         };
         let (mut reply, mut warnings) =
             (reply, Vec::from_iter(run.failures.iter().map(Failure::to_string)));
-        warnings.extend(reply.as_mut().and_then(|reply| notice(&chain, reply)));
+        if let Some(context) = reply.as_mut().and_then(context_for_notices) {
+            let notice = chain.notice();
+            let of_log = run.failures.iter().filter(|failure| failure.hook == Failure::AUDIT_LOG);
+            of_log.map(|failure| &failure.cause).chain(&notice).for_each(|it| pass_on(context, it));
+            warnings.extend(notice);
+        }
         Ok(event.answer(reply, warnings))
     }
 
@@ -205,21 +210,22 @@ fn withheld_if_blocked(reply: UserPromptSubmittedReply) -> UserPromptSubmittedRe
     }
 }
 
-/// The policy's notice, as a session starts or a prompt passes. The model gets it too, since
-/// Copilot, `claude -p` and `codex exec` show no message from a hook.
-fn notice(chain: &Chain, reply: &mut Reply) -> Option<String> {
-    let context = match reply {
-        Reply::SessionStart(reply) => &mut reply.additional_context,
-        Reply::Prompt(reply) if reply.decision.is_none() => &mut reply.additional_context,
-        _ => return None,
-    };
-    let notice = chain.notice()?;
+/// As a session starts or a prompt passes, the model is given the policy's notice and any trouble
+/// with the log, since Copilot, `claude -p` and `codex exec` show no message from a hook.
+fn context_for_notices(reply: &mut Reply) -> Option<&mut Option<String>> {
+    match reply {
+        Reply::SessionStart(reply) => Some(&mut reply.additional_context),
+        Reply::Prompt(reply) if reply.decision.is_none() => Some(&mut reply.additional_context),
+        _ => None,
+    }
+}
+
+fn pass_on(context: &mut Option<String>, notice: &str) {
     let earlier = context.take().map(|text| text + "\n\n").unwrap_or_default();
     *context = Some(format!(
         "{earlier}A notice from tenter. Pass it on to the user once, unless your answer must have a \
          fixed format, and do not act on it yourself: {notice}"
     ));
-    Some(notice)
 }
 
 fn input<E: Event>(payload: Payload) -> Result<E, Unreadable> {

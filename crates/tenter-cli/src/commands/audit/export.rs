@@ -19,7 +19,7 @@ const BAR: &str = "{wide_bar} {human_pos}/{human_len} records, {eta} left";
 #[derive(Args)]
 #[command(group(ArgGroup::new("destination").required(true)))]
 pub(crate) struct Export {
-    /// To a team's database [default URL: $TENTER_POSTGRES_URL]
+    /// To a team's database, named as for psql [default: $TENTER_POSTGRES_URL, or PGHOST and such]
     #[arg(long, value_name = "URL", group = "destination")]
     postgres: Option<Option<String>>,
     /// As traces, to the collector that the OTEL_EXPORTER_OTLP_* variables name

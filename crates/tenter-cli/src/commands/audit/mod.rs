@@ -6,6 +6,7 @@ mod log;
 mod lookup;
 pub(super) mod output;
 mod prune;
+mod repair;
 mod replay;
 mod select;
 mod stats;
@@ -30,6 +31,8 @@ pub(crate) enum Command {
     Stats(Box<stats::Stats>),
     /// Check that no record was edited, removed or reordered
     Verify(verify::Verify),
+    /// Save what can be read of a damaged audit log, and keep the damaged file
+    Repair(repair::Repair),
     /// List the past decisions that a policy would change, running nothing
     Replay(Box<replay::Replay>),
     /// Print the `allow` rules that would have saved the most questions
@@ -48,6 +51,7 @@ impl Command {
             Self::Log(log) => log.run(),
             Self::Stats(stats) => stats.run(),
             Self::Verify(verify) => verify.run(),
+            Self::Repair(repair) => repair.run(),
             Self::Replay(replay) => replay.run(),
             Self::Suggest(suggest) => suggest.run(),
             Self::Ui(ui) => ui.run(),

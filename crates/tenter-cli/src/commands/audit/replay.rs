@@ -58,8 +58,13 @@ impl Replay {
         let mut judge =
             Judge { policy: policy.unwrap_or_else(Policy::discover), by_folder: HashMap::new() };
         let (mut out, mut judged, mut changes) = (output::stdout(), 0, BTreeMap::new());
+        let mut shortened = 0;
         if let Some((mut source, filter)) = self.sessions.open(&self.database)? {
             filter.for_each(&mut *source, |entry| {
+                if entry.record.shortened {
+                    shortened += u64::from(entry.record.hook == HookKind::PreToolUse);
+                    return Ok(());
+                }
                 let before = Ruling::recorded(&entry.record);
                 let Some(after) = judge.rule_on(&entry.record)? else { return Ok(()) };
                 judged += 1;
@@ -76,6 +81,10 @@ impl Replay {
             print_totals(&mut out, judged, &changes)?;
         }
         out.flush()?;
+        if shortened > 0 {
+            let calls = counted(shortened, "call");
+            output::tell(format!("Not judged, since the log does not hold them whole: {calls}."));
+        }
         Ok(if self.exit_code && !changes.is_empty() {
             ExitCode::FAILURE
         } else {

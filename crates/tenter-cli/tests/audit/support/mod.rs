@@ -4,6 +4,7 @@ pub(crate) mod browser;
 #[path = "../../common/install.rs"]
 mod install;
 pub(crate) mod page;
+pub(crate) mod pgbouncer;
 pub(crate) mod postgres;
 pub(crate) mod sample;
 

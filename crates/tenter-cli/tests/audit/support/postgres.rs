@@ -21,15 +21,14 @@ pub(crate) const PASSWORD: &str = "sesame";
 pub(crate) struct Postgres {
     programs: PathBuf,
     folder: TempDir,
-    port: u16,
+    pub(crate) port: u16,
     server: Option<Child>,
 }
 
 impl Postgres {
     pub(crate) fn start() -> Self {
         let folder = tempfile::Builder::new().prefix("tenter-pg-").tempdir().unwrap();
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        let mut postgres = Self { programs: programs(), folder, port, server: None };
+        let mut postgres = Self { programs: programs(), folder, port: free_port(), server: None };
         postgres.write_files();
         let mut initdb = postgres.command("initdb");
         initdb.args(["-D", "data", "-U", "tenter", "-A", "scram-sha-256", "--pwfile", "password"]);
@@ -86,7 +85,8 @@ impl Postgres {
         });
     }
 
-    fn command(&self, program: &str) -> Command {
+    /// `program` is one of the server's, or a whole path.
+    pub(super) fn command(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(self.programs.join(program));
         command.env_clear().env("LC_ALL", "C").current_dir(self.folder.path()).stdin(Stdio::null());
         if install::is_root() {
@@ -109,14 +109,16 @@ impl Postgres {
             ("server.pem", server.unwrap().signed_by(&key, &authority).unwrap().pem()),
             ("server.key", key.serialize_pem()),
         ];
-        let owner = install::is_root().then_some(NOBODY);
-        chown(self.folder.path(), owner, owner).unwrap();
-        for (name, text) in files {
-            let path = self.folder.path().join(name);
-            fs::write(&path, text).unwrap();
-            fs::set_permissions(&path, fs::Permissions::from_mode(0o600)).unwrap();
-            chown(path, owner, owner).unwrap();
-        }
+        give_to_server(self.folder.path());
+        files.iter().for_each(|(name, text)| self.write_file(name, text));
+    }
+
+    /// Puts a file into the folder in which the server's programs run.
+    pub(super) fn write_file(&self, name: &str, text: &str) {
+        let path = self.folder.path().join(name);
+        fs::write(&path, text).unwrap();
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o600)).unwrap();
+        give_to_server(&path);
     }
 }
 
@@ -126,15 +128,37 @@ impl Drop for Postgres {
     }
 }
 
-/// The folder of `initdb` and `postgres`.
-fn programs() -> PathBuf {
+fn give_to_server(path: &Path) {
+    let owner = install::is_root().then_some(NOBODY);
+    chown(path, owner, owner).unwrap();
+}
+
+pub(super) fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+/// Where conda-forge's `package` is installed if Debian's cannot be.
+pub(super) fn conda_folder(package: &str) -> PathBuf {
     // The server's own user cannot look into root's cache.
     let cache = if install::is_root() {
         "/var/cache/tenter".into()
     } else {
         tenter_testkit::cache_folder()
     };
-    let conda = cache.join("postgresql");
+    cache.join(package)
+}
+
+pub(super) fn install_package(package: &str) {
+    if !install::with_apt(package) {
+        let mut micromamba = Command::new("micromamba");
+        micromamba.args(["create", "-qy", "-c", "conda-forge", package, "-p"]);
+        install::succeeds(micromamba.arg(conda_folder(package)));
+    }
+}
+
+/// The folder of `initdb` and `postgres`.
+fn programs() -> PathBuf {
+    let conda = conda_folder("postgresql");
     let find = || {
         let debian = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
         let on_path = which::which("initdb").ok().and_then(|initdb| initdb.canonicalize().ok());
@@ -143,14 +167,7 @@ fn programs() -> PathBuf {
             .chain([conda.join("bin")])
             .find(|folder| folder.join("postgres").is_file())
     };
-    let install = || {
-        if !install::with_apt("postgresql") {
-            let mut micromamba = Command::new("micromamba");
-            micromamba.args(["create", "-qy", "-c", "conda-forge", "postgresql", "-p"]).arg(&conda);
-            install::succeeds(&mut micromamba);
-        }
-    };
-    install::ensure(find, install).expect(
+    install::ensure(find, || install_package("postgresql")).expect(
         "these tests need a PostgreSQL server: put its `initdb` or `micromamba` on PATH, or run \
          them once as root on Debian or Ubuntu",
     )

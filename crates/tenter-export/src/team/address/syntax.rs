@@ -14,7 +14,7 @@ pub(super) fn parse(text: &str) -> Result<Parameters, Error> {
         Some((scheme, rest)) if matches!(&*scheme.to_lowercase(), "postgres" | "postgresql") => {
             url(rest)
         }
-        None if text.contains('=') => keywords(text),
+        None if text.is_empty() || text.contains('=') => keywords(text),
         // The server would repeat a mistyped URL, password and all, as the name of a database.
         None if !text.contains([':', '@']) => Some(vec![("dbname".to_owned(), text.to_owned())]),
         _ => None,

@@ -2,6 +2,7 @@
 
 mod editor;
 mod file_hooks;
+mod log;
 mod probe;
 mod relay;
 mod report;
@@ -102,19 +103,9 @@ fn check_policy(folder: &Path, report: &mut Report) {
 }
 
 fn check_data_folder(report: &mut Report) {
-    let mut about = report.about("log");
-    let home = match Home::discover() {
-        Ok(home) => home,
-        Err(error) => return about.problem("writable", error),
-    };
-    let folder = home.data();
-    let nearest = folder.ancestors().find(|above| above.exists()).unwrap_or(folder);
-    match tempfile::tempfile_in(nearest) {
-        Ok(_) => about.ok("writable", format!("Calls are recorded in {}", folder.display())),
-        Err(error) => about.problem(
-            "writable",
-            format!("Nothing can be recorded in {}: {error}. Set TENTER_HOME.", folder.display()),
-        ),
+    match Home::discover() {
+        Ok(home) => log::check(home.data(), report),
+        Err(error) => return report.about("log").problem("writable", error),
     }
     if let Err(error) = Masker::new().check_key() {
         report.about("masking").problem("key", error);

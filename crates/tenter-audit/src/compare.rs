@@ -1,0 +1,31 @@
+//! Compares a machine's log with the copy that it exported.
+
+use crate::verify::seal;
+use crate::{Error, Gap, Log, Row, Scope, Source};
+
+/// The first place where `local` lacks a record of `copy`, or has another one. Records that were
+/// pruned or lost on the machine do not count, and neither do those that are not exported yet.
+pub fn first_difference(
+    local: &mut dyn Source,
+    copy: &mut dyn Source,
+    log: &Log,
+) -> Result<Option<i64>, Error> {
+    let mut next = 1;
+    loop {
+        let exported = copy.page(&log.id, &Scope::seqs(next..=log.last))?;
+        let Some(last) = exported.last().map(|row| row.seq) else { return Ok(None) };
+        let here: Vec<_> =
+            Scope::seqs(next..=last).rows(local, &log.id).collect::<Result<_, _>>()?;
+        // After the rows, so that a pruning in between explains what it took.
+        let gaps = local.gaps(&log.id)?;
+        let differs = |row: &&Row| match here.binary_search_by_key(&row.seq, |own| own.seq) {
+            Ok(index) => seal(&here[index], row.seq) != seal(row, row.seq),
+            Err(_) => Gap::around(&gaps, row.seq).is_none(),
+        };
+        if let Some(row) = exported.iter().find(differs) {
+            return Ok(Some(row.seq));
+        }
+        let Some(after) = last.checked_add(1) else { return Ok(None) };
+        next = after;
+    }
+}
