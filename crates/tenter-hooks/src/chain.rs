@@ -14,8 +14,8 @@ use crate::driver::{Inline, isolate};
 use crate::hooks::Link;
 use crate::state::lock;
 use crate::{
-    CHECKPOINT_TIME, CheckpointReport, Driver, Event, Failure, Finding, HookError, HookKind, Hooks,
-    Host, Metrics, Report, SessionPolicy, SessionState, ToolUse,
+    CHECKPOINT_TIME, CheckpointReport, Decision, Driver, Event, Failure, Finding, HookError,
+    HookKind, Hooks, Host, Metrics, Programs, Report, SessionPolicy, SessionState, ToolUse,
 };
 
 const INLINE_NEVER_WAITS: &str = "the inline driver finishes or drops each job before it returns";
@@ -102,7 +102,7 @@ impl Chain {
             driver,
             session_id: session_id.to_owned(),
             folder: folder.to_owned(),
-            state: SessionState::new(host, policy.redactor.clone()),
+            state: SessionState::new(host, session_id, policy.redactor.clone()),
             policy,
             policy_error,
             counts: Mutex::default(),
@@ -144,6 +144,7 @@ impl Chain {
             self.pass_policy(&mut run).await;
         }
         E::settle(&mut run.reply, &callbacks, &self.policy);
+        self.pass_programs(&mut run).await;
         self.pass_approval(&mut run).await;
         self.pass_checkpoint(&mut run).await;
         self.finish(run).await
@@ -242,6 +243,17 @@ impl Chain {
             run.event.fall_back(reply, &**fallbacks);
         }
         run.take("policy", answer);
+    }
+
+    async fn pass_programs<E: Event>(&self, run: &mut HookRun<E>) {
+        let Some(Programs { hook, time }) = self.policy.programs.clone() else { return };
+        let call = run.event.tool_call(&mut run.reply);
+        if call.is_some_and(|(_, reply)| reply.permission_decision == Some(Decision::Deny)) {
+            return;
+        }
+        let (event, time) = (run.event.clone(), time.saturating_add(self.hooks.time_allowed()));
+        let answer = isolate(&*self.driver, time, async move { event.consult(&*hook) }).await;
+        run.take("programs", answer);
     }
 
     async fn pass_approval<E: Event>(&self, run: &mut HookRun<E>) {

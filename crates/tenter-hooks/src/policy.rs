@@ -22,6 +22,9 @@ pub trait PolicySource: Send + Sync + 'static {
 pub struct SessionPolicy {
     /// They run in order after every other hook, and see results masked and all else as it is.
     pub hooks: Vec<Arc<dyn Hook>>,
+    /// The user's own programs.
+    #[doc(hidden)]
+    pub programs: Option<crate::Programs>,
     /// Fits the combined reply of `hooks` to a host that cannot honour every reply.
     pub fallbacks: Option<Arc<dyn Fallbacks>>,
     /// Masks prompts, results and events.

@@ -16,6 +16,7 @@ type Slots = HashMap<TypeId, Arc<dyn Any + Send + Sync>>;
 pub struct SessionState {
     slots: Arc<Mutex<Slots>>,
     host: Option<Host>,
+    session_id: Arc<str>,
     redactor: Option<Arc<dyn Redact>>,
 }
 
@@ -38,8 +39,14 @@ impl SessionState {
         self.redactor.as_ref()
     }
 
-    pub(crate) fn new(host: Host, redactor: Option<Arc<dyn Redact>>) -> Self {
-        Self { slots: Arc::default(), host: Some(host), redactor }
+    /// The root session, which its subagents share.
+    #[doc(hidden)]
+    pub fn session_id(&self) -> &str {
+        &self.session_id
+    }
+
+    pub(crate) fn new(host: Host, session_id: &str, redactor: Option<Arc<dyn Redact>>) -> Self {
+        Self { slots: Arc::default(), host: Some(host), session_id: session_id.into(), redactor }
     }
 
     #[doc(hidden)]

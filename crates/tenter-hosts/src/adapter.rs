@@ -17,6 +17,9 @@ use crate::{ADAPTERS, Capability, HOST_TIMEOUT, SavedOutput, Support};
 /// How long a host is told to wait for the hook at a turn's end, which may run a project's tests.
 const STOP_TIMEOUT: Duration = Duration::from_secs(900);
 
+/// What a hook keeps of its host's timeout for judging, checkpoints and recording.
+const TIME_BESIDE_PROGRAMS: Duration = Duration::from_secs(10);
+
 /// A hook's input as JSON.
 pub(crate) type Payload = Map<String, Value>;
 
@@ -114,6 +117,11 @@ impl HostEvent {
         matches!(self.role, Role::Hook(HookKind::SessionStart))
     }
 
+    /// The part of [`HostEvent::timeout`] that the user's programs may take.
+    pub fn time_for_programs(self) -> Duration {
+        self.timeout() - TIME_BESIDE_PROGRAMS
+    }
+
     /// How long the host is told to wait for this event's hook.
     pub fn timeout(self) -> Duration {
         if self.role == STOP { STOP_TIMEOUT } else { HOST_TIMEOUT }
@@ -144,6 +152,11 @@ impl Adapter {
     /// How far a part of the policy takes effect in this host's file hooks.
     pub fn support(&self, capability: Capability) -> Support {
         (self.support)(capability)
+    }
+
+    /// How long the programs of one hook call may take between them, at a stop or around a call.
+    pub fn time_for_programs(&'static self, at_stop: bool) -> Option<Duration> {
+        Some(self.event_for(if at_stop { STOP } else { BEFORE_TOOL })?.time_for_programs())
     }
 
     /// Whether the host cannot do this at all.

@@ -39,6 +39,10 @@ pub enum Capability {
     ModelErrors,
     /// Failed model calls are retried, and errors give a notice.
     Recovery,
+    /// What an `after_write` program says reaches the model.
+    AfterWrite,
+    /// A `before_stop` program sends the agent back.
+    BeforeStop,
     /// A call is stopped when tenter is missing, killed or too slow.
     FailClosed,
 }
@@ -68,7 +72,7 @@ pub(crate) const SHORTCUTS_ARE_CONTEXT: Support =
 
 impl Capability {
     /// Every capability, in the order of the table in the docs.
-    pub const ALL: [Self; 19] = [
+    pub const ALL: [Self; 21] = [
         Self::Deny,
         Self::Ask,
         Self::Allow,
@@ -87,6 +91,8 @@ impl Capability {
         Self::ToolErrors,
         Self::ModelErrors,
         Self::Recovery,
+        Self::AfterWrite,
+        Self::BeforeStop,
         Self::FailClosed,
     ];
 
@@ -111,6 +117,8 @@ impl Capability {
             Self::ToolErrors => "recording failed tools",
             Self::ModelErrors => "recording model errors",
             Self::Recovery => "retries and notices",
+            Self::AfterWrite => "programs after a write",
+            Self::BeforeStop => "programs before a stop",
             Self::FailClosed => "failing closed",
         }
     }

@@ -69,6 +69,8 @@ pub struct Layer {
     pub(crate) file: File,
     /// In the order of `file.rule`. `None` for a rule that nothing can meet.
     pub(crate) conditions: Vec<Option<Conditions>>,
+    /// The same for `file.run`.
+    pub(crate) run_conditions: Vec<Option<Conditions>>,
     /// In the order of `file.prompt.block`.
     pub(crate) blocks: Vec<PromptBlock>,
     /// In the order of `file.guard.except`.
@@ -102,10 +104,12 @@ impl Layer {
             text,
             file,
             conditions: Vec::new(),
+            run_conditions: Vec::new(),
             blocks: Vec::new(),
             exceptions: Vec::new(),
         };
         layer.conditions = layer.compile_rules()?;
+        layer.run_conditions = layer.compile_runs()?;
         layer.blocks = layer.compile_blocks()?;
         layer.validate_guard()?;
         layer.exceptions = layer.compile_exceptions()?;

@@ -69,7 +69,8 @@ impl Layers {
             let links = self.all().filter(|layer| layer.named_path != layer.path);
             let links = links.filter_map(|layer| layer.named_path.as_deref());
             let files = self.all().filter_map(|layer| layer.path.as_deref()).chain(links);
-            files.fold(path_context, PathContext::with_policy_file)
+            let path_context = files.fold(path_context, PathContext::with_policy_file);
+            self.program_scripts().fold(path_context, |all, script| all.with_policy_file(&script))
         })
     }
 

@@ -7,7 +7,7 @@ use tenter_home::Home;
 use tenter_hooks::{HookError, PolicySource, SessionPolicy};
 
 use crate::layer::MAX_POLICY_BYTES;
-use crate::{Layer, Layers, Note, Owner, Places, PolicyError, files, session};
+use crate::{Layer, Layers, Note, Owner, Places, PolicyError, TimeGrant, files, session};
 
 /// A policy in the format of `tenter.toml`, for [`Hooks::policy`](tenter_hooks::Hooks::policy).
 ///
@@ -31,6 +31,7 @@ pub struct Policy {
     as_file_hook: bool,
     asks_a_person: bool,
     context_after_calls: bool,
+    grant: TimeGrant,
 }
 
 #[derive(Clone, Debug)]
@@ -104,6 +105,12 @@ impl Policy {
         Self { context_after_calls, ..self }
     }
 
+    /// Has each program ask `grant` for its time, in a process that has a deadline of its own.
+    #[doc(hidden)]
+    pub fn time_for_programs(self, grant: TimeGrant) -> Self {
+        Self { grant, ..self }
+    }
+
     /// Reads the layers for a session that starts in `folder`. It changes nothing on disk.
     #[doc(hidden)]
     pub fn load(&self, folder: &Path) -> Result<Layers, PolicyError> {
@@ -124,6 +131,7 @@ impl Policy {
             as_file_hook: false,
             asks_a_person: false,
             context_after_calls: false,
+            grant: |wanted| wanted,
         }
     }
 
@@ -136,9 +144,13 @@ impl Policy {
 
 impl PolicySource for Policy {
     fn open(&self, folder: &Path) -> Result<SessionPolicy, HookError> {
-        let mut policy =
-            session::open(self.load(folder)?, self.as_file_hook, self.context_after_calls)
-                .map_err(PolicyError::from)?;
+        let mut policy = session::open(
+            self.load(folder)?,
+            self.as_file_hook,
+            self.context_after_calls,
+            self.grant,
+        )
+        .map_err(PolicyError::from)?;
         policy.asks_a_person |= self.asks_a_person;
         if matches!(self.source, Source::Discovered) {
             policy.shared_with_file_hooks = self.places.data().map(Path::to_owned);

@@ -10,12 +10,13 @@ use tenter_hooks::{
 use crate::approvals::SessionApprovals;
 use crate::hooks::rewrites::Rewrites;
 use crate::hooks::rule_context::{RuleContext, Told};
-use crate::{Call, Layers, MarkerGuard, Note};
+use crate::{Call, Layers, MarkerGuard, Note, TimeGrant, programs};
 
 pub(crate) fn open(
     layers: Layers,
     as_file_hook: bool,
     context_after_calls: bool,
+    grant: TimeGrant,
 ) -> Result<SessionPolicy, Note> {
     let layers = Arc::new(layers);
     let (masker, data) = (layers.masker()?, layers.places.data());
@@ -58,6 +59,7 @@ pub(crate) fn open(
         masking_exceptions_file: layers.file_for_masking_exceptions(),
         notice: notice(&layers),
         hooks,
+        programs: programs::open(&layers, as_file_hook, grant),
         fallbacks: None,
     })
 }

@@ -35,11 +35,20 @@ impl Layer {
         let default = self.file.permissions.default.filter(|default| *default == Ruling::Allow);
         let default = default.map(|_| "`default = \"allow\"`".to_owned());
         let settings = self.settings_that_need_trust(&Locator::new(&self.text));
-        rules.chain(default).chain(settings.iter().map(|key| format!("`{key}`"))).collect()
+        let programs = self.file.run.iter().map(|run| run.summary());
+        rules
+            .chain(programs)
+            .chain(default)
+            .chain(settings.iter().map(|key| format!("`{key}`")))
+            .collect()
     }
 
     pub(crate) fn settings_that_need_trust(&self, locator: &Locator<'_>) -> Vec<String> {
-        locator.settings().into_iter().filter(|key| !self.only_restricts(key)).collect()
+        locator
+            .settings()
+            .into_iter()
+            .filter(|key| key != "run" && !self.only_restricts(key))
+            .collect()
     }
 
     fn only_restricts(&self, key: &str) -> bool {

@@ -66,6 +66,11 @@ impl FileUse {
         self.real.as_ref()
     }
 
+    /// The place among the call's commands of the one that is given this path.
+    pub fn command(&self) -> Option<usize> {
+        self.command
+    }
+
     /// The path as written, and the real one if that differs.
     pub(crate) fn spellings(&self) -> impl Iterator<Item = &str> {
         [self.real.as_str()]

@@ -143,6 +143,39 @@ impl Store {
         Ok(finished)
     }
 
+    /// The absolute paths of all files that a call has changed, for a formatter. The call stays
+    /// open, so that what changes until [`Store::finish`] is its own too.
+    ///
+    /// `None` if no checkpoint was made before it, or the checkout could not be scanned.
+    pub fn changed_so_far(
+        &self,
+        project: &Project,
+        key: &CallKey,
+        deadline: Instant,
+    ) -> Result<Option<Vec<PathBuf>>, Error> {
+        let mut changed = None::<Vec<PathBuf>>;
+        let has_call = |call: &Running| call.key.as_ref().is_some_and(|own| own.has_agent_of(key));
+        for (folder, root) in
+            self.with_running_calls(project).filter(|(it, _)| has_running(it, has_call))
+        {
+            let mut update = self.update(&folder, &root, deadline)?;
+            let Some(id) = update.call_that_ends(key) else { continue };
+            update.most_listed = usize::MAX;
+            update.scan(Some(id), &[]);
+            let is_scanned = update.is_scanned;
+            for call in update.calls_of(key).filter(|call| call.id == id) {
+                // A formatter may follow a file to its neighbours.
+                call.may_write_elsewhere = true;
+                if is_scanned && call.has_baseline {
+                    let paths = call.changed.iter().map(|(path, _)| root.join(path));
+                    changed.get_or_insert_default().extend(paths);
+                }
+            }
+            update.commit()?;
+        }
+        Ok(changed)
+    }
+
     fn finish_in(
         &self,
         folder: &Path,
@@ -154,14 +187,7 @@ impl Store {
             return Ok(None);
         }
         let mut update = self.update(folder, root, deadline)?;
-        // A host may report other arguments at the end than it did at the start.
-        let same_tool = update.calls_of(key).filter_map(|call| {
-            let own = call.key.as_ref().filter(|own| own.tool == key.tool)?;
-            Some((call.id, (own.arguments == key.arguments, !call.is_abandoned)))
-        });
-        let Some((id, _)) = same_tool.max_by_key(|(_, likeness)| *likeness) else {
-            return Ok(None);
-        };
+        let Some(id) = update.call_that_ends(key) else { return Ok(None) };
         update.calls_of(key).for_each(|call| call.is_overtaken = true);
         let finished = update.end(id)?;
         let store_bytes = update.store_bytes();
@@ -226,7 +252,12 @@ impl Update<'_> {
         let running = &mut self.checkout.state.running;
         let Some(place) = running.iter().position(|call| call.id == id) else { return Ok(None) };
         let call = &running[place];
-        let changed = call.changed.iter().map(|(path, kind)| (path.into(), *kind)).collect();
+        let changed = call
+            .changed
+            .iter()
+            .take(MAX_LISTED_PATHS)
+            .map(|(path, kind)| (path.into(), *kind))
+            .collect();
         let finished = Finished { id, changed, changed_count: call.changed_count };
         // If this scan failed, the next one finds the call's changes.
         if self.is_scanned || !call.has_baseline {
@@ -286,6 +317,15 @@ impl Update<'_> {
         walk.run(folder).is_ok_and(|all| {
             all.into_iter().map(|it| size(it.entries)).sum::<u64>() <= SMALL_OUTPUT_BYTES
         })
+    }
+
+    /// A host may report other arguments at the end than it did at the start.
+    fn call_that_ends(&mut self, key: &CallKey) -> Option<Id> {
+        let same_tool = self.calls_of(key).filter_map(|call| {
+            let own = call.key.as_ref().filter(|own| own.tool == key.tool)?;
+            Some((call.id, (own.arguments == key.arguments, !call.is_abandoned)))
+        });
+        Some(same_tool.max_by_key(|(_, likeness)| *likeness)?.0)
     }
 
     fn calls_of(&mut self, key: &CallKey) -> impl Iterator<Item = &mut Running> {

@@ -1,6 +1,6 @@
 //! The calls that are running, and which of them a change is put down to.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsString;
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
@@ -79,10 +79,14 @@ impl Running {
         }
     }
 
-    pub(crate) fn count(&mut self, changes: &[Change]) {
-        let files = changes.iter().filter(|change| !change.is_folder());
+    /// Counts the files, and lists them until there are `most_listed`.
+    pub(crate) fn count(&mut self, changes: &[Change], most_listed: usize) {
+        let listed: HashSet<_> = self.changed.iter().map(|(path, _)| path.clone()).collect();
+        let is_repeat =
+            |it: &Change| it.kind() == ChangeKind::Modified && listed.contains(&it.path);
+        let files = changes.iter().filter(|change| !change.is_folder() && !is_repeat(change));
         self.changed_count += files.clone().count();
-        let room = MAX_LISTED_PATHS.saturating_sub(self.changed.len());
+        let room = most_listed.saturating_sub(self.changed.len());
         self.changed.extend(files.take(room).map(|change| (change.path.clone(), change.kind())));
     }
 }

@@ -17,7 +17,7 @@ use crate::keep::Keeper;
 use crate::named::NamedFiles;
 use crate::node::Change;
 use crate::objects::encode;
-use crate::running::{Attribution, LONGEST_UNREPORTED, PathSet};
+use crate::running::{Attribution, LONGEST_UNREPORTED, MAX_LISTED_PATHS, PathSet};
 use crate::scan::Scan;
 use crate::skip::Skip;
 use crate::state::FailedWalks;
@@ -45,13 +45,24 @@ pub(crate) struct Update<'a> {
     /// The last scan got through the checkout, so the tree is current.
     pub(crate) is_scanned: bool,
     pub(crate) not_kept: Vec<NotKept>,
+    /// How many of its changed files a running call lists.
+    pub(crate) most_listed: usize,
 }
 
 impl<'a> Update<'a> {
     pub(crate) fn new(store: &'a Store, checkout: Checkout, deadline: Instant) -> Self {
         let skip = Skip::new(&checkout.root, &store.real_data(), &store.settings.exclude);
         let max_bytes = store.settings.max_bytes;
-        Self { store, checkout, skip, deadline, max_bytes, is_scanned: false, not_kept: Vec::new() }
+        Self {
+            store,
+            checkout,
+            skip,
+            deadline,
+            max_bytes,
+            is_scanned: false,
+            not_kept: Vec::new(),
+            most_listed: MAX_LISTED_PATHS,
+        }
     }
 
     /// Scans the checkout and the named files of running calls. `urgent` is kept first.
@@ -89,7 +100,7 @@ impl<'a> Update<'a> {
         }
         for call in &mut running {
             if let Some((changes, is_shared)) = by_author.remove(&Some(call.id)) {
-                call.count(&changes);
+                call.count(&changes, self.most_listed);
                 self.checkout.record(Event::Changed { id: call.id, changes, is_shared });
             }
         }

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Barrier};
 
 use serde_json::{Value, json};
+use tenter_testkit::Step;
 
 use crate::run::view;
 
@@ -39,6 +40,18 @@ crate::promises! {
         assert_eq!(run.model_calls(), 2);
         assert!(run.model.saw("not yet") && !run.model.saw(&key()));
         run.assert_no_event_shows(&key());
+    }
+
+    fn a_suppressed_turn_stays_so_when_its_agent_is_sent_back(stage) {
+        let run = stage.run(["first", "okapi"].map(Step::text));
+        run.application.on_hook(&run.id, |hook, input| Ok(match hook {
+            "userPromptSubmitted" if input["prompt"] == "go" => json!({"suppressOutput": true}),
+            "agentStop" if input["stop_hook_active"] == false => json!({"decision": "block", "reason": "not yet"}),
+            _ => Value::Null,
+        }));
+        let run = run.go();
+        assert_eq!(run.model_calls(), 2);
+        run.assert_no_event_shows("okapi");
     }
 
     fn a_stop_hook_that_fails_sends_the_agent_back_once(stage) {

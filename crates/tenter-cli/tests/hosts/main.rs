@@ -11,6 +11,7 @@ mod every_host;
 mod init;
 mod limits;
 mod mcp;
+mod programs;
 mod recipes;
 mod replies;
 mod rig;

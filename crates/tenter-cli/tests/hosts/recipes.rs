@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 use std::sync::mpsc::{self, Receiver};
 use std::{env, fs, thread};
 
@@ -23,7 +24,13 @@ macro_rules! on_each_way {
     )*};
 }
 
-on_each_way!(pnpm_runs_in_place_of_npm, main_gets_no_commit, only_listed_hosts_are_reached);
+on_each_way!(
+    edited_files_are_formatted,
+    the_agent_works_until_the_tests_pass,
+    pnpm_runs_in_place_of_npm,
+    main_gets_no_commit,
+    only_listed_hosts_are_reached
+);
 
 /// The first policy under a heading of the page.
 pub(crate) fn recipe(heading: &str) -> &'static str {
@@ -189,4 +196,33 @@ fn the_other_hosts_rewrite_and_tell_context_once() {
             .max();
         assert_eq!(told, Some(1), "{host}");
     }
+}
+
+fn edited_files_are_formatted(way: &Way) {
+    let rig = &way.rig;
+    way.follow("Format a file after an edit");
+    // rustup's proxy would find no toolchain in a throwaway home.
+    let rustfmt = Path::new(env!("CARGO")).with_file_name("rustfmt");
+    way.program("rustfmt", &format!("exec '{}' \"$@\"", rustfmt.display()));
+    let file = rig.root.join("$(touch x).rs");
+    let create = match way.is_relay {
+        true => Step::tool("create", json!({"path": file, "file_text": "fn a( ){ }"})),
+        false => Step::tool("Write", json!({"file_path": file, "content": "fn a( ){ }"})),
+    };
+    let commands = ["echo 'fn broken(' > broken.rs", "echo 'fn b( ){ }' > ./-rf.rs"];
+    let model = way.run([create].into_iter().chain(commands.map(|line| rig.shell(line))));
+    assert_eq!([rig.read(&file), rig.read("-rf.rs")], ["fn a() {}\n", "fn b() {}\n"]);
+    assert!(!rig.has("x") && model.saw("unclosed delimiter"));
+    rig.succeed(&["undo", "--yes"]);
+    assert!(!rig.has("-rf.rs") && rig.has("broken.rs"));
+}
+
+fn the_agent_works_until_the_tests_pass(way: &Way) {
+    let rig = &way.rig;
+    way.follow("Keep the agent working until the tests pass");
+    let test = "test -e mended || { echo $((1 + 1)) tests fail; exit 1; }";
+    rig.write("package.json", json!({"scripts": {"test": test}}).to_string());
+    rig.write(".npmrc", "update-notifier=false");
+    let model = way.run([Step::text("too early"), rig.shell("touch mended"), Step::text("done")]);
+    assert!(rig.has("mended") && model.saw("2 tests fail") && !model.saw("try 2"));
 }

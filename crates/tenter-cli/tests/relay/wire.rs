@@ -140,7 +140,7 @@ fn what_is_skipped_or_suppressed_is_still_in_the_audit_log() {
         .stdout;
     let log = String::from_utf8(log).unwrap();
     assert!(
-        log.lines().count() == 4 && log.contains("scripted failure") && log.contains("in short"),
+        log.lines().count() == 5 && log.contains("scripted failure") && log.contains("in short"),
         "{log}"
     );
 }

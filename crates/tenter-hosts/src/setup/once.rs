@@ -9,7 +9,7 @@ use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use super::{HOST_TIMEOUT, HostSettings, Installation, Scope};
+use super::{HostSettings, Installation, Scope};
 use crate::HostEvent;
 
 /// More than a host has in flight at once.
@@ -58,7 +58,7 @@ fn note_call(run: &HookProcess<'_>, session: &str) -> io::Result<bool> {
     let (call, own) = (&call[..32], format!("{:?}", run.installation));
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
     let is_recent = |time: &str| {
-        time.parse::<u64>().is_ok_and(|time| now.abs_diff(time) <= HOST_TIMEOUT.as_secs())
+        time.parse::<u64>().is_ok_and(|time| now.abs_diff(time) <= run.event.timeout().as_secs())
     };
     let mut lines: Vec<_> = notes.lines().collect();
     let earlier = lines.iter().position(|line| {

@@ -36,6 +36,17 @@ pub enum Feature {
     Notices,
     /// `[recovery] max_repeated_failures`
     RepeatedFailures,
+    /// A program that runs `after_write`.
+    AfterWrite,
+    /// A program that runs `before_stop`.
+    BeforeStop,
+    /// A program's timeout.
+    ProgramTime {
+        /// How long it is.
+        time: std::time::Duration,
+        /// The program runs at a stop, and not around a call.
+        at_stop: bool,
+    },
 }
 
 impl Feature {
@@ -108,7 +119,7 @@ impl Checker<'_> {
     }
 
     /// The note's message is only the subject of a sentence, which the caller ends.
-    fn list(&mut self, feature: Feature, path: &[&str], subject: &str) {
+    pub(super) fn list(&mut self, feature: Feature, path: &[&str], subject: &str) {
         self.review.features.push((feature, self.note(path, subject)));
     }
 }

@@ -2,6 +2,7 @@
 
 mod examples;
 mod features;
+mod programs;
 mod rules;
 mod samples;
 mod settings;
@@ -56,6 +57,7 @@ impl Layers {
                 Checker { layers: self, layer, host, locator, review: Review::default() };
             checker.run_examples();
             checker.check_rules();
+            checker.check_programs();
             if let Err(note) = layer.check_patterns() {
                 checker.report(ProblemKind::Error, note);
             }

@@ -13,6 +13,10 @@ impl Checker<'_> {
                 self.ignored(&["rule", &index.to_string(), "name"], &what);
             }
         }
+        for (index, run) in file.run.iter().enumerate() {
+            let what = format!("{} is ignored", run.summary());
+            self.ignored(&["run", &index.to_string(), "name"], &what);
+        }
         if file.permissions.default == Some(Ruling::Allow) {
             self.ignored(&["permissions", "default"], "`default = \"allow\"` is ignored");
         }

@@ -5,6 +5,7 @@ mod diagnose;
 mod examples;
 mod guard;
 mod locate;
+mod run;
 mod strings;
 mod undo;
 
@@ -20,6 +21,7 @@ pub(crate) use diagnose::{nearest, parse};
 pub(crate) use examples::{Example, ExampleCall, Examples};
 pub(crate) use guard::{Except, Guard, GuardLevel, GuardMode};
 pub(crate) use locate::Locator;
+pub(crate) use run::{Run, RunEvent};
 pub(crate) use strings::Strings;
 pub(crate) use undo::Undo;
 
@@ -41,6 +43,8 @@ pub(crate) struct File {
     pub(crate) permissions: Permissions,
     /// Permission rules. Where several match a call the strictest wins, whatever their order.
     pub(crate) rule: Vec<Rule>,
+    /// Your own programs, to run before a call, after it, or before the agent stops.
+    pub(crate) run: Vec<Run>,
     pub(crate) guard: Guard,
     pub(crate) masking: Masking,
     pub(crate) prompt: Prompt,

@@ -65,6 +65,8 @@ pub struct Explanation {
     pub read_only: bool,
     /// What rules tell the model about it.
     pub contexts: Vec<String>,
+    /// The `before_tool` programs that would be asked about it, unless it is denied.
+    pub checks: Vec<String>,
     /// The decision, and the rules that matched.
     pub verdict: Verdict,
     /// How to make each of the guard's rules that matched overlook this call alone.
@@ -103,6 +105,7 @@ impl Layers {
             branches: if asks_for_branch { found.branch_names() } else { Vec::new() },
             read_only: found.only_reads(),
             contexts: self.contexts(call).into_iter().map(str::to_owned).collect(),
+            checks: self.checks_for(call).collect(),
             verdict,
             exceptions: self.exception_advice(&found),
         })

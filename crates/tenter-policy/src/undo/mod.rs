@@ -54,6 +54,12 @@ impl Checkpoints {
         Self { data: Some(tenter_home::real_path(folder.as_ref())), ..self }
     }
 
+    /// The files that a call has changed, if its checkpoint shows them. The checkpoint stays open.
+    pub(crate) fn changed_so_far(&self, call: &ToolCall) -> Option<Vec<PathBuf>> {
+        let key = key(call.origin.state.session_id(), call);
+        self.store().ok()?.changed_so_far(&self.layers.as_ref()?.project, &key, deadline()).ok()?
+    }
+
     fn store(&self) -> Result<Store, String> {
         let data = self.data.as_ref().ok_or_else(|| tenter_home::NoHome.to_string())?;
         Ok(Store::new(data, self.settings.clone()))

@@ -14,6 +14,8 @@ mod layers;
 mod limits;
 mod markers;
 mod permissions;
+#[cfg(unix)]
+mod programs;
 mod projects;
 mod prompts;
 mod recovery;

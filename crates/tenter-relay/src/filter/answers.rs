@@ -30,6 +30,13 @@ impl Answers {
         self.hidden.entry(agent.to_owned()).or_default().prompts_ahead += 1;
     }
 
+    /// A stop hook has sent `agent` back, so its next prompt belongs to the same turn.
+    pub(crate) fn continue_turn(&mut self, agent: &str) {
+        if self.has_own_prompt_suppressed(agent) {
+            self.hide(agent);
+        }
+    }
+
     /// A suppressed turn of the root agent covers the subagents that work for it.
     pub(super) fn is_hidden(&self, agent: &str) -> bool {
         self.has_own_prompt_suppressed(agent) || self.has_own_prompt_suppressed("")

@@ -68,6 +68,8 @@ enum Verdict {
     },
     /// The hooks may have been about to hide the error, so it is hidden.
     RefusedError,
+    /// The output of a stop hook that keeps the agent at work.
+    SentBack(Value),
 }
 
 impl HookCalls {
@@ -208,6 +210,9 @@ impl HookCalls {
                     HookReply::PostToolUseFailure(reply) => {
                         return self.raise_error(call, self::output(&reply), shared);
                     }
+                    HookReply::AgentStop(reply) if reply.is_blocked() => {
+                        Verdict::SentBack(self::output(&reply))
+                    }
                     // The runtime acts on the other replies by itself.
                     reply => return shared.out.push(call.answer(self::output(&reply))),
                 };
@@ -242,7 +247,7 @@ impl HookCalls {
             Verdict::Prompt(reply) => reply.suppress_output || reply.decision.is_some(),
             Verdict::Tool(reply) => reply.suppress_output || needs_approval(&call, reply),
             Verdict::Result { visibility, .. } => *visibility != Visibility::Shown,
-            Verdict::RefusedError => true,
+            Verdict::RefusedError | Verdict::SentBack(_) => true,
         };
         if needs_events {
             let ticket = shared.catch_up(Owner::HookCalls);
@@ -262,6 +267,10 @@ impl HookCalls {
             Verdict::Tool(reply) => apply_tool_verdict(&call, &reply, shared),
             Verdict::Result { visibility, output } => {
                 shared.filter.calls.restrict(&call.tool_call(), visibility);
+                shared.out.push(call.answer(output));
+            }
+            Verdict::SentBack(output) => {
+                shared.filter.answers.continue_turn(call.agent());
                 shared.out.push(call.answer(output));
             }
             Verdict::RefusedError => {

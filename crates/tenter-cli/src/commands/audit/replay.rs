@@ -175,7 +175,10 @@ impl Ruling {
     /// What was decided by something other than the policy's rules, and so would be again.
     fn standing(record: &Record) -> Self {
         let stands = match &record.rule {
-            Some(rule) => NOT_REPLAYED.contains(&rule.as_str()),
+            Some(rule) => {
+                NOT_REPLAYED.contains(&rule.as_str())
+                    || rule.starts_with(tenter_policy::PROGRAM_RULE_PREFIX)
+            }
             None => record.failures.iter().all(|failure| failure.hook != "policy"),
         };
         if stands { Self::recorded(record) } else { Self::default() }

@@ -15,6 +15,7 @@ use tenter_hosts::{Installation, MAX_PAYLOAD_BYTES, Request, ShellMasking};
 use tenter_policy::Policy;
 
 use super::checkpoint_time::WithCheckpointTime;
+use super::program_time;
 use super::set_up_projects::SetUpProjects;
 use super::watchdog::{self, SharedLog, finish, refuse_unfinished};
 
@@ -125,6 +126,7 @@ fn hooks(HostEvent { adapter, .. }: HostEvent) -> Hooks {
     let extend_deadline = || watchdog::extend_deadline(CHECKPOINT_TIME);
     let after_calls = adapter.lacks(tenter_hosts::Capability::CallContext);
     let inner = Policy::discover().as_file_hook().context_after_calls(after_calls);
+    let inner = inner.time_for_programs(program_time::grant);
     let policy = WithCheckpointTime { inner, extend_deadline };
     Hooks::new().policy(HostFallbacks { policy, adapter }).audit(SharedLog::ForAnswer)
 }

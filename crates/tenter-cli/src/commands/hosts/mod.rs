@@ -5,6 +5,7 @@ mod cloud_agent;
 mod doctor;
 mod hook;
 mod init;
+mod program_time;
 mod set_up_projects;
 mod uninstall;
 mod watchdog;

@@ -10,6 +10,8 @@ use tenter_audit::AuditLog;
 use tenter_hooks::{HookError, HookKind, Hooks, Recorder, Report};
 use tenter_hosts::{Answer, HostEvent, MAX_REPLY_BYTES, Request};
 
+use super::program_time;
+
 /// The time for a call, its payload's arrival included and its recording not.
 const DEFAULT_DEADLINE: Duration = Duration::from_millis(2500);
 
@@ -77,6 +79,7 @@ impl Recorder for SharedLog {
 /// Starts the thread that answers in the main one's place if that is late.
 pub(super) fn start(event: Option<HostEvent>) {
     watched().deadline = configured_deadline();
+    program_time::start(event);
     if let Err(error) = thread::Builder::new().spawn(move || watch(event)) {
         finish(event, refusal(event, &format!("it cannot keep its deadline: {error}")));
     }
@@ -117,9 +120,10 @@ fn watch(event: Option<HostEvent>) {
     let start = Instant::now();
     let deadline = loop {
         let mut call = watched();
-        let Some(left) = call.deadline.checked_sub(start.elapsed()) else {
+        let deadline = program_time::added_to(call.deadline);
+        let Some(left) = deadline.checked_sub(start.elapsed()) else {
             call.is_late = true;
-            break call.deadline;
+            break deadline;
         };
         drop(DEADLINE_CHANGED.wait_timeout(call, left));
     };

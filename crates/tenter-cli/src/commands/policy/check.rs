@@ -120,9 +120,14 @@ fn list_shortfalls(adapter: &Adapter) -> io::Result<()> {
 }
 
 /// Ends a sentence on a feature that a file hook cannot give. Gaps are left to the host's list.
-fn shortfall(feature: Feature, adapter: Option<&Adapter>) -> Option<String> {
+fn shortfall(feature: Feature, adapter: Option<&'static Adapter>) -> Option<String> {
     if feature.needs_relay() {
         return Some("has no effect as a file hook: it needs the relay".to_owned());
+    }
+    if let Feature::ProgramTime { time, at_stop } = feature {
+        let adapter = adapter.or(Adapter::named(COPILOT.name))?;
+        let most = adapter.time_for_programs(at_stop).filter(|most| *most < time)?;
+        return Some(format!("is cut to {most:?} in a file hook, since a host waits no longer"));
     }
     let name = adapter?.host.name;
     match adapter?.support(capability(feature)?) {
@@ -146,6 +151,8 @@ fn capability(feature: Feature) -> Option<Capability> {
         Feature::LongResults => Capability::ShortenResults,
         Feature::Retries | Feature::Notices => Capability::Recovery,
         Feature::RepeatedFailures => Capability::ToolErrors,
-        Feature::RequireDecision => return None,
+        Feature::AfterWrite => Capability::AfterWrite,
+        Feature::BeforeStop => Capability::BeforeStop,
+        Feature::RequireDecision | Feature::ProgramTime { .. } => return None,
     })
 }

@@ -151,6 +151,7 @@ fn print_call(rewritten: Option<String>, explanation: &Explanation) -> io::Resul
         ("Acts on branch", &explanation.branches),
         ("Tells the model", &explanation.contexts),
         ("Rules", &matches),
+        ("Programs that may still deny it, not started here", &explanation.checks),
     ] {
         if !lines.is_empty() {
             say(format_args!("{title}:\n  {}", lines.join("\n  ")))?;
@@ -215,6 +216,7 @@ fn call_json(rewritten: Option<String>, explanation: &Explanation) -> Value {
         "read_only": explanation.read_only,
         "rewritten": rewritten,
         "context": explanation.contexts,
+        "programs": explanation.checks,
         "exceptions": exceptions.collect::<Vec<_>>(),
     })
 }

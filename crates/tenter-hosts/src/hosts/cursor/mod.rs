@@ -104,6 +104,9 @@ fn support(capability: Capability) -> Support {
         Capability::ShortenResults => Support::Partial("only those of MCP tools"),
         Capability::ModelErrors => Support::Missing("there is no event"),
         Capability::StrictMasking | Capability::Recovery => ONLY_IN_THE_RELAY,
+        Capability::AfterWrite => {
+            Support::Partial("after a failed tool the model reads no complaint")
+        }
         Capability::FailClosed => Support::Partial("a result passes if the hook fails"),
         _ => Support::Full,
     }

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tenter_home::NoHome;
 use tenter_hooks::Origin;
@@ -48,24 +49,27 @@ pub(crate) enum CountStore {
 }
 
 impl CountStore {
-    pub(super) fn in_memory() -> Self {
+    pub(crate) fn in_memory() -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         Self::InMemory(NEXT.fetch_add(1, Ordering::Relaxed))
     }
 
-    pub(super) fn on_disk(data: Option<&Path>, source: &str) -> Self {
+    pub(crate) fn on_disk(data: Option<&Path>, source: &str) -> Self {
         Self::OnDisk { folder: data.map(|data| data.join(FOLDER)), source: source.to_owned() }
     }
 
-    pub(super) fn update<R>(
+    pub(crate) fn update<
+        T: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + 'static,
+        R,
+    >(
         &self,
         origin: &Origin,
-        change: impl FnOnce(&mut Counts) -> R,
+        change: impl FnOnce(&mut T) -> R,
     ) -> io::Result<R> {
         match self {
             Self::InMemory(id) => Ok(origin
                 .state
-                .with(|all: &mut HashMap<u64, Counts>| change(all.entry(*id).or_default()))),
+                .with(|all: &mut HashMap<u64, T>| change(all.entry(*id).or_default()))),
             Self::OnDisk { folder: Some(folder), source } => tenter_home::create_private(folder)
                 .and_then(|()| update_file(&file_of(folder, source, origin), change))
                 .map_err(|error| io::Error::other(format!("{}: {error}", folder.display()))),
@@ -73,7 +77,7 @@ impl CountStore {
         }
     }
 
-    pub(super) fn close(&self, origin: &Origin) {
+    pub(crate) fn close(&self, origin: &Origin) {
         if let Self::OnDisk { folder: Some(folder), source } = self {
             // A file that cannot be removed now is removed once it is old.
             let _ = fs::remove_file(file_of(folder, source, origin));
@@ -89,14 +93,17 @@ fn file_of(folder: &Path, source: &str, origin: &Origin) -> PathBuf {
     folder.join(blake3::hash(format!("{source}\0{session}").as_bytes()).to_hex().as_str())
 }
 
-fn update_file<R>(path: &Path, change: impl FnOnce(&mut Counts) -> R) -> io::Result<R> {
+fn update_file<T: Clone + Default + PartialEq + Serialize + DeserializeOwned, R>(
+    path: &Path,
+    change: impl FnOnce(&mut T) -> R,
+) -> io::Result<R> {
     let mut file =
         File::options().read(true).write(true).create(true).truncate(false).open(path)?;
     lock(&file)?;
     let mut stored = Vec::new();
     file.read_to_end(&mut stored)?;
     // A new file is empty, and so starts from zero.
-    let before: Counts = serde_json::from_slice(&stored).unwrap_or_default();
+    let before: T = serde_json::from_slice(&stored).unwrap_or_default();
     let mut counts = before.clone();
     let answer = change(&mut counts);
     if counts == before {

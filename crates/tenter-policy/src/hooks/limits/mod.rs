@@ -12,7 +12,8 @@ use tenter_hooks::{
     SessionEndReply, ToolUse, UserPromptSubmitted, UserPromptSubmittedReply,
 };
 
-use counts::{CountStore, Counts};
+pub(crate) use counts::CountStore;
+use counts::Counts;
 
 /// Denies a call that keeps failing, or calls past a number, and tells the model why.
 ///
@@ -106,7 +107,8 @@ impl Limits {
     }
 
     fn count_failure(&self, origin: &Origin, call: String) -> io::Result<()> {
-        self.store.update(origin, |counts| *counts.failures.entry(call).or_default() += 1)
+        self.store
+            .update(origin, |counts: &mut Counts| *counts.failures.entry(call).or_default() += 1)
     }
 }
 
@@ -129,7 +131,7 @@ impl Hook for Limits {
 
     fn pre_tool_use(&self, call: &PreToolUse) -> Result<PreToolUseReply, HookError> {
         let identity = identify(&call.origin, &call.tool_use(), &call.tool_args);
-        let exceeded = self.store.update(&call.origin, |counts| {
+        let exceeded = self.store.update(&call.origin, |counts: &mut Counts| {
             if self.counts_calls() {
                 counts.count_call();
             }
@@ -162,7 +164,8 @@ impl Hook for Limits {
                 let identity = identify(&call.origin, &tool, &call.tool_args);
                 let _ = self.count_failure(&call.origin, identity);
             } else if may_change_something(&tool) {
-                let _ = self.store.update(&call.origin, |counts| counts.failures.clear());
+                let _ =
+                    self.store.update(&call.origin, |counts: &mut Counts| counts.failures.clear());
             }
         }
         Ok(PostToolUseReply::new())

@@ -32,7 +32,7 @@ const LINE_OVERHEAD: usize = 12;
 const FRAME_BYTES: usize = 120;
 
 /// At most `budget` bytes of `text`, which must be longer than that.
-pub(super) fn excerpt(text: &str, budget: usize) -> String {
+pub(crate) fn excerpt(text: &str, budget: usize) -> String {
     let budget = budget.saturating_sub(FRAME_BYTES);
     let (start, end) = ends(text, budget / 2);
     let middle = &text[start.len()..text.len() - end.len()];

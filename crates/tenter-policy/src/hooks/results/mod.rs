@@ -13,6 +13,8 @@ use tenter_hooks::{
 };
 use tenter_mask::Masker;
 
+pub(crate) use excerpt::excerpt;
+
 /// Less would leave no room beside the note on how to read the rest.
 pub(crate) const MIN_RESULT_BYTES: usize = 1000;
 pub(crate) const KEEP_BY_DEFAULT: Duration = Duration::from_secs(24 * 60 * 60);
@@ -97,7 +99,7 @@ impl LongResults {
             return reply.result(ToolResult::new(masked.text));
         }
         let note = self.note(&masked.text);
-        let excerpt = excerpt::excerpt(&masked.text, self.max_bytes.saturating_sub(note.len()));
+        let excerpt = excerpt(&masked.text, self.max_bytes.saturating_sub(note.len()));
         reply.result(note + &excerpt)
     }
 

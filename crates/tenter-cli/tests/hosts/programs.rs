@@ -1,0 +1,116 @@
+//! `[[run]]` in the file hooks of each real host.
+
+use std::io::Write;
+use std::process::Stdio;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+use tenter_hooks::HookKind;
+use tenter_testkit::Step;
+
+use crate::rig::{Rig, TENTER, answer};
+
+const POLICY: &str = r#"
+[[run]]
+name = "no-okapi"
+on = "before_tool"
+program = ["sh", "-c", "! grep -q okapi || { echo not-that-animal; exit 1; }"]
+
+[[run]]
+name = "format"
+on = "after_write"
+write = "*.rs"
+program = ["sh", "-c", 'echo formatted >> "$1"; echo "untidy:$1"; exit 1', "sh", "{files}"]
+
+[[run]]
+name = "tests"
+on = "before_stop"
+program = ["sh", "-c", "echo still-$((1 + 1))-failures; exit 1"]
+max_retries = 2
+"#;
+
+fn all_three_take_effect(host: &str) {
+    let rig = Rig::installed(host);
+    rig.policy(POLICY);
+    let commands = ["touch okapi", "echo new > a.rs", "echo new > b.rs; exit 1"];
+    let answers = ["first", "second", "third", "fourth"].map(Step::text);
+    let model = rig.run("go", commands.map(|it| rig.shell(it)).into_iter().chain(answers));
+
+    assert!(!rig.has("okapi") && model.saw("not-that-animal"));
+    assert_eq!([rig.read("a.rs"), rig.read("b.rs")], ["new\nformatted\n"; 2]);
+    assert!(model.saw("untidy:./a.rs") && model.saw("untidy:./b.rs"));
+    assert!(model.saw("still-2-failures") && model.saw("try 2 of 2"));
+    let stops = rig.records_of(HookKind::AgentStop);
+    let blocks = Vec::from_iter(stops.iter().map(|stop| stop.changes.contains_key("decision")));
+    assert_eq!(blocks, [true, true, false]);
+    assert!(rig.succeed(&["replay"]).contains("0 of"));
+}
+
+#[test]
+fn copilot() {
+    all_three_take_effect("copilot");
+}
+
+#[test]
+fn claude() {
+    all_three_take_effect("claude");
+}
+
+#[test]
+fn codex() {
+    all_three_take_effect("codex");
+}
+
+#[test]
+fn gemini() {
+    all_three_take_effect("gemini");
+}
+
+#[test]
+fn a_program_may_take_longer_than_a_hook_otherwise_has() {
+    let rig = Rig::new("copilot");
+    rig.policy("[[run]]\nname = 'slow'\non = 'before_tool'\nprogram = ['sleep', '4']");
+    let call = json!({"sessionId": "s", "toolName": "view", "toolArgs": {"path": "a"}});
+    let mut hook = rig.command(TENTER);
+    hook.args(["hook", "copilot", "preToolUse"]).env("TENTER_HOOK_DEADLINE_SECONDS", "2.5");
+    assert_eq!(answer(&mut hook, call.to_string()), json!({}));
+}
+
+#[test]
+fn a_program_ends_when_the_host_kills_its_hook() {
+    let rig = Rig::new("copilot");
+    let program = "['sh', '-c', 'echo $$ > starting; mv starting id; exec sleep 100']";
+    rig.policy(&format!("[[run]]\nname = 'slow'\non = 'before_stop'\nprogram = {program}"));
+    let mut hook = rig.command(TENTER);
+    let mut hook =
+        hook.args(["hook", "copilot", "agentStop"]).stdin(Stdio::piped()).spawn().unwrap();
+    hook.stdin.take().unwrap().write_all(br#"{"sessionId": "s"}"#).unwrap();
+    let wait_until = |holds: &dyn Fn() -> bool| {
+        let start = Instant::now();
+        while !holds() {
+            assert!(start.elapsed() < Duration::from_secs(60));
+            thread::sleep(Duration::from_millis(10));
+        }
+    };
+    wait_until(&|| rig.has("id"));
+    hook.kill().and_then(|()| hook.wait()).unwrap();
+    let command_line = format!("/proc/{}/cmdline", rig.read("id").trim());
+    wait_until(&|| std::fs::read(&command_line).unwrap_or_default().is_empty());
+}
+
+#[test]
+fn check_names_a_timeout_that_the_host_cannot_give() {
+    let rig = Rig::new("claude");
+    let entry = |(on, seconds)| {
+        format!(
+            "[[run]]\nname = '{on}-{seconds}'\non = '{on}'\nprogram = 'true'\ntimeout_seconds = {seconds}\n"
+        )
+    };
+    let entries =
+        [("after_write", 20), ("after_write", 60), ("before_stop", 300), ("before_stop", 3600)];
+    rig.policy(&entries.map(entry).concat());
+    let report = rig.succeed(&["check", "--host", "claude"]);
+    let named = entries.map(|(on, seconds)| report.contains(&format!("`{on}-{seconds}`")));
+    assert_eq!(named, [false, true, false, true], "{report}");
+}
