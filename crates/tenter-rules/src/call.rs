@@ -32,6 +32,8 @@ pub struct AnalyzedCall<'a> {
     /// How many of the files are folders whose contents are reached too.
     pub(crate) trees: usize,
     pub(crate) concerns: Vec<Concern>,
+    /// See [`Analysis::alters_shell`].
+    pub(crate) alters_shell: bool,
     /// What the command lines put into each file, by [`FileUse::written`].
     pub(crate) written: HashMap<String, Vec<Value>>,
     /// Found when a rule first asks for them, as are the next two.
@@ -86,6 +88,7 @@ impl<'a> AnalyzedCall<'a> {
             files,
             trees: 0,
             concerns,
+            alters_shell: false,
             written: HashMap::new(),
             connections: OnceCell::new(),
             branches: OnceCell::new(),
@@ -254,6 +257,7 @@ impl<'a> AnalyzedCall<'a> {
         for written in analysis.written {
             self.written.entry(normalize(&written.path)).or_default().push(written.text);
         }
+        self.alters_shell |= analysis.alters_shell;
         self.concerns.extend(analysis.concerns);
         let mut seen = HashSet::new();
         // Scripts come last, since passing a limit in one does not refuse the call.

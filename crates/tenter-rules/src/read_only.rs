@@ -20,7 +20,7 @@ impl AnalyzedCall<'_> {
     }
 
     /// What `read_only` means in a rule: the call [changes nothing](Self::is_read_only), runs no
-    /// script, and reads no credentials.
+    /// script, leaves the shell as it is, and reads no credentials.
     pub fn only_reads(&self) -> bool {
         self.is_read_only() && self.reading_commands().is_some_and(|all| !all.contains(&false))
     }
@@ -35,7 +35,8 @@ impl AnalyzedCall<'_> {
             && self.reading_commands().is_some()
     }
 
-    /// For each command, whether it only reads. `None` if the call reads credentials.
+    /// For each command, whether it only reads. `None` if the call alters the shell or reads
+    /// credentials.
     fn reading_commands(&self) -> Option<&[bool]> {
         let find = || {
             let is_whole = self.is_read_only();
@@ -53,7 +54,8 @@ impl AnalyzedCall<'_> {
             }
             reading
         };
-        self.reading_commands.get_or_init(|| (!guard::uses_credentials(self)).then(find)).as_deref()
+        let may_pass = || !self.alters_shell && !guard::uses_credentials(self);
+        self.reading_commands.get_or_init(|| may_pass().then(find)).as_deref()
     }
 }
 

@@ -16,6 +16,9 @@ pub struct Analysis {
     pub concerns: Vec<Concern>,
     /// What redirections, `tee` and copies put into files.
     pub written: Vec<WrittenText>,
+    /// It defines a function or sets a variable such as `PATH`, and so may change what later lines
+    /// do in a shell that lasts.
+    pub alters_shell: bool,
 }
 
 /// Text that goes into a file.

@@ -136,6 +136,9 @@ fn one_rule_allows_all_reading_and_nothing_else() {
             "curl a.example",
             "cd /opt && make test",
             "./node --version",
+            "ls() { echo x > \"$1\"; }; pwd",
+            "ls; PATH=.",
+            "awk 'BEGIN { getline < name }'",
         ],
     );
     let session = world.session();

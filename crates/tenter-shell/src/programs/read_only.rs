@@ -57,6 +57,11 @@ impl Command {
         if listed("[ test printf read", &self.program) && self.words.iter().any(has_index) {
             return false;
         }
+        // `getline` opens what the script names, which in gawk may be a network connection.
+        let opens = |word: &Value| word.text().contains("getline") || word.text().contains("/inet");
+        if self.program.ends_with("awk") && self.words.iter().any(opens) {
+            return false;
+        }
         // The POSIX command with the same effect is listed after a cmdlet.
         if self.role == Role::Cmdlet {
             return true;

@@ -123,6 +123,7 @@ impl<'a> Walker<'a> {
         };
         run(&mut walker, &line.into())?;
         walker.run_traps(0)?;
+        walker.found.alters_shell |= walker.state.altered;
         Ok(walker.found)
     }
 
@@ -195,6 +196,7 @@ impl<'a> Walker<'a> {
 
     /// Follows code that runs later, and keeps what does not depend on values that come later too.
     fn deferred(&mut self, work: impl FnOnce(&mut Self) -> Printed) -> Printed {
+        self.found.alters_shell |= !self.in_script();
         let (concerns, accesses) = (self.found.concerns.len(), self.found.accesses.len());
         let printed = work(self)?;
         let later = self.found.concerns.split_off(concerns);
