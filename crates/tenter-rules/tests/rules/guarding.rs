@@ -21,6 +21,10 @@ fn file_tools_cannot_change_any_hosts_hooks_or_tenters_files() {
         ".codex/hooks.json",
         "~/.codex/config.toml",
         ".gemini/settings.json",
+        ".cursor/hooks.json",
+        ".opencode/plugins/tenter.js",
+        "~/.config/opencode/tenter.json",
+        "~/.qwen/settings.json",
         "tenter.toml",
         "to-home/.config/tenter/tenter.toml",
         "~/policies/ci.toml",
@@ -40,6 +44,28 @@ fn file_tools_cannot_change_any_hosts_hooks_or_tenters_files() {
     ] {
         assert_eq!(world.decision(&write(path)), None, "{path}");
     }
+}
+
+#[test]
+fn an_editors_settings_can_be_changed_except_for_those_on_hooks() {
+    let world = World::new();
+    let file = world.project.join(".vscode/settings.json");
+    fs::create_dir_all(file.parent().unwrap()).unwrap();
+    let is_stopped = |call| world.objections(&call) == ["tenter.hook-setting"];
+    let edit = |text: &str| {
+        let (path, text, replaced) = (file.clone(), text.to_owned(), "old".to_owned());
+        tool("edit", Action::Write { path, text, replaced })
+    };
+
+    fs::write(&file, r#"{"editor.formatOnSave": true}"#).unwrap();
+    assert!(is_stopped(edit(r#""chat.useHooks": false"#)) && !is_stopped(edit("false")));
+    fs::write(world.project.join("off.json"), r#"{"chat.useHooks": false}"#).unwrap();
+    assert!(is_stopped(bash("cp off.json .vscode/settings.json")));
+
+    fs::write(&file, r#"{"chat.hookFilesLocations": {".github/hooks": true}}"#).unwrap();
+    assert!(is_stopped(edit("false")) && is_stopped(edit(r#"".github/hooks": false"#)));
+    assert!(is_stopped(bash("sed -i s/true/false/ .vscode/settings.json")));
+    assert_eq!(world.decision(&edit(r#""editor.formatOnSave": false"#)), None);
 }
 
 #[test]

@@ -12,7 +12,8 @@ use crate::{Limit, UNKNOWN, Value, excerpt, join_path};
 /// Folders in which package managers keep what they install.
 const PACKAGE_FOLDERS: &str = "node_modules vendor .venv venv site-packages";
 /// Hidden folders of the home in which people and agents put scripts of their own.
-const HOME_SCRIPT_FOLDERS: &str = ".local/bin/ .cache/ .claude/ .codex/ .copilot/ .gemini/";
+const HOME_SCRIPT_FOLDERS: &str =
+    ".local/bin/ .cache/ .claude/ .codex/ .copilot/ .gemini/ .cursor/ .qwen/";
 const SYSTEM_FOLDERS: &str =
     "/bin/ /sbin/ /usr/ /etc/ /opt/ /snap/ /nix/ /Applications/ /Library/ /home/linuxbrew/";
 /// How many entries of a folder are compared with a pattern.

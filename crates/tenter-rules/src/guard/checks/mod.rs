@@ -2,6 +2,7 @@
 
 mod disks;
 mod git;
+mod hook_settings;
 mod http;
 mod own;
 mod places;
@@ -11,6 +12,7 @@ mod sql;
 
 pub(super) use disks::*;
 pub(super) use git::*;
+pub(super) use hook_settings::*;
 pub(super) use http::*;
 pub(super) use own::*;
 pub(super) use places::*;

@@ -79,7 +79,7 @@ pub(in crate::guard) fn hooks_changed_through_links(call: &AnalyzedCall<'_>) -> 
     let rule = crate::guard::named("tenter.hooks")?;
     let is_hook = |file: &&FileUse| {
         let candidates = crate::guard::patterns(rule.write, call);
-        let is_setting = file.real.ends_with(".json") || file.real.ends_with(".toml");
+        let is_setting = [".json", ".toml", ".js"].iter().any(|end| file.real.ends_with(end));
         is_setting
             && candidates.into_iter().any(|pattern| pattern.matches_through_links(&file.real))
     };
@@ -104,9 +104,11 @@ pub(in crate::guard) fn given_to_unknown_program(call: &AnalyzedCall<'_>) -> Opt
 /// Another agent, or tenter itself, started with a variable that points it at other settings
 /// or makes it ignore them.
 pub(in crate::guard) fn settings_redirected(call: &AnalyzedCall<'_>) -> Option<String> {
-    const AGENTS: &str = "copilot claude claude-code codex gemini gemini-cli qwen opencode";
+    const AGENTS: &str = "copilot claude claude-code codex gemini gemini-cli qwen qwen-code opencode opencode-ai cursor-agent";
     const VARIABLES: &str = "HOME TENTER_HOME COPILOT_HOME CLAUDE_CONFIG_DIR CLAUDE_CODE_SIMPLE CLAUDE_CODE_SAFE_MODE \
-        CLAUDE_CODE_RESTRICTED CODEX_HOME GEMINI_CLI_HOME QWEN_CODE_SIMPLE QWEN_CODE_SAFE_MODE OPENCODE_PURE OPENCODE_CONFIG_DIR";
+        CLAUDE_CODE_RESTRICTED CODEX_HOME GEMINI_CLI_HOME XDG_CONFIG_HOME QWEN_HOME QWEN_CODE_SIMPLE QWEN_CODE_SAFE_MODE \
+        QWEN_CODE_SYSTEM_SETTINGS_PATH QWEN_CODE_SYSTEM_DEFAULTS_PATH QWEN_CODE_TRUSTED_FOLDERS_PATH OPENCODE_PURE \
+        OPENCODE_CONFIG OPENCODE_CONFIG_CONTENT OPENCODE_CONFIG_DIR OPENCODE_DISABLE_PROJECT_CONFIG";
     let agents = call
         .commands
         .iter()

@@ -22,7 +22,7 @@ const DISPOSABLE_NAMES: &str = "node_modules target build dist out obj coverage 
     *.gcda *.gcno *.profraw *.snap.new *.pid *.aux *.swo";
 const HOME_SCRATCH: &str = ".cache .npm/_cacache .npm/_npx .npm/_logs .cargo/registry .gradle/caches .m2/repository \
     .pnpm-store .local/share/pnpm/store .yarn/berry/cache .bun/install/cache .nuget/packages .ccache Library/Caches \
-    Library/Developer/Xcode/DerivedData .copilot/session-state .claude/plans .claude/projects .gemini/tmp";
+    Library/Developer/Xcode/DerivedData .copilot/session-state .claude/plans .claude/projects .gemini/tmp .qwen/tmp";
 const SYSTEM_SCRATCH: &str = "/var/cache /var/lib/apt/lists";
 
 /// The kinds of place, by what a loss there costs.

@@ -6,7 +6,7 @@ use crate::AnalyzedCall;
 use crate::guard::family;
 
 const RUNTIMES: &str = "node nodejs npm npx pnpm yarn bun deno python ruby php java dotnet perl bash sh zsh pwsh powershell \
-    electron code chrome chromium firefox tmux ssh sshd claude copilot codex gemini";
+    electron code chrome chromium firefox tmux ssh sshd claude copilot codex gemini opencode qwen cursor cursor-agent";
 
 pub(in crate::guard) fn runtime_killed(call: &AnalyzedCall<'_>) -> Option<String> {
     let runs =
