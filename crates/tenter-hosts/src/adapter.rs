@@ -9,7 +9,7 @@ use tenter_hooks::{
 };
 
 use crate::editor::Editor;
-use crate::setup::{Cli, Setup};
+use crate::setup::{Cli, Plugin, Setup};
 use crate::shell_masking::ShellRoute;
 use crate::tools::Toolbox;
 use crate::{ADAPTERS, Capability, HOST_TIMEOUT, SavedOutput, Support};
@@ -62,6 +62,16 @@ pub(crate) struct Quirks {
     pub(crate) saved_output: fn(&str) -> Option<SavedOutput<'_>>,
     /// The reply to [`Role::SubagentAnswer`].
     pub(crate) mask_subagent_answer: fn(Payload, &dyn Redact) -> Option<Value>,
+    /// The reply to [`Role::Masking`].
+    pub(crate) mask_texts: fn(Payload, &dyn Redact) -> Option<Value>,
+    /// Whether the host raises this event with nothing to judge or record.
+    pub(crate) is_ignored: fn(Role, &Payload) -> bool,
+    /// Why every prompt of the session with this id must be blocked.
+    pub(crate) must_block: fn(&str) -> Option<&'static str>,
+    /// The agent's command, if this is a line in which the host has wrapped it for its shell.
+    pub(crate) command_in_line: fn(&str) -> Option<&str>,
+    /// What runs the hooks, if the host itself does not.
+    pub(crate) plugin: Option<Plugin>,
 }
 
 impl Quirks {
@@ -72,6 +82,11 @@ impl Quirks {
         must_not_block: |_| false,
         saved_output: |_| None,
         mask_subagent_answer: |_, _| None,
+        mask_texts: |_, _| None,
+        is_ignored: |_, _| false,
+        must_block: |_| None,
+        command_in_line: |_| None,
+        plugin: None,
     };
 }
 
@@ -81,6 +96,8 @@ pub(crate) enum Role {
     Hook(HookKind),
     /// A subagent's answer, which may reach the model past every hook.
     SubagentAnswer,
+    /// Text that no other hook can mask, such as a failed tool's. It is refused as a result is.
+    Masking,
 }
 
 pub(crate) const SESSION_START: Role = Role::Hook(HookKind::SessionStart);
@@ -172,6 +189,6 @@ impl Adapter {
 impl HostEvent {
     /// Whether something goes through unjudged if this event's hook fails.
     pub fn is_gating(self) -> bool {
-        matches!(self.role, PROMPT | BEFORE_TOOL | AFTER_TOOL)
+        matches!(self.role, PROMPT | BEFORE_TOOL | AFTER_TOOL | Role::Masking)
     }
 }

@@ -39,6 +39,8 @@ pub use hosts::claude::HOST as CLAUDE;
 pub use hosts::codex::HOST as CODEX;
 pub use hosts::copilot::HOST as COPILOT;
 pub use hosts::gemini::HOST as GEMINI;
+pub use hosts::opencode::HOST as OPENCODE;
+pub use hosts::qwen::HOST as QWEN;
 pub use import::{Condition, ConditionKind, PermissionEntry, PermissionLists};
 pub use json::{MAX_PAYLOAD_BYTES, MAX_PAYLOAD_PARTS, Unreadable};
 pub use request::{Answer, MAX_REPLY_BYTES, Request, SharedCall};

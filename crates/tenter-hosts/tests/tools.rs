@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use tenter_hooks::{Action, Host, Shell};
-use tenter_hosts::{CLAUDE, CODEX, COPILOT, GEMINI};
+use tenter_hosts::{CLAUDE, CODEX, COPILOT, GEMINI, OPENCODE, QWEN};
 
 fn actions(host: Host, tool: &str, args: Value) -> Vec<Action> {
     (host.describe)(tool, &args).actions
@@ -32,6 +32,9 @@ fn a_write_is_the_same_on_every_host() {
         (CLAUDE, "Write", json!({"file_path": "a", "content": "hi\n"})),
         (CODEX, "apply_patch", json!({"command": patch})),
         (GEMINI, "write_file", json!({"file_path": "a", "content": "hi\n"})),
+        (OPENCODE, "write", json!({"filePath": "a", "content": "hi\n"})),
+        (OPENCODE, "apply_patch", json!({"patchText": patch})),
+        (QWEN, "write_file", json!({"file_path": "a", "content": "hi\n"})),
     ];
     for (host, tool, args) in &calls {
         assert_eq!(actions(*host, tool, args.clone()), [write("a", "hi\n")], "{tool}");

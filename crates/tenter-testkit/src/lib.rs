@@ -26,5 +26,5 @@ mod sandbox;
 pub use application::{Application, Seen};
 pub use copilot::{COPILOT_VERSION, install_copilot};
 pub use model::{Gate, ScriptedModel, Step};
-pub use npm::{InstallError, Package, cache_folder, install, install_in};
+pub use npm::{InstallError, Package, cache_folder, install, install_in, native_package};
 pub use sandbox::Sandbox;

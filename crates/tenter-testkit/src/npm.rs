@@ -1,12 +1,21 @@
 //! Installs one version of an npm package into a cache that many processes share.
 
-use std::env;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use etcetera::BaseStrategy;
+
+/// What packages call this system, the most usual name first.
+const SYSTEMS: &[&str] = if cfg!(target_os = "macos") {
+    &["darwin"]
+} else if cfg!(windows) {
+    &["win32"]
+} else {
+    &["linux", "linuxmusl"]
+};
+const ARCH: &str = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
 
 /// An installed npm package.
 #[derive(Clone, Debug)]
@@ -34,14 +43,8 @@ impl Package {
 
     /// The package `NAME-OS-ARCH` in which it ships its native program for this machine.
     pub fn native_folder(&self) -> Result<PathBuf, InstallError> {
-        let systems: &[&str] = match env::consts::OS {
-            "macos" => &["darwin"],
-            "windows" => &["win32"],
-            _ => &["linux", "linuxmusl"],
-        };
-        let arch = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
-        let folder = |system| self.modules().join(format!("{}-{system}-{arch}", self.name));
-        let found = systems.iter().map(folder).find(|folder| folder.is_dir());
+        let folder = |system| self.modules().join(format!("{}-{system}-{ARCH}", self.name));
+        let found = SYSTEMS.iter().map(folder).find(|folder| folder.is_dir());
         found.ok_or_else(|| InstallError::Unsupported { package: self.name.clone() })
     }
 }
@@ -82,6 +85,11 @@ pub enum InstallError {
         /// What went wrong.
         cause: io::Error,
     },
+}
+
+/// The name `PREFIX-OS-ARCH` of the package that holds a program's build for this machine.
+pub fn native_package(prefix: &str) -> String {
+    format!("{prefix}-{}-{ARCH}", SYSTEMS[0])
 }
 
 /// The folder in which tenter keeps what it can download again.

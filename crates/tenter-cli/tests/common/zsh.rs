@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-#[path = "install.rs"]
-mod install;
+use crate::install;
 
 pub(crate) fn zsh() -> PathBuf {
     install::ensure(|| which::which("zsh").ok(), || _ = install::with_apt("zsh"))

@@ -109,16 +109,14 @@ fn a_missing_binary_stops_only_the_repositories_that_have_the_hooks() {
         rig.site().install(Installation::Conditional, "/nowhere/tenter").unwrap();
         let settings: serde_json::Value = rig.read(rig.site().file(Scope::User)).parse().unwrap();
         let entry = &settings["hooks"][adapter.events().nth(2).unwrap().name][0];
-        let line = entry["bash"].as_str().or(entry["hooks"][0]["command"].as_str()).unwrap();
+        let lines = [&entry["bash"], &entry["command"], &entry["hooks"][0]["command"]];
+        let line = lines.into_iter().find_map(|line| line.as_str()).unwrap();
         let passes = |folder| {
-            let mut shell = rig.command("sh");
-            shell
-                .current_dir(rig.root.join(folder))
-                .args(["-c", line])
-                .output()
-                .unwrap()
-                .status
-                .success()
+            // Qwen Code always uses bash, and is stopped by a reply.
+            let mut shell = rig.command(if adapter.host.name == "qwen" { "bash" } else { "sh" });
+            let ended =
+                shell.current_dir(rig.root.join(folder)).args(["-c", line]).output().unwrap();
+            ended.status.success() && !crate::rig::text(&ended.stdout).contains("stopReason")
         };
         assert_eq!(["sub", "../other"].map(passes), [false, true], "{line}");
     }

@@ -9,9 +9,16 @@ mod doctor;
 mod editors;
 mod every_host;
 mod init;
+#[path = "../common/install.rs"]
+mod install;
 mod limits;
+mod long_sessions;
 mod mcp;
+#[path = "../common/node.rs"]
+mod node;
+mod opencode;
 mod programs;
+mod qwen;
 mod recipes;
 mod replies;
 mod rig;

@@ -38,16 +38,29 @@ async fn serve(Json(request): Json<Value>) -> Result<Json<Value>, StatusCode> {
     Ok(Json(json!({"jsonrpc": "2.0", "id": id, "result": result})))
 }
 
+/// The server `my-shop`, on loopback until this is dropped.
+pub(crate) struct McpServer {
+    pub(crate) url: String,
+    _runtime: Runtime,
+}
+
+impl McpServer {
+    pub(crate) fn start() -> Self {
+        let runtime = Runtime::new().unwrap();
+        let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
+        let url = format!("http://{}/mcp", listener.local_addr().unwrap());
+        let routes = Router::new().route("/mcp", post(serve));
+        runtime.spawn(axum::serve(listener, routes).into_future());
+        Self { url, _runtime: runtime }
+    }
+}
+
 /// `connect` tells the host of the server at a URL, and `prefix` starts the names of its tools.
 fn check(rig: &Rig, prefix: &str, connect: impl FnOnce(&mut Command, &str)) {
-    let runtime = Runtime::new().unwrap();
-    let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
-    let url = format!("http://{}/mcp", listener.local_addr().unwrap());
-    runtime.spawn(axum::serve(listener, Router::new().route("/mcp", post(serve))).into_future());
-
+    let server = McpServer::start();
     rig.policy("[[rule]]\nname = 'keep-items'\ndecision = 'deny'\ntool = 'my-shop-drop_item'");
     let steps = TOOLS.map(|tool| Step::tool(format!("{prefix}{tool}"), json!({})));
-    let model = rig.run_with("go", steps, |host| connect(host, &url));
+    let model = rig.run_with("go", steps, |host| connect(host, &server.url));
 
     assert!(model.saw("keep-items") && !model.saw("item-dropped"));
     assert!(model.saw("item-found") && !model.saw(&secret("A")));

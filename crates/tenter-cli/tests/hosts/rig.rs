@@ -12,7 +12,9 @@ use sha2::{Digest, Sha256};
 use tenter_audit::{Record, Source, Store};
 use tenter_hooks::HookKind;
 use tenter_hosts::{Adapter, Cli, HostSettings, IsolatedHost, Scope};
-use tenter_testkit::{Sandbox, ScriptedModel, Step, install, install_copilot};
+use tenter_testkit::{Sandbox, ScriptedModel, Step, install, install_copilot, native_package};
+
+use crate::node::node_folder;
 
 pub(crate) const TENTER: &str = env!("CARGO_BIN_EXE_tenter");
 
@@ -121,6 +123,11 @@ impl Rig {
     /// The real host, at the version that its adapter names.
     pub(crate) fn host_program(&self) -> PathBuf {
         let Cli { package, tested_version, .. } = self.adapter.cli.as_ref().unwrap();
+        if self.adapter.host.name == "opencode" {
+            // Its package would bring four builds for Linux, and picks one in an install script.
+            let package = install(&native_package("opencode"), tested_version).unwrap();
+            return package.folder().join("bin/opencode");
+        }
         match (self.adapter.host.name, install(package, tested_version).unwrap()) {
             ("copilot", _) => {
                 assert_eq!(*tested_version, tenter_testkit::COPILOT_VERSION);
@@ -139,7 +146,8 @@ impl Rig {
             symlink(self.host_program(), folder.join(self.adapter.host.name)).unwrap();
         }
         let path = env::var_os("PATH").unwrap();
-        env::join_paths([folder].into_iter().chain(env::split_paths(&path))).unwrap()
+        let node = (self.adapter.host.name == "qwen").then(node_folder);
+        env::join_paths([folder].into_iter().chain(node).chain(env::split_paths(&path))).unwrap()
     }
 
     pub(crate) fn shell(&self, command: &str) -> Step {
@@ -170,6 +178,14 @@ impl Rig {
         self.prepare(&mut host, model, prompt);
         if self.adapter.host.name == "codex" {
             host.args(["-s", "workspace-write"]);
+        }
+        if ["opencode", "qwen"].contains(&self.adapter.host.name) {
+            // They keep a small machine so busy that a debug build can miss its deadline.
+            host.env("TENTER_HOOK_DEADLINE_SECONDS", "10");
+        }
+        if self.adapter.host.name == "qwen" {
+            let compiled = tenter_testkit::cache_folder().join("node-compile-cache");
+            host.env("PATH", self.path_with_host()).env("NODE_COMPILE_CACHE", compiled);
         }
         host
     }

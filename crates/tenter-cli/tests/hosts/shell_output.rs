@@ -82,7 +82,7 @@ fn files_with(rig: &Rig, text: &str) -> String {
 }
 
 #[track_caller]
-fn assert_masked(rig: &Rig, model: &ScriptedModel, cases: &[&str]) {
+pub(crate) fn assert_masked(rig: &Rig, model: &ScriptedModel, cases: &[&str]) {
     for case in cases {
         assert!(model.saw(&format!("{case}-line MASKED_")), "{case}");
         assert!(!model.saw(&secret(case)), "{case}");

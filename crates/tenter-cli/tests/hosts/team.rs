@@ -81,7 +81,8 @@ fn the_person_is_told_once_in_a_session_that_the_policy_waits_for_trust() {
         let payload = json!({"session_id": "one", "prompt": "go"});
         let replies = [0, 1, 1].map(|event| rig.hook(events[event], &payload));
         assert!(replies[0].to_string().contains("`tenter trust`"), "{replies:?}");
-        assert_eq!(replies[0]["systemMessage"].is_string(), adapter.host.name != "copilot");
+        let is_shown = ["systemMessage", "warning"].iter().any(|key| replies[0][key].is_string());
+        assert_eq!(is_shown, adapter.host.name != "copilot");
         assert_eq!(replies[1..], [json!({}), json!({})]);
     }
 }

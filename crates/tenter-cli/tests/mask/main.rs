@@ -1,6 +1,9 @@
 //! `tenter mask`, as the real binary in a throwaway home.
 
 #[cfg(unix)]
+#[path = "../common/install.rs"]
+mod install;
+#[cfg(unix)]
 mod shells;
 #[cfg(unix)]
 #[path = "../common/zsh.rs"]

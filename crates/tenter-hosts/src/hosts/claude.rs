@@ -52,7 +52,7 @@ pub(crate) static ADAPTER: Adapter = Adapter {
         ..StartupScript::PLAIN
     }),
     support,
-    quirks: Quirks::NONE,
+    quirks: Quirks { command_in_line, ..Quirks::NONE },
     setup: Setup {
         home_variable: ("CLAUDE_CONFIG_DIR", ""),
         home_folder: ".claude",
@@ -105,13 +105,19 @@ const TOOLS: Toolbox = Toolbox {
 };
 
 /// Unless it is told to discard them, it refuses to remove a worktree with changes or new commits.
-fn exit_worktree(args: Args) -> Actions {
+pub(super) fn exit_worktree(args: Args) -> Actions {
     const SAME_EFFECT: &str =
         "git worktree remove --force . && git branch -D \"$(git branch --show-current)\"";
     let discards = args.optional("action")? == Some("remove")
         && args.0["discard_changes"].as_bool().unwrap_or(!args.0["discard_changes"].is_null());
     let kind = tenter_hooks::ArgumentKind::Command;
     Ok(Vec::from_iter(discards.then(|| Action::Argument { kind, text: SAME_EFFECT.to_owned() })))
+}
+
+/// Claude Code puts several kilobytes of its own before a command, and notes the folder after it.
+fn command_in_line(line: &str) -> Option<&str> {
+    let (line, _) = line.rsplit_once(" && pwd -P >| ")?;
+    Some(line.split_once(" && eval ")?.1)
 }
 
 /// It watches a command, or else a WebSocket.

@@ -92,6 +92,9 @@ impl Request {
 
     /// Runs the call along the chain of `hooks`.
     pub fn answer(self, hooks: &Hooks) -> Result<Answer, Unreadable> {
+        if (self.event.adapter.quirks.is_ignored)(self.event.role, &self.payload) {
+            return Ok(self.event.answer(None, Vec::new()));
+        }
         let (event, chain) = (self.event, self.chain(hooks));
         let mut run = Run { chain: &chain, failures: Vec::new() };
         let (payload, quirks) = (self.payload, &event.adapter.quirks);
@@ -118,6 +121,7 @@ impl Request {
             }
             // No host's table has these.
             Role::Hook(_) => None,
+            Role::Masking => return Ok(event.mask_texts(&chain, payload)),
             Role::SubagentAnswer => {
                 let redactor = chain.policy().redactor.as_deref();
                 let reply = redactor.and_then(|it| (quirks.mask_subagent_answer)(payload, it));
@@ -148,6 +152,15 @@ impl Request {
 }
 
 impl HostEvent {
+    fn mask_texts(self, chain: &Chain, payload: Payload) -> Answer {
+        if let Some(error) = chain.policy_error() {
+            return self.refusal(&error.to_string());
+        }
+        let redactor = chain.policy().redactor.as_deref();
+        let reply = redactor.and_then(|it| (self.adapter.quirks.mask_texts)(payload, it));
+        Answer { reply: reply.unwrap_or(json!({})), warnings: Vec::new() }
+    }
+
     fn answer(self, reply: Option<Reply>, warnings: Vec<String>) -> Answer {
         let Some(reply) = reply else { return Answer { reply: json!({}), warnings } };
         let mut reply = (self.adapter.write)(self.name, reply);

@@ -59,7 +59,7 @@ impl HostEvent {
         let reply = match self.role {
             PROMPT => Some(Reply::Prompt(UserPromptSubmitted::refusal(why))),
             BEFORE_TOOL => Some(Reply::BeforeTool(PreToolUse::refusal(why))),
-            AFTER_TOOL => Some(Reply::AfterTool(PostToolUse::refusal(why))),
+            AFTER_TOOL | Role::Masking => Some(Reply::AfterTool(PostToolUse::refusal(why))),
             _ => None,
         };
         self.answer(reply, vec![cause.to_owned()])

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use super::time_limit::without_time_limit;
 use crate::adapter::BEFORE_TOOL;
 use crate::shell_masking::quote_text;
 use crate::{Adapter, HostEvent, Scope};
@@ -163,7 +164,7 @@ pub(super) fn shell_line(handler: &Value) -> Option<&str> {
 /// The program and the installation of a handler that runs `tenter hook` for this host.
 pub(super) fn recognise(handler: &Value, adapter: &Adapter) -> Option<(String, Installation)> {
     let words = match shell_line(handler).or(handler["powershell"].as_str()) {
-        Some(line) => words_of_call(line)?,
+        Some(line) => words_of_call(without_time_limit(line))?,
         None => {
             let words = [&handler["exec"]].into_iter().chain(handler["args"].as_array()?);
             words.map(|word| word.as_str().map(str::to_owned)).collect::<Option<_>>()?

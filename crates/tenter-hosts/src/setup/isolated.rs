@@ -94,8 +94,9 @@ impl IsolatedHost {
     pub(crate) fn use_empty_project(&mut self) -> Result<(), SettingsError> {
         let root = self.home.join("project");
         write_file(&root.join(".git/HEAD"), "ref: refs/heads/main\n")?;
-        self.settings =
-            HostSettings::in_home(self.settings.adapter, &root.join("start"), &self.home);
+        let start = root.join("start");
+        std::fs::create_dir_all(&start).map_err(|error| SettingsError::new(&start, error))?;
+        self.settings = HostSettings::in_home(self.settings.adapter, &start, &self.home);
         Ok(())
     }
 }

@@ -6,6 +6,8 @@ mod files;
 mod isolated;
 mod keys;
 mod once;
+mod plugin;
+mod time_limit;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -25,6 +27,8 @@ pub use isolated::{Cli, IsolatedHost};
 pub(crate) use isolated::{Launch, copy_keys};
 pub(crate) use keys::{set_json, set_toml};
 pub(crate) use once::{HookProcess, is_second};
+pub(crate) use plugin::Plugin;
+pub(crate) use time_limit::with_time_limit;
 
 /// How long a host is told to wait for a hook. tenter's own deadline is shorter.
 pub const HOST_TIMEOUT: Duration = Duration::from_secs(30);
@@ -183,12 +187,13 @@ impl HostSettings {
             // Without the copy, only the file's layout can differ after a removal.
             let _ = file.remember(&original, folder);
         }
-        Ok(change)
+        self.install_plugin(installation.scope(), change)
     }
 
     /// Takes tenter's hooks out. All else in the file stays.
     pub fn remove(&self, scope: Scope) -> Result<Change, SettingsError> {
         let path = self.file(scope);
+        self.remove_plugin(scope)?;
         if !self.has_hooks_in(&path) {
             return Ok(Change::None);
         }
@@ -261,7 +266,9 @@ impl HostSettings {
             is_set.then(|| format!("`{key}` is {value} in {}, so no hook runs", file.display()))
         };
         let editors = self.adapter.quirks.editor.into_iter().flat_map(|it| (it.off_switches)(self));
-        self.adapter.setup.off_switches.iter().filter_map(describe).chain(editors).collect()
+        let plugins = Scope::ALL.into_iter().filter_map(|scope| self.missing_plugin(scope));
+        let settings = self.adapter.setup.off_switches.iter().filter_map(describe);
+        settings.chain(editors).chain(plugins).collect()
     }
 
     /// The line that a shell runs before a tool. `None` if the hook is missing, or needs no shell.

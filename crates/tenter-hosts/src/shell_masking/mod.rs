@@ -4,8 +4,10 @@
 //! Only an editor's commands are rewritten, since a host matches its approvals against the new text.
 
 mod background_log;
+mod pipe;
 mod script;
 mod settings;
+pub(crate) mod startup_files;
 mod wrapped_command;
 
 use std::env;
@@ -16,7 +18,7 @@ use std::time::Duration;
 
 use tenter_hooks::{
     Decision, Finding, Hook, HookError, PostToolUse, PostToolUseReply, PreToolUse, PreToolUseReply,
-    SessionStart, SessionStartReply,
+    SessionStart, SessionStartReply, UserPromptSubmitted, UserPromptSubmittedReply,
 };
 
 use crate::{Adapter, HostSettings, Scope, SettingsError};
@@ -39,6 +41,9 @@ pub(crate) enum ShellRoute {
     /// The shells cannot be reached, and a hook can replace every result. That leaves the log of a
     /// background command: this finds the log and the command's process.
     BackgroundLog(fn(&HostSettings, &PostToolUse) -> Option<(PathBuf, i32)>),
+    /// The shells cannot be reached, and no call can be changed. This says whether a call's output
+    /// would pass no hook, so that the model must pipe it through `tenter mask`.
+    Pipe(fn(&PreToolUse) -> bool),
 }
 
 /// How a host's shells come to read their session's script. Start from [`StartupScript::PLAIN`].
@@ -102,8 +107,26 @@ impl Hook for ShellMasking {
         Ok(SessionStartReply::new())
     }
 
+    fn user_prompt_submitted(
+        &self,
+        prompt: &UserPromptSubmitted,
+    ) -> Result<UserPromptSubmittedReply, HookError> {
+        let reason = (self.adapter.quirks.must_block)(&prompt.origin.session_id);
+        let reason = reason.filter(|_| prompt.origin.state.redactor().is_some());
+        let Some(reason) = reason else { return Ok(UserPromptSubmittedReply::new()) };
+        let mut reply = UserPromptSubmittedReply::block(reason);
+        reply.findings.push(Finding::new("unmasked-output", "[masking]", Decision::Deny));
+        Ok(reply)
+    }
+
     /// This is for every tool, since the shells of a subagent read the script of its root session.
     fn pre_tool_use(&self, call: &PreToolUse) -> Result<PreToolUseReply, HookError> {
+        if let ShellRoute::Pipe(bypasses_hooks) = self.adapter.shell_route
+            && call.origin.state.redactor().is_some()
+            && bypasses_hooks(call)
+        {
+            return Ok(pipe::require(call, &(self.program)()?)?);
+        }
         if let Some(host) = self.host()
             && let Some(route) = host.startup_script()
         {

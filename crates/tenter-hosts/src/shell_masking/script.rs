@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::{env, io};
 
+use crate::ADAPTERS;
+
 /// Where the hook looks for the policy and the key. A host may keep these from its shells.
 pub(super) const PLACES: [&str; 4] =
     ["TENTER_HOME", "TENTER_POLICY", "XDG_CONFIG_HOME", "XDG_DATA_HOME"];
@@ -45,10 +47,6 @@ pub(crate) fn quote(path: &Path) -> io::Result<String> {
 }
 
 /// The agent's own command within the line that a host gives its shell.
-///
-/// Claude Code puts several kilobytes of its own before it, and notes the folder after it.
 pub fn agents_command(line: &str) -> &str {
-    let wrapped =
-        line.rsplit_once(" && pwd -P >| ").and_then(|(line, _)| line.split_once(" && eval "));
-    wrapped.map_or(line, |(_, command)| command)
+    ADAPTERS.iter().find_map(|adapter| (adapter.quirks.command_in_line)(line)).unwrap_or(line)
 }

@@ -105,7 +105,9 @@ impl<'a> Args<'a> {
     }
 
     pub(super) fn patch_text(self) -> Option<&'a str> {
-        let keyed = || ["input", "patch", "command"].iter().find_map(|key| self.0[key].as_str());
+        let keyed = || {
+            ["input", "patch", "patchText", "command"].iter().find_map(|key| self.0[key].as_str())
+        };
         self.0.as_str().or_else(keyed)
     }
 

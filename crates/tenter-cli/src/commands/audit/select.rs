@@ -91,7 +91,7 @@ pub(super) struct Sessions {
     /// Before this time, or to the end of this day
     #[arg(long, value_name = "TIME", value_parser = TypedTime::end)]
     pub(super) until: Option<TypedTime>,
-    /// Of this agent program: copilot, claude, codex or gemini
+    /// Of this agent program, such as copilot or claude
     #[arg(long)]
     host: Option<String>,
     /// Run by this account

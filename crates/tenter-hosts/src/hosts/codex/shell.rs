@@ -1,16 +1,21 @@
 //! Reaches Codex's shells through the variables that its settings give them.
 
-use std::env;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::setup::{read_settings, set_toml, write_file};
-use crate::shell_masking::{SessionScript, StartupScript, quote};
+use crate::setup::{read_settings, set_toml};
+use crate::shell_masking::{StartupScript, startup_files};
 use crate::{HostSettings, Scope, SettingsError};
 
-pub(super) static STARTUP_SCRIPT: StartupScript =
-    StartupScript { complete, write_shared, install, remove, missing, ..StartupScript::PLAIN };
+pub(super) static STARTUP_SCRIPT: StartupScript = StartupScript {
+    complete: startup_files::for_the_hosts_shell,
+    write_shared,
+    install,
+    remove,
+    missing,
+    ..StartupScript::PLAIN
+};
 
 const VARIABLES: [&str; 2] = ["shell_environment_policy", "set"];
 
@@ -20,32 +25,8 @@ const BASH_ENV: &str = "${CODEX_HOME:-~/.codex}/tenter/startup.sh";
 /// Codex's sandbox makes stdin look like a remote login, for which a top-level bash skips `BASH_ENV`.
 const SHLVL: &str = "1";
 
-/// Holds in the shell that Codex itself started, which leads a process group or a sandbox.
-///
-/// A shell within a command also reads the script, and what it writes to a file or a pipe must stay.
-const IS_CODEXS_SHELL: &str = "[[ -n ${BASH_EXECUTION_STRING-}${ZSH_EXECUTION_STRING-} \
-    && ! -f /dev/stdout && ! -f /dev/stderr ]] && { ((PPID <= 1)) || kill -0 -- -$$ 2>/dev/null; }";
-
-fn complete(script: &SessionScript) -> String {
-    let SessionScript { is_unmasked, restart } = script;
-    format!("if {is_unmasked} && {IS_CODEXS_SHELL}; then\n{restart}fi\n")
-}
-
-/// Writes the file that `BASH_ENV` names, and the same for zsh.
 fn write_shared(host: &HostSettings) -> Result<(), SettingsError> {
-    let folder = host.scripts_folder();
-    let quoted = quote(&folder).map_err(|error| SettingsError::new(&folder, error))?;
-    let restore = |name| {
-        let own =
-            env::var_os(name).filter(|own| !own.is_empty() && own != BASH_ENV && *own != folder);
-        match own.and_then(|own| quote(Path::new(&own)).ok()) {
-            Some(own) => format!("export {name}={own}"),
-            None => format!("unset {name}"),
-        }
-    };
-    let (bash, zsh, rest) = (restore("BASH_ENV"), restore("ZDOTDIR"), include_str!("startup.sh"));
-    let text = format!("# Written by tenter.\n{bash}\n{zsh}\ntenter_file={quoted}\n{rest}");
-    ["startup.sh", ".zshenv"].iter().try_for_each(|name| write_file(&folder.join(name), &text))
+    startup_files::write(host, "CODEX_SESSION_ID")
 }
 
 /// zsh does not expand `ZDOTDIR`, so that variable can stand only in the user's own settings.
