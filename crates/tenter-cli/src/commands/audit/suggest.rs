@@ -109,6 +109,10 @@ fn was_stopped(record: &Record) -> bool {
 }
 
 fn was_left_to_a_person(record: &Record) -> bool {
+    // What was cut from the call may need other rules.
+    if record.shortened {
+        return false;
+    }
     let by_default = matches!(record.rule.as_deref(), Some("default" | "unattended" | APPROVED));
     let was_allowed =
         record.decision == Some(Decision::Allow) && record.rule.as_deref() != Some(APPROVED);
