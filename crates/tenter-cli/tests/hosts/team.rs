@@ -50,7 +50,12 @@ fn from_init_to_uninstalling_no_team_pattern_reaches_the_model() {
     lead.write("apps/api/keep", "");
     commit(FIRST, "the-notes BADGE-204817");
     assert_masked(&lead, "apps/api");
-    assert_masked(&colleague, ".");
+    // The colleague has installed tenter, and has not yet run `init`.
+    let path = format!("{}:{}", tools.path().display(), std::env::var("PATH").unwrap());
+    let model = colleague.run_with("go", [colleague.shell("cat notes.txt")], |host| {
+        host.env("PATH", &path);
+    });
+    assert!(model.saw("the-notes") && !model.saw("BADGE-204817"));
     init(&colleague, &["--host", "claude"]);
     colleague.succeed(&["trust"]);
 
