@@ -65,7 +65,8 @@ impl Fitted {
         let is_safe = (self.adapter.host.can_replace_result)(&call.tool_name)
             || reply.permission_decision == Some(Decision::Deny);
         let Some(redactor) = self.redactor.as_deref().filter(|_| !is_safe) else { return };
-        let Err(cause) = secret_reads::check(call, redactor) else { return };
+        let is_wrapped = self.adapter.wraps(&call.tool_name);
+        let Err(cause) = secret_reads::check(call, is_wrapped, redactor) else { return };
         let instead = match self.adapter.wrapped_tool() {
             Some(tool) => {
                 format!("Use `cat`, `sed` or `grep` through `{tool}`, whose output is masked")

@@ -21,6 +21,24 @@ const START_BYTES: u64 = 8 << 10;
 /// Words in the name of an unknown tool that shows the files which it is given.
 const READING_WORDS: [&str; 3] = ["read", "view", "content"];
 
+/// Programs that print the files which they are given.
+const PRINTERS: [&str; 14] = [
+    "cat",
+    "head",
+    "tail",
+    "less",
+    "more",
+    "bat",
+    "sed",
+    "awk",
+    "grep",
+    "rg",
+    "type",
+    "gc",
+    "get-content",
+    "select-string",
+];
+
 /// Why a call's result may hold a secret.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum SecretRead {
@@ -30,8 +48,13 @@ pub(crate) enum SecretRead {
     TooLarge,
 }
 
-/// Checks the files that `call` reads, and the lines that it searches for.
-pub(crate) fn check(call: &PreToolUse, redactor: &dyn Redact) -> Result<(), SecretRead> {
+/// Checks the files that `call` reads, and the lines that it searches for. `is_wrapped` says
+/// that its command's output is masked.
+pub(crate) fn check(
+    call: &PreToolUse,
+    is_wrapped: bool,
+    redactor: &dyn Redact,
+) -> Result<(), SecretRead> {
     let mut scan = Scan { redactor, bytes: 0, files: 0 };
     let (cwd, name) = (&call.origin.cwd, call.tool_name.to_ascii_lowercase());
     let shows_files = READING_WORDS.iter().any(|word| name.contains(word));
@@ -45,8 +68,24 @@ pub(crate) fn check(call: &PreToolUse, redactor: &dyn Redact) -> Result<(), Secr
             let start = Some(resolve(cwd, path)).filter(|it| it.exists() || path.is_absolute());
             scan.search(start.as_deref().unwrap_or(cwd), glob.as_deref(), &query)
         }),
+        Action::Run { command, cwd: folder, .. } if !is_wrapped => {
+            let folder = cwd.join(folder.as_deref().unwrap_or(cwd));
+            printed_words(command)
+                .try_for_each(|word| scan.file(&resolve(&folder, word.as_ref()), None))
+        }
         _ => Ok(()),
     })
+}
+
+/// The words that may name a file which `command` prints. The shell's language is not known here.
+fn printed_words(command: &str) -> impl Iterator<Item = &str> {
+    let prints = |part: &&str| {
+        let program = part.split_whitespace().next().unwrap_or_default();
+        PRINTERS.iter().any(|it| it.eq_ignore_ascii_case(program))
+    };
+    let parts = command.split([';', '&', '|', '(', ')', '\n']).filter(prints);
+    let pieces = parts.flat_map(|part| part.split(['"', '\'']));
+    pieces.flat_map(|piece| piece.split_whitespace().chain([piece]))
 }
 
 fn resolve(cwd: &Path, path: &Path) -> PathBuf {

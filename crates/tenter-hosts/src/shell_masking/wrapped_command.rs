@@ -96,13 +96,14 @@ pub(crate) fn unwrap_command(payload: &mut Payload) {
 fn inner_command(line: &str) -> Option<&str> {
     let (_, rest) = line.split_once(OPENING).filter(|it| it.0.contains(" mask-pipe open "))?;
     let (body, _) = rest.rsplit_once("} >").filter(|it| it.1.contains(" mask-pipe close "))?;
-    body.strip_suffix("; ").or(body.strip_suffix('\n'))
+    body.strip_suffix("; ").or(body.strip_suffix("\n\n"))
 }
 
-/// A terminal takes one line best, but a comment or a here-document would swallow its end.
+/// A terminal takes one line best, but a comment, a here-document or a backslash would swallow its end.
 fn closing(command: &str) -> &'static str {
-    let is_open_ended = command.trim_end().ends_with([';', '&']) || command.contains(['#', '\n']);
-    if is_open_ended { "\n}" } else { "; }" }
+    let is_open_ended =
+        command.trim_end().ends_with([';', '&', '\\']) || command.contains(['#', '\n']);
+    if is_open_ended { "\n\n}" } else { "; }" }
 }
 
 fn prints_no_content(command: &str) -> bool {

@@ -7,7 +7,7 @@ use serde_json::json;
 use tenter_hooks::HookKind;
 
 use super::stand_in::Editor;
-use crate::rig::{secret, text};
+use crate::rig::{TENTER, answer, secret, text};
 
 fn with_config(editor: Editor) -> Editor {
     editor
@@ -33,6 +33,7 @@ fn a_wrapped_command_does_what_it_would_have_done() {
     for (command, printed, status) in [
         ("echo 'a  b' # a comment", "a  b\n", 0),
         ("cat <<'END'\n$a }\nEND", "$a }\n", 0),
+        ("echo a \\", "a\n", 0),
         ("echo a;", "a\n", 0),
         ("echo a & wait", "a\n", 0),
         ("printf a; exit 4", "a", 4),
@@ -121,6 +122,25 @@ fn a_read_that_would_show_a_secret_is_denied_and_names_a_masked_way() {
         .collect::<Vec<_>>();
     editor.rig.write("wide.txt", wide);
     assert!(editor.before_read(".env").is_denied() && editor.before_read("wide.txt").is_denied());
+}
+
+#[test]
+fn a_command_that_cannot_be_wrapped_may_not_print_a_file_with_a_secret() {
+    let editor = with_config(Editor::set_up("vscode", &[]));
+    let typed =
+        |command| editor.before("send_to_terminal", json!({"command": command})).is_denied();
+    assert_eq!(
+        ["ls; cat 'src/config.js'", "git add src/config.js", "cat src/main.js"].map(typed),
+        [true, false, false]
+    );
+
+    let in_fish = |command| {
+        let mut hook = editor.rig.command(TENTER);
+        hook.args(["hook", "vscode", "PreToolUse"]).env("SHELL", "/usr/bin/fish");
+        answer(&mut hook, editor.rig.adapter.shell_payload(command).unwrap().to_string())
+    };
+    assert!(editor.rig.adapter.is_denial(&in_fish("head src/config.js")));
+    assert_eq!(in_fish("head src/main.js"), json!({}));
 }
 
 #[test]
