@@ -154,7 +154,7 @@ fn a_wrong_host_or_event_refuses_a_call_and_lets_other_events_be() {
     }
     assert_eq!(rig.records_of(HookKind::PreToolUse).len(), 5);
     assert_eq!(hook(&["Copilot", "PreToolUse"], &harmless), json!({}));
-    let reply = hook(&["cursor", "PreToolUse"], r#"{"tool_name": "Bash", "tool_input": {}}"#);
+    let reply = hook(&["vim", "PreToolUse"], r#"{"tool_name": "Bash", "tool_input": {}}"#);
     assert_eq!(reply["decision"], "block");
 }
 

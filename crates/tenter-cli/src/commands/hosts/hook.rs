@@ -98,7 +98,8 @@ fn judge(called: HostEvent, installation: Installation, payload: Vec<u8>) -> Ans
         return no_opinion;
     }
     drop(payload);
-    let Some(mut shared) = watchdog::not_counting(|| request.share(data, called, installation))
+    let Some(mut shared) =
+        watchdog::not_counting(called, || request.share(data, called, installation))
     else {
         return answer(request);
     };

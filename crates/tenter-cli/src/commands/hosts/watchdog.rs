@@ -100,12 +100,13 @@ pub(super) fn extend_deadline(by: Duration) {
     call.deadline = (call.deadline + by).min(LONGEST_DEADLINE);
 }
 
-/// Runs `wait`, whose time does not count against the deadline.
-pub(super) fn not_counting<T>(wait: impl FnOnce() -> T) -> T {
-    let (start, deadline) =
-        (Instant::now(), std::mem::replace(&mut watched().deadline, LONGEST_DEADLINE));
+/// Runs `wait`, whose time does not count against the deadline. It may take as long as another
+/// hook of `event` does, which may be running a project's tests.
+pub(super) fn not_counting<T>(event: HostEvent, wait: impl FnOnce() -> T) -> T {
+    let longest = event.timeout() - TIME_TO_RECORD;
+    let (start, deadline) = (Instant::now(), std::mem::replace(&mut watched().deadline, longest));
     let outcome = wait();
-    watched().deadline = (deadline + start.elapsed()).min(LONGEST_DEADLINE);
+    watched().deadline = (deadline + start.elapsed()).min(longest);
     DEADLINE_CHANGED.notify_one();
     outcome
 }

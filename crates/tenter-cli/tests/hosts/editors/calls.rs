@@ -159,3 +159,21 @@ fn context_and_a_blocked_prompt_come_in_each_editors_form() {
     assert!(start(&vscode)["hookSpecificOutput"]["additionalContext"].is_string());
     assert!(start(&cursor)["additional_context"].is_string());
 }
+
+#[test]
+fn a_failing_program_sends_the_agent_back_and_runs_once() {
+    let program = "['sh', '-c', 'echo ran >> runs; echo two failures; exit 1']";
+    for editor in Editor::every_set_up() {
+        editor
+            .rig
+            .policy(&format!("[[run]]\nname = 'tests'\non = 'before_stop'\nprogram = {program}"));
+        let (fields, place) = match editor.is_cursor {
+            true => (json!({"status": "completed", "loop_count": 0}), "/followup_message"),
+            false => (json!({"stop_hook_active": false}), "/hookSpecificOutput/reason"),
+        };
+        let reply = editor.answer("Stop", fields);
+        let reason = reply.pointer(place).and_then(|reason| reason.as_str());
+        assert!(reason.is_some_and(|reason| reason.contains("two failures")), "{reply}");
+        assert_eq!(editor.rig.read("runs"), "ran\n");
+    }
+}
