@@ -18,6 +18,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod breakdown;
 mod capture;
 mod compare;
 mod describe;
@@ -40,6 +41,7 @@ mod store;
 mod timeline;
 mod verify;
 
+pub use breakdown::{FiguresOverTime, SeenValues};
 pub use compare::first_difference;
 pub use describe::{Note, NoteKind};
 pub use display::{duration_text, is_hidden, printable, ranked, short_id, short_ids, thousands};
@@ -47,7 +49,10 @@ pub use error::Error;
 pub use facts::{Context, Facts};
 pub use figure::{Figure, Ranking};
 pub use filter::{Filter, Outcome, ProjectFilter};
-pub use index::{BLOCK_FORMAT, BlockInfo, BlockPart, Matches, StoredBlock, complete_blocks};
+pub use index::{
+    BLOCK_FORMAT, BlockInfo, BlockPart, IndexFaults, Matches, StoredBlock, check_index,
+    complete_blocks,
+};
 pub use period::{parse_end, parse_start};
 pub use reader::{Found, Link, Position, Reader, StepRef};
 pub use record::{Entry, Record, Usage, project_name};

@@ -74,7 +74,7 @@ fn main() {
     let index = megabytes(&machine.database().with_file_name("index.db"));
     println!("the first stats, which builds an index of {index} MB: {indexing}");
     read(this, older, &session, &[]);
-    hook_calls(this, older, &empty);
+    hook_calls(this, older, &empty, HOOK_CALLS.min(sessions));
     if arguments().any(|argument| argument == "local") {
         return;
     }
@@ -109,12 +109,12 @@ fn read(this: Binary, older: Option<Binary>, session: &str, from: &[&str]) {
 }
 
 /// The binaries take turns, so that whatever else goes on slows all alike.
-fn hook_calls(this: Binary, older: Option<Binary>, empty: &Machine) {
+fn hook_calls(this: Binary, older: Option<Binary>, empty: &Machine, calls: usize) {
     let others = [("on an empty log", Some(Binary { machine: empty, ..this })), ("older", older)];
     let others = others.into_iter().filter_map(|(name, binary)| Some((name, binary?)));
     let mut runs =
         Vec::from_iter([("", this)].into_iter().chain(others).map(|it| (it, Vec::new())));
-    for _ in 0..HOOK_CALLS {
+    for _ in 0..calls {
         for ((_, binary), times) in &mut runs {
             let (mut hook, start) =
                 (binary.command(&["hook", "copilot", "preToolUse"]), Instant::now());

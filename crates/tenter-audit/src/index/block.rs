@@ -1,5 +1,7 @@
 //! One block of the index: how it is built, stored and filtered.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use super::{BLOCK_RECORDS, grams};
@@ -228,18 +230,13 @@ impl Calls {
 }
 
 impl<'b> Matches<'b> {
-    /// Each call's context, its facts and its time in Unix milliseconds, in the chain's order.
-    pub fn iter(&self) -> impl Iterator<Item = (&'b Context, &'b Facts, i64)> {
-        self.calls().map(|call| (call.context, call.facts, call.time))
-    }
-
     /// How many calls there are.
     pub fn count(&self) -> u64 {
         self.taken.len() as u64
     }
 
     /// The contexts and the facts of the whole block, whether or not the filter took them.
-    pub fn vocabulary(&self) -> (&'b [Context], &'b [Facts]) {
+    pub(crate) fn vocabulary(&self) -> (&'b [Context], &'b [Facts]) {
         (&self.block.contexts, &self.block.facts)
     }
 
@@ -252,8 +249,15 @@ impl<'b> Matches<'b> {
 
     /// The calls added up by context and facts, in the order of each group's last call.
     pub(crate) fn tallies(&self) -> impl Iterator<Item = (&'b Context, &'b Facts, Tally)> {
+        self.tallies_within(i64::MIN..i64::MAX)
+    }
+
+    pub(crate) fn tallies_within(
+        &self,
+        times: Range<i64>,
+    ) -> impl Iterator<Item = (&'b Context, &'b Facts, Tally)> {
         let (mut tallies, mut order) = (vec![None::<Tally>; self.block.groups.len()], Vec::new());
-        for call in self.taken.iter().rev() {
+        for call in self.taken.iter().rev().filter(|call| times.contains(&call.time)) {
             match &mut tallies[usize::from(call.group)] {
                 Some(tally) => {
                     tally.calls += 1;

@@ -70,7 +70,37 @@ impl Snapshot {
         source: &mut dyn Source,
         block: &mut Builder,
     ) -> Result<Option<i64>, Error> {
-        let (from, end) = (block.info.last + 1, block_end(block.info.first).min(self.log.last));
+        let end = block_end(block.info.first).min(self.log.last);
+        let has_records = self.fill_to(source, block, end)?;
+        match block_end(end).checked_add(1) {
+            // No gap explains this hole, and it may be far too long to go through block by block.
+            Some(next) if !has_records => {
+                let rest = source.page(&self.log.id, &Scope::seqs(next..=self.log.last))?;
+                Ok(rest.first().map(|row| row.seq))
+            }
+            next => Ok(next),
+        }
+    }
+
+    /// A block for exactly the stretch that `like` covers.
+    pub(super) fn build_again(
+        &self,
+        source: &mut dyn Source,
+        like: &BlockInfo,
+    ) -> Result<StoredBlock, Error> {
+        let mut block = Builder::new(&like.log, like.first);
+        self.fill_to(source, &mut block, like.last)?;
+        Ok(block.finish())
+    }
+
+    /// Returns whether there was any record to add.
+    fn fill_to(
+        &self,
+        source: &mut dyn Source,
+        block: &mut Builder,
+        end: i64,
+    ) -> Result<bool, Error> {
+        let from = block.info.last + 1;
         let read = Scope::seqs(from..=end)
             .rows(source, &self.log.id)
             .try_for_each(|row| row.map(|row| block.add(row)));
@@ -82,19 +112,12 @@ impl Snapshot {
         } else {
             read?;
         }
-        let is_hole = block.info.last < from && block.unreadable == 0;
+        let has_records = block.info.last >= from || block.unreadable > 0;
         if block.info.last < end {
             (block.info.last, block.info.hash) = (end, String::new());
         }
-        block.info.pruned = self.pruned(block.info.first..=end);
-        match block_end(end).checked_add(1) {
-            // No gap explains this hole, and it may be far too long to go through block by block.
-            Some(next) if is_hole => {
-                let rest = source.page(&self.log.id, &Scope::seqs(next..=self.log.last))?;
-                Ok(rest.first().map(|row| row.seq))
-            }
-            next => Ok(next),
-        }
+        block.info.pruned = self.pruned(block.info.first..=block.info.last);
+        Ok(has_records)
     }
 
     fn pruned(&self, seqs: RangeInclusive<i64>) -> i64 {

@@ -8,6 +8,7 @@
 
 mod block;
 mod build;
+mod check;
 mod file;
 mod grams;
 
@@ -20,6 +21,7 @@ pub(crate) use block::{Match, Tally};
 use build::Snapshot;
 pub use build::complete_blocks;
 pub(crate) use build::rows_at;
+pub use check::{IndexFaults, check_index};
 use file::IndexFile;
 pub(crate) use file::forget;
 
@@ -123,44 +125,6 @@ impl Index {
         Ok(())
     }
 
-    /// Compares each block with its records, and returns those that differ, each with whether it
-    /// is in the source's own database. One in this machine's file is replaced.
-    pub(crate) fn check(
-        &mut self,
-        source: &mut dyn Source,
-    ) -> Result<Vec<(BlockInfo, bool)>, Error> {
-        let mut differing = Vec::new();
-        for block in 0..self.blocks.len() {
-            let Block { info, store } = &self.blocks[block];
-            let (info, is_shared) = (info.clone(), matches!(store, BlockStore::Shared));
-            if matches!(store, BlockStore::Memory(_)) {
-                continue;
-            }
-            let stored = match is_shared {
-                true => {
-                    let mut read = |part| {
-                        source.read_shared_blocks(&[&info], part).map(|mut it| it.pop().flatten())
-                    };
-                    let parts = read(BlockPart::Calls)?.zip(read(BlockPart::Grams)?);
-                    parts.map(|(calls, grams)| StoredBlock { info: info.clone(), calls, grams })
-                }
-                false => self.file.read_whole(&info)?,
-            };
-            let built = self.build(source, &info)?;
-            // A pruning or another reader may have changed the block since it was listed.
-            let is_same_stretch = |it: &StoredBlock| {
-                (it.info.last, it.info.pruned) == (built.info.last, built.info.pruned)
-            };
-            if stored.filter(is_same_stretch).is_some_and(|stored| stored != built) {
-                if !is_shared {
-                    self.file.write(&built)?;
-                }
-                differing.push((info, is_shared));
-            }
-        }
-        Ok(differing)
-    }
-
     /// Finds or builds a block for each stretch of the log that has records.
     fn cover(
         &mut self,
@@ -257,18 +221,15 @@ impl Index {
 
     /// For a block that has gone or is damaged.
     fn build_again(&mut self, source: &mut dyn Source, block: usize) -> Result<Calls, Error> {
-        let stored = self.build(source, &self.blocks[block].info)?;
+        let info = &self.blocks[block].info;
+        let Some(log) = self.logs.iter().find(|it| it.log.id == info.log) else {
+            return Ok(Calls::default());
+        };
+        // A pruning may be why it has gone, so the gaps are read anew.
+        let stored = Snapshot::take(source, log.log.clone())?.build_again(source, info)?;
         // Where it cannot be kept, the next reader builds it again.
         let _ = self.file.write(&stored);
         Ok(Calls::decode(&stored.calls).unwrap_or_default())
-    }
-
-    fn build(&self, source: &mut dyn Source, info: &BlockInfo) -> Result<StoredBlock, Error> {
-        let mut builder = Builder::new(&info.log, info.first);
-        if let Some(log) = self.logs.iter().find(|it| it.log.id == info.log) {
-            Snapshot::take(source, log.log.clone())?.fill(source, &mut builder)?;
-        }
-        Ok(builder.finish())
     }
 }
 

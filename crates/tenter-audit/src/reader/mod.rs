@@ -77,12 +77,6 @@ impl Reader {
         self.read(&blocks, filter, visit)
     }
 
-    /// Compares the index with the records, since an edited index could hide a call. Returns the
-    /// blocks that differ, each with whether the source's database holds it. Others are replaced.
-    pub fn check_index(&mut self) -> Result<Vec<(BlockInfo, bool)>, Error> {
-        self.index.check(&mut *self.source)
-    }
-
     fn read(
         &mut self,
         blocks: &[usize],

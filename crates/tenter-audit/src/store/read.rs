@@ -74,7 +74,12 @@ impl Source for Store {
             "SELECT {COLUMNS} FROM records WHERE seq IN (SELECT value FROM json_each(?)) ORDER BY seq"
         ))?;
         let rows = statement.query_map([to_json(&seqs)], |row| Ok(read_row(row)))?;
-        Ok(rows.collect::<Result<_, _>>()?)
+        let rows = rows.collect::<Result<_, _>>().map_err(Error::from);
+        // Readers go on past a damaged page, and the person is still to hear of it in a session.
+        if let Err(Error::Damaged(cause)) = &rows {
+            self.files.note_damage(Some(cause));
+        }
+        rows
     }
 
     fn session_spans(&mut self, sessions: &[&str]) -> Result<Vec<Span>, Error> {

@@ -5,7 +5,10 @@ use std::fs;
 use jiff::Timestamp;
 use rusqlite::Connection;
 use serde_json::json;
-use tenter_audit::{Entry, Figure, Filter, Outcome, Ranking, Reader, Record, Selection, Stats};
+use tenter_audit::{
+    BLOCK_FORMAT, Entry, Figure, Filter, Outcome, Ranking, Reader, Record, Selection, Source,
+    Stats, check_index,
+};
 use tenter_hooks::Decision;
 
 use crate::support::TestLog;
@@ -89,6 +92,12 @@ fn assert_agrees(log: &TestLog, filters: &[Filter]) {
     }
 }
 
+fn faults(log: &TestLog) -> usize {
+    let mut store = log.store();
+    let logs = store.logs().unwrap();
+    check_index(&mut store, &logs, log.folder()).unwrap().deleted.len()
+}
+
 fn search(text: &str) -> Filter {
     Filter { text: Some(text.to_owned()), ..Filter::default() }
 }
@@ -135,8 +144,7 @@ fn only_new_records_are_read_however_late_they_are() {
     let log = filled(1000);
     assert_eq!([reader(&log).1, reader(&log).1], [1000, 0]);
     log.store().import(records(0..50)).unwrap();
-    let (mut updated, read) = reader(&log);
-    assert_eq!((read, updated.check_index().unwrap()), (50, Vec::new()));
+    assert_eq!((reader(&log).1, faults(&log)), (50, 0));
     assert_agrees(&log, &[Filter::default(), search("#49.")]);
 }
 
@@ -193,10 +201,8 @@ fn an_index_that_was_edited_to_hide_a_call_is_found_out_and_replaced() {
     drop(reader(&log));
     let index = Connection::open(log.file("index.db")).unwrap();
     index.execute("UPDATE blocks SET grams = zeroblob(length(grams))", []).unwrap();
-    let (mut reader, _) = reader(&log);
-    assert!(listed(&mut reader, &search("#7.")).is_empty());
-    assert_eq!(reader.check_index().unwrap().len(), 1);
-    assert_eq!(listed(&mut reader, &search("#7.")), [8]);
+    let found = || listed(&mut reader(&log).0, &search("#7."));
+    assert_eq!((found(), faults(&log), found()), (vec![], 1, vec![8]));
 }
 
 #[test]
@@ -230,4 +236,30 @@ fn records_in_the_spool_are_counted_once() {
         let _ = lock.execute_batch("COMMIT");
         reader.update(|_| ()).unwrap();
     }
+}
+
+#[test]
+fn a_damaged_page_hides_only_its_own_records() {
+    let log = filled(200);
+    let mut bytes = fs::read(log.file("log.db")).unwrap();
+    let place = bytes.windows(10).position(|window| window == b"Task #100.").unwrap();
+    bytes[place / 4096 * 4096..][..4096].fill(0xff);
+    fs::write(log.file("log.db"), bytes).unwrap();
+    let (mut reader, _) = reader(&log);
+    let (lost, left) = (reader.unreadable(), listed(&mut reader, &Filter::default()).len() as u64);
+    assert!((1..30).contains(&lost) && lost + left == 200, "{lost} and {left}");
+}
+
+/// Machines with different releases share blocks, so other bytes need another format.
+#[test]
+fn blocks_are_built_as_their_format_says() {
+    let log = filled(100);
+    drop(reader(&log));
+    let index = Connection::open(log.file("index.db")).unwrap();
+    let block = index.query_row("SELECT calls, grams FROM blocks", [], |row| row.try_into());
+    let (calls, grams): (Vec<u8>, Vec<u8>) = block.unwrap();
+    assert_eq!(
+        (BLOCK_FORMAT, &blake3::hash(&[calls, grams].concat()).to_hex()[..16]),
+        (1, "18da377381ef43b5")
+    );
 }

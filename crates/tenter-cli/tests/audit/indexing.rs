@@ -3,6 +3,7 @@
 use rusqlite::Connection;
 use serde_json::Value;
 
+use crate::support::pgbouncer::PgBouncer;
 use crate::support::postgres::{PASSWORD, Postgres};
 use crate::support::{Machine, Running, wait_until};
 
@@ -41,16 +42,10 @@ fn indexing_that_is_killed_halfway_holds_up_no_hook_and_goes_on_next_time() {
     drop(killed);
     index.execute_batch("DROP TRIGGER stall").unwrap();
 
-    assert_eq!(stats(&machine, &["--project", &expected_project(&log)]), expected);
+    assert_eq!(stats(&machine, &["--until", "2026-01-02"]), expected);
     assert_eq!(stats(&machine, &[])["records"], 2101);
     assert_eq!(machine.json(&["verify"])[0]["records"], 2101);
     assert_eq!(log.query_row("PRAGMA user_version", [], |row| row.get(0)), Ok(1));
-}
-
-/// The folder of the sample's sessions, which is not the machine's own.
-fn expected_project(log: &Connection) -> String {
-    log.query_row("SELECT body ->> 'folder' FROM records WHERE seq = 1", [], |row| row.get(0))
-        .unwrap()
 }
 
 #[test]
@@ -98,4 +93,16 @@ fn a_teams_database_reads_the_same_before_during_and_after_it_gains_an_index() {
     let verdict = Machine::new().json(&[&["verify"][..], &auditor].concat()).remove(0);
     assert_eq!([&verdict["intact"], &verdict["records"]], [&Value::from(true), &2100.into()]);
     assert_eq!(postgres.count("tenter.format WHERE version = 1"), 1);
+
+    let pooler = PgBouncer::start(&postgres);
+    assert_eq!(stats(&Machine::new(), &["--from", &pooler.url]), expected);
+    for start in ["%", "0000000_", "\\"] {
+        let said = machine.complaint(&["stats", "--session", start, "--from", &pooler.url], 2);
+        assert!(said.contains("no session"), "{said}");
+    }
+
+    let hide = "UPDATE tenter.index_blocks SET earliest = 0, latest = 0 WHERE first > 1";
+    postgres.client().batch_execute(hide).unwrap();
+    let said = machine.complaint(&[&["verify"][..], &auditor].concat(), 1);
+    assert!(said.contains("does not match its records, from record 1025 on"), "{said}");
 }

@@ -25,8 +25,10 @@ impl Source for Team {
     }
 
     fn sessions(&mut self, prefix: &str) -> Result<Vec<SessionRef>, Error> {
-        let sql = "SELECT log, session, max(time) FROM tenter.records
-                   WHERE starts_with(session, $1) AND session <> '' GROUP BY session, log";
+        // Before version 15, `starts_with` would not use the index.
+        let sql = r"SELECT log, session, max(time) FROM tenter.records
+                    WHERE session LIKE regexp_replace($1, '[\\%_]', '\\\&', 'g') || '%' AND session <> ''
+                    GROUP BY session, log";
         self.query(sql, &[&prefix], |row| {
             Ok(SessionRef { log: row.get(0)?, id: row.get(1)?, last_time: row.get(2)? })
         })

@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 use maud::{Markup, html};
 use tenter_audit::{
-    Entry, Figure, Filter, Found, Position, Reader, Step, project_name, short_ids, thousands,
+    Entry, Figure, Filter, Found, Position, Reader, SeenValues, Step, project_name, short_ids,
+    thousands,
 };
 
-use super::controls::{Suggestions, controls};
+use super::controls::controls;
 use super::figures::{figure_name, ranking_name};
 use super::frame::{Days, local_time, text};
 use super::{Page, Problem, Site, session, sessions, step};
@@ -42,7 +43,7 @@ pub(super) fn render(site: &mut Site, address: &Address) -> Result<Page, Problem
         reader.latest(&filter, before, PAGE_CALLS, SEARCH_RECORDS)?;
     let is_full = calls.len() == PAGE_CALLS;
     let hits = with_their_steps(reader, calls, &filter)?;
-    let (mut total, mut suggestions) = (0, Suggestions::default());
+    let (mut total, mut seen) = (0, SeenValues::default());
     let count = match filter.text {
         // Only reading a record tells whether it holds the text, so a long search has no total.
         Some(_) if !is_first_page => format!("{} earlier", hits.len()),
@@ -51,7 +52,7 @@ pub(super) fn render(site: &mut Site, address: &Address) -> Result<Page, Problem
         None => {
             reader.scan(&filter, |matches| {
                 total += matches.count();
-                suggestions.add(matches);
+                seen.add(matches);
             })?;
             thousands(total)
         }
@@ -61,7 +62,7 @@ pub(super) fn render(site: &mut Site, address: &Address) -> Result<Page, Problem
     let title = title(&filter);
     let heading = html! { (text(&title)) " " span.count { (count) } };
     let content = html! {
-        (controls("calls", heading, address, &filter, &suggestions))
+        (controls("calls", heading, address, &filter, &seen))
         (named_sessions)
         section.card.list #calls {
             @if hits.is_empty() && rest_before.is_none() { (nothing(address, &filter)) }

@@ -1,9 +1,9 @@
 //! The period and the filters of a view.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use maud::{Markup, html};
-use tenter_audit::{Filter, Matches, Outcome, project_name};
+use tenter_audit::{Filter, Outcome, SeenValues, project_name};
 
 use super::frame::{local_time, text};
 use crate::address::{ALL_TIME, Address};
@@ -16,49 +16,8 @@ const PERIODS: [(&str, &str); 6] = [
     ("1y", "Year"),
     (ALL_TIME, "All"),
 ];
-/// The fields of the form besides the decision, by parameter.
-const FIELDS: [(&str, &str); 6] = [
-    ("project", "Project"),
-    ("host", "Host"),
-    ("rule", "Rule"),
-    ("tool", "Tool"),
-    ("machine", "Machine"),
-    ("user", "User"),
-];
-const MOST_SUGGESTIONS: usize = 200;
 /// Another period or filter starts a list from its top.
 const PAGING: [&str; 2] = ["before", "skip"];
-
-/// Values that occur in the log, by parameter, for the form to offer.
-#[derive(Default)]
-pub(super) struct Suggestions(BTreeMap<&'static str, BTreeSet<String>>);
-
-impl Suggestions {
-    pub(super) fn add(&mut self, matches: &Matches<'_>) {
-        let (contexts, facts) = matches.vocabulary();
-        for context in contexts.iter().filter(|context| context.agent.is_none()) {
-            self.offer("project", &project_name(&context.project));
-            self.offer("host", &context.host);
-            self.offer("machine", &context.machine);
-            self.offer("user", &context.user);
-        }
-        for facts in facts {
-            facts.tool.iter().for_each(|tool| self.offer("tool", tool));
-            facts
-                .rules
-                .iter()
-                .chain(&facts.observed_rules)
-                .for_each(|rule| self.offer("rule", rule));
-        }
-    }
-
-    fn offer(&mut self, name: &'static str, value: &str) {
-        let values = self.0.entry(name).or_default();
-        if values.len() < MOST_SUGGESTIONS && !values.contains(value) {
-            values.insert(value.to_owned());
-        }
-    }
-}
 
 /// The heading of `page`, with its period and filters.
 pub(super) fn controls(
@@ -66,7 +25,7 @@ pub(super) fn controls(
     heading: Markup,
     address: &Address,
     filter: &Filter,
-    suggestions: &Suggestions,
+    seen: &SeenValues,
 ) -> Markup {
     let address = &address.without(&PAGING);
     html! {
@@ -75,7 +34,7 @@ pub(super) fn controls(
             div { h1 { (heading) } p.quiet #period { (period(filter)) } }
             (periods(page, address))
         }
-        (filters(page, address, suggestions))
+        (filters(page, address, seen))
     }
 }
 
@@ -108,8 +67,17 @@ fn periods(page: &str, address: &Address) -> Markup {
 }
 
 /// The filters in force, each as a link that removes it, and the form that sets them.
-fn filters(page: &str, address: &Address, suggestions: &Suggestions) -> Markup {
-    let in_form = Vec::from_iter(FIELDS.iter().map(|&(name, _)| name).chain(["decision"]));
+fn filters(page: &str, address: &Address, seen: &SeenValues) -> Markup {
+    let projects = BTreeSet::from_iter(seen.projects.iter().map(|root| project_name(root)));
+    let fields = [
+        ("project", "Project", &projects),
+        ("host", "Host", &seen.hosts),
+        ("rule", "Rule", &seen.rules),
+        ("tool", "Tool", &seen.tools),
+        ("machine", "Machine", &seen.machines),
+        ("user", "User", &seen.users),
+    ];
+    let in_form = Vec::from_iter(fields.iter().map(|&(name, ..)| name).chain(["decision"]));
     let chosen = address.get("decision").unwrap_or_default();
     let mut decisions = Vec::from_iter(Outcome::ALL.map(|outcome| outcome.to_string()));
     decisions.extend(
@@ -130,10 +98,10 @@ fn filters(page: &str, address: &Address, suggestions: &Suggestions) -> Markup {
                             @for decision in decisions { option selected[decision == chosen] { (decision) } }
                         }
                     }
-                    @for (name, label) in FIELDS {
+                    @for (name, label, values) in fields {
                         label { (label) input name=(name) value=[address.get(name)] list={ (name) "s-seen" } autocapitalize="off"; }
                         datalist id={ (name) "s-seen" } {
-                            @for value in suggestions.0.get(name).into_iter().flatten() { option value=(value); }
+                            @for value in values { option value=(value); }
                         }
                     }
                     button { "Apply" }

@@ -4,9 +4,9 @@
 use std::collections::HashMap;
 
 use maud::{Markup, html};
-use tenter_audit::{Figure, Ranking, Stats, project_name, ranked, thousands};
+use tenter_audit::{Figure, Ranking, SeenValues, Stats, project_name, ranked, thousands};
 
-use super::controls::{Suggestions, controls};
+use super::controls::controls;
 use super::frame::{counted, text};
 use super::{Page, Problem, Site};
 use crate::address::{Address, word};
@@ -87,17 +87,16 @@ pub(super) fn render_ranking(site: &mut Site, address: &Address) -> Result<Page,
     let rankings = || Ranking::ALL.map(word).join(", ");
     let missing = || Problem::bad_address(format!("“by” must name a ranking: {}.", rankings()));
     let (ranking, scope) = (address.variant("by")?.ok_or_else(missing)?, address.scope());
-    let (filter, mut stats, mut suggestions) =
-        (scope.filter()?, Stats::default(), Suggestions::default());
+    let (filter, mut stats, mut seen) = (scope.filter()?, Stats::default(), SeenValues::default());
     site.reader.scan(&filter, |matches| {
         stats.add_matches(matches);
-        suggestions.add(matches);
+        seen.add(matches);
     })?;
     let title = ranking_name(ranking);
     let heading =
         html! { (title) " " span.count { (counted(stats.ranking(ranking).len() as u64, "row")) } };
     let content = html! {
-        (controls("ranking", heading, address, &filter, &suggestions))
+        (controls("ranking", heading, address, &filter, &seen))
         section.card { (rows(ranking, &stats, &scope, usize::MAX)) }
     };
     Ok(Page { title: title.to_owned(), content })

@@ -2,9 +2,9 @@
 
 use jiff::Timestamp;
 use maud::html;
-use tenter_audit::{Figure, Ranking, Stats, thousands};
+use tenter_audit::{Figure, Ranking, SeenValues, Stats, thousands};
 
-use super::controls::{Suggestions, controls};
+use super::controls::controls;
 use super::plot::{Counts, Slots};
 use super::{Page, Problem, Site, figures, sessions, waiting};
 use crate::address::Address;
@@ -25,12 +25,12 @@ pub(super) fn render(site: &mut Site, address: &Address) -> Result<Page, Problem
     };
     let start = filter.since.or(Timestamp::from_millisecond(earliest).ok()).unwrap_or_default();
     let slots = Slots::covering(start, filter.until.unwrap_or_else(Timestamp::now));
-    let (mut stats, mut counts, mut suggestions) =
-        (Stats::default(), Counts::new(&slots), Suggestions::default());
+    let (mut stats, mut counts, mut seen) =
+        (Stats::default(), Counts::new(&slots), SeenValues::default());
     site.reader.scan(&filter, |matches| {
         stats.add_matches(matches);
         counts.add(matches);
-        suggestions.add(matches);
+        seen.add(matches);
     })?;
     let latest = stats.latest_sessions();
     let latest = site.reader.summaries(&latest[..latest.len().min(SESSIONS)], &filter)?;
@@ -54,7 +54,7 @@ pub(super) fn render(site: &mut Site, address: &Address) -> Result<Page, Problem
         }
     };
     let content = html! {
-        (controls("./", html! { "Overview" }, scope, &filter, &suggestions))
+        (controls("./", html! { "Overview" }, scope, &filter, &seen))
         (waiting::list(site.workspace.waiting_calls(), |_| true))
         (figures::tiles(sessions_tile, &stats, scope))
         a.skip href="#rankings" { "Skip the plots" }

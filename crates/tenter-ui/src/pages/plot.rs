@@ -3,7 +3,7 @@
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ToSpan, ZonedDateTime};
 use maud::{Markup, html};
-use tenter_audit::{Figure, Matches, thousands};
+use tenter_audit::{Figure, FiguresOverTime, Matches, thousands};
 
 use super::figures::figure_name;
 use crate::address::{Address, word};
@@ -55,34 +55,24 @@ impl Slots {
 /// Each figure in each slot.
 pub(super) struct Counts<'s> {
     slots: &'s Slots,
-    /// Where each slot after the first starts, in Unix milliseconds.
-    bounds: Vec<i64>,
-    counts: Vec<[u64; Figure::ALL.len()]>,
+    figures: FiguresOverTime,
 }
 
 impl<'s> Counts<'s> {
     pub(super) fn new(slots: &'s Slots) -> Self {
         let bounds = slots.starts[1..].iter().map(|start| start.timestamp().as_millisecond());
-        Self {
-            slots,
-            bounds: bounds.collect(),
-            counts: vec![Default::default(); slots.starts.len()],
-        }
+        Self { slots, figures: FiguresOverTime::new(bounds.collect()) }
     }
 
     pub(super) fn add(&mut self, matches: &Matches<'_>) {
-        for (context, facts, time) in matches.iter() {
-            let counts = &mut self.counts[self.bounds.partition_point(|&bound| bound <= time)];
-            for figure in Figure::ALL {
-                counts[figure as usize] += u64::from(figure.counts(context, facts));
-            }
-        }
+        self.figures.add(matches);
     }
 
     /// The `series` stacked, each bar a link to its calls.
     pub(super) fn plot(&self, title: &str, series: &[Figure], scope: &Address) -> Markup {
+        let slots = 0..self.slots.starts.len();
         let totals =
-            self.counts.iter().map(|counts| series.iter().map(|&it| counts[it as usize]).sum());
+            slots.clone().map(|slot| series.iter().map(|&it| self.figures.count(slot, it)).sum());
         let top = round_up(totals.max().unwrap_or(0));
         html! {
             section.card {
@@ -99,17 +89,17 @@ impl<'s> Counts<'s> {
                         line x1="0" x2="100%" y1=(y + 0.5) y2=(y + 0.5) {}
                         text.value x="-8" y=(y + 4.0) { (axis_label(value)) }
                     }
-                    @for slot in 0..self.counts.len() { (self.column(slot, series, top, scope)) }
+                    @for slot in slots { (self.column(slot, series, top, scope)) }
                 }
             }
         }
     }
 
     fn column(&self, slot: usize, series: &[Figure], top: u64, scope: &Address) -> Markup {
-        let slots = self.counts.len();
+        let slots = self.slots.starts.len();
         let percent = |slots_wide: f64| format!("{:.2}%", slots_wide * 100.0 / slots as f64);
         let label = self.slots.starts[slot].strftime(self.slots.format);
-        let counts = series.iter().map(|&figure| (figure, self.counts[slot][figure as usize]));
+        let counts = series.iter().map(|&figure| (figure, self.figures.count(slot, figure)));
         let bars = counts.filter(|&(_, count)| count > 0).scan(HEIGHT, |y, (figure, count)| {
             let height = LEAST_BAR.max(count as f64 * HEIGHT / top as f64);
             *y -= height;

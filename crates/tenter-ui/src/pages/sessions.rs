@@ -1,9 +1,11 @@
 //! The sessions with a call in a view.
 
 use maud::{Markup, html};
-use tenter_audit::{Figure, Stats, Summary, duration_text, project_name, short_ids, thousands};
+use tenter_audit::{
+    Figure, SeenValues, Stats, Summary, duration_text, project_name, short_ids, thousands,
+};
 
-use super::controls::{Suggestions, controls};
+use super::controls::controls;
 use super::frame::{local_time, text, text_start};
 use super::{Page, Problem, Site, session};
 use crate::address::{Address, word};
@@ -15,10 +17,10 @@ const BADGES: [(Figure, &str); 3] =
 
 pub(super) fn render(site: &mut Site, address: &Address) -> Result<Page, Problem> {
     let (filter, skip) = (address.filter()?, address.parsed::<usize>("skip")?.unwrap_or(0));
-    let (mut stats, mut suggestions) = (Stats::default(), Suggestions::default());
+    let (mut stats, mut seen) = (Stats::default(), SeenValues::default());
     site.reader.scan(&filter, |matches| {
         stats.add_matches(matches);
-        suggestions.add(matches);
+        seen.add(matches);
     })?;
     let all = stats.latest_sessions();
     let shown = Vec::from_iter(all.iter().copied().skip(skip).take(PAGE_SESSIONS));
@@ -26,7 +28,7 @@ pub(super) fn render(site: &mut Site, address: &Address) -> Result<Page, Problem
     let page = |skip: usize| address.with("skip", skip).href("sessions");
     let heading = html! { "Sessions " span.count { (thousands(stats.sessions())) } };
     let content = html! {
-        (controls("sessions", heading, address, &filter, &suggestions))
+        (controls("sessions", heading, address, &filter, &seen))
         section.card.list { (table(&summaries, &address.scope())) }
         nav.pages aria-label="Pages" {
             @if skip > 0 { a rel="prev" href=(page(skip.min(all.len()).saturating_sub(PAGE_SESSIONS))) { "Later sessions" } }

@@ -8,8 +8,8 @@ use clap::Args;
 use serde::Serialize;
 use serde_json::json;
 use tenter_audit::{
-    Error, Head, Log, Repair, Scope, Source, Store, Verdict, first_difference, note_damage,
-    printable, verify,
+    BlockInfo, Error, Head, Log, Repair, Scope, Source, Store, Verdict, check_index,
+    first_difference, note_damage, printable, verify,
 };
 use tenter_export::Team;
 
@@ -80,10 +80,11 @@ impl Verify {
             tell("Nothing is on record yet.");
             return Ok(true);
         };
-        let findings = self.follow_chains(&mut *source)?.into_iter().map(|(_, finding)| finding);
-        let findings = Vec::from_iter(findings);
+        let (logs, findings): (Vec<_>, Vec<_>) =
+            self.follow_chains(&mut *source)?.into_iter().unzip();
         if findings.iter().all(|finding| finding.intact) {
             source.check_structure()?;
+            self.check_index(&mut *source, &logs, out)?;
             note_damage(&data_folder()?, None);
         }
         mention_spool(&*source);
@@ -95,6 +96,8 @@ impl Verify {
         let chains = self.follow_chains(team)?;
         if chains.iter().all(|(_, finding)| finding.intact) {
             team.check_structure()?;
+            let logs = Vec::from_iter(chains.iter().map(|(log, _)| log.clone()));
+            intact = self.check_index(team, &logs, out)?;
         }
         // Damage on this machine must not hide what is known about the others.
         let mut local_error = None;
@@ -107,6 +110,25 @@ impl Verify {
             intact &= self.report(out, &[finding])?;
         }
         local_error.map_or(Ok(intact), Err)
+    }
+
+    /// Returns whether the index can be relied on from now on.
+    fn check_index(
+        &self,
+        source: &mut dyn Source,
+        logs: &[Log],
+        out: &mut impl Write,
+    ) -> anyhow::Result<bool> {
+        let faults = check_index(source, logs, &data_folder()?)?;
+        if !faults.deleted.is_empty() {
+            tell("The index on this machine did not match the records, and will be built again.");
+        }
+        let Some(BlockInfo { log, first, .. }) = faults.shared.first() else { return Ok(true) };
+        let cause = format!(
+            "the index of log {log} does not match its records, from record {first} on; \
+             run `DELETE FROM tenter.index_blocks` in the database, which loses nothing"
+        );
+        self.refute(out, "index", &cause)
     }
 
     fn follow_chains(&self, source: &mut dyn Source) -> anyhow::Result<Vec<(Log, Finding)>> {
