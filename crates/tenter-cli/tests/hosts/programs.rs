@@ -1,13 +1,13 @@
 //! `[[run]]` in the file hooks of each real host.
 
-use std::io::Write;
+use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use serde_json::json;
 use tenter_hooks::HookKind;
-use tenter_testkit::Step;
+use tenter_testkit::{ScriptedModel, Step};
 
 use crate::rig::{Rig, TENTER, answer};
 
@@ -33,10 +33,16 @@ max_retries = 2
 fn all_three_take_effect(host: &str) {
     let rig = Rig::installed(host);
     rig.policy(POLICY);
+    assert_effects(&rig, &rig.run("go", steps(&rig)));
+}
+
+fn steps(rig: &Rig) -> impl Iterator<Item = Step> {
     let commands = ["touch okapi", "echo new > a.rs", "echo new > b.rs; exit 1"];
     let answers = ["first", "second", "third", "fourth"].map(Step::text);
-    let model = rig.run("go", commands.map(|it| rig.shell(it)).into_iter().chain(answers));
+    commands.map(|it| rig.shell(it)).into_iter().chain(answers)
+}
 
+fn assert_effects(rig: &Rig, model: &ScriptedModel) {
     assert!(!rig.has("okapi") && model.saw("not-that-animal"));
     assert_eq!([rig.read("a.rs"), rig.read("b.rs")], ["new\nformatted\n"; 2]);
     assert!(model.saw("untidy:./a.rs") && model.saw("untidy:./b.rs"));
@@ -65,6 +71,36 @@ fn codex() {
 #[test]
 fn gemini() {
     all_three_take_effect("gemini");
+}
+
+#[test]
+fn qwen() {
+    all_three_take_effect("qwen");
+}
+
+/// `opencode run` ends as soon as the agent stops, so the session lives in a server.
+#[test]
+fn opencode() {
+    let rig = Rig::installed("opencode");
+    rig.policy(POLICY);
+    let model = ScriptedModel::start(steps(&rig)).unwrap();
+    let mut client = rig.host_command(&model, "go");
+    let mut server = rig.command(client.get_program());
+    server.envs(client.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    server.args(["serve", "--hostname", "127.0.0.1", "--port", "0"]).stdout(Stdio::piped());
+    let mut server = server.spawn().unwrap();
+    let mut lines = BufReader::new(server.stdout.take().unwrap()).lines().map_while(Result::ok);
+    let url = lines.find_map(|line| Some(line.split_once("listening on ")?.1.to_owned()));
+    let attached = url.map(|url| client.args(["--attach", url.trim()]).output());
+
+    let start = Instant::now();
+    while rig.records_of(HookKind::AgentStop).len() < 3 && start.elapsed().as_secs() < 60 {
+        thread::sleep(Duration::from_millis(100));
+    }
+    server.kill().unwrap();
+    server.wait().unwrap();
+    println!("{attached:?}");
+    assert_effects(&rig, &model);
 }
 
 #[test]

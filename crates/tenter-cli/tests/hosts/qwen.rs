@@ -47,7 +47,7 @@ fn no_secret_passes_in_a_background_command_or_beside_a_parallel_call() {
         rig.write(format!("{name}.txt"), format!("{name}-line {}\n", secret(name)));
     }
     let monitor = json!({"name": "monitor", "arguments": {"command": "touch monitored"}});
-    let background = json!({"command": "cat background.txt", "is_background": true});
+    let background = json!({"command": "cat background.txt; sleep 10", "is_background": true});
     let log = "cat $(grep -rl 'background-lin[e]' ~/.qwen/tmp)";
     // On a busy machine Qwen Code loses what a command prints just before it exits.
     let steps = [
