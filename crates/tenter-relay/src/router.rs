@@ -149,12 +149,7 @@ impl Relay {
                 if request.kind != History {
                     self.keys.insert(id.clone(), key);
                 }
-                let has_unanswered_prompt = self
-                    .sessions
-                    .values()
-                    .any(|closed| closed.id() == id && closed.has_unanswered_prompt());
                 let mut opening = Opening::new(id, request, Outbox::new(key, self.seed, self.now));
-                opening.history.has_unanswered_prompt = has_unanswered_prompt;
                 self.effects.append(&mut opening.out.effects);
                 self.opening.insert(key, opening);
             }

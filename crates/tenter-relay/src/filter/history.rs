@@ -12,8 +12,6 @@ use super::notes::WithheldEvents;
 pub(crate) struct StoredHistory {
     /// Where the session started.
     pub(crate) folder: Option<PathBuf>,
-    /// A prompt from before the last close is unanswered, so the runtime may still make a title of it.
-    pub(crate) has_unanswered_prompt: bool,
     pub(super) withheld: WithheldEvents,
     /// The ids of `hook.start` events with a prompt or a result that no hook let pass unchanged, by
     /// invocation id. They have no note if the session was closed, or the relay killed, too early.

@@ -15,6 +15,7 @@ mod notes;
 mod tasks;
 #[cfg(test)]
 mod tests;
+mod unseen;
 mod withhold;
 
 use std::collections::{HashMap, HashSet};
@@ -32,6 +33,7 @@ pub(crate) use self::history::StoredHistory;
 use self::masking::EventMasker;
 use self::notes::WithheldEvents;
 pub(crate) use self::notes::{Note, PRIVATE_NOTE};
+use self::unseen::Stretch;
 pub(crate) use self::withhold::WITHHELD;
 use self::withhold::Withheld;
 
@@ -105,16 +107,21 @@ enum Verdict {
 impl EventFilter {
     pub(crate) fn new(
         redactor: Option<Arc<dyn Redact>>,
-        history: StoredHistory,
+        mut history: StoredHistory,
         now: &str,
     ) -> Self {
+        history.withheld.unseen.add_opening(now);
         // A history that was written under a faster clock says nothing about the order of events.
         let (newest_timestamp, last_stored_at) = match history.newest_timestamp {
             newest if newest.as_str() > now => (newest, None),
             newest => (history.read_at, Some(newest).filter(|newest| !newest.is_empty())),
         };
-        let first_prompt =
-            if history.has_unanswered_prompt { FirstPrompt::Sent } else { FirstPrompt::NotSent };
+        // The runtime may still take a prompt that was not waited for, and make a title of it.
+        let first_prompt = if history.withheld.unseen.is_empty() {
+            FirstPrompt::NotSent
+        } else {
+            FirstPrompt::Sent
+        };
         Self {
             first_prompt,
             masker: redactor.map(EventMasker::new),
@@ -151,6 +158,14 @@ impl EventFilter {
     pub(crate) fn discard(&mut self, event: &Event, filtered: &mut Filtered) {
         self.advance_to(event);
         filtered.notes.extend(self.withheld.add(event, Withheld::Event));
+    }
+
+    /// Says that events may be missing before `next`, or until the session is next opened.
+    pub(crate) fn note_unseen(&mut self, next: Option<&Event>, now: &str) -> Note {
+        let until = next.map(|event| event.timestamp().to_owned());
+        let stretch = Stretch { from: self.newest_timestamp.clone(), until };
+        self.withheld.unseen.add(&stretch, now);
+        Note::Unseen(stretch)
     }
 
     /// Says how much of an agent's latest model error may be shown.
@@ -223,7 +238,8 @@ impl EventFilter {
 
     fn filter_stored(&self, mut event: Event) -> Option<Event> {
         // No verdict is known for an event that has not come live.
-        let is_unseen = event.timestamp() > self.newest_timestamp.as_str();
+        let is_unseen = event.timestamp() > self.newest_timestamp.as_str()
+            || self.withheld.unseen.contains(event.timestamp());
         if is_unseen || Note::is_private(&event) {
             return blank_event(event);
         }

@@ -51,7 +51,10 @@ enum Step {
         ticket: Ticket,
         is_last: bool,
     },
-    StoringNotes,
+    StoringNotes {
+        /// The timer has fired, and no event is waited for any more.
+        is_late: bool,
+    },
     /// The runtime has been told.
     Detaching(Ticket),
     Done,
@@ -128,7 +131,7 @@ impl Departure {
 
     /// Another turn is being aborted, so there are more events to catch up with after that.
     pub(super) fn wait_for_abort(&mut self) {
-        if matches!(self.step, Step::CatchingUp { .. } | Step::StoringNotes) {
+        if matches!(self.step, Step::CatchingUp { .. } | Step::StoringNotes { is_late: false }) {
             self.step = Step::Stopping;
         }
     }
@@ -138,7 +141,7 @@ impl Departure {
             || match &self.step {
                 Step::Ending(pending) => pending.iter().any(|(ticket, _)| *ticket == done),
                 Step::CatchingUp { ticket, .. } | Step::Detaching(ticket) => *ticket == done,
-                Step::Stopping | Step::StoringNotes | Step::Done => false,
+                Step::Stopping | Step::StoringNotes { .. } | Step::Done => false,
             }
     }
 
@@ -154,7 +157,15 @@ impl Departure {
                 }
             }
             (Step::Detaching(_), Completion::Timer) => {}
-            (_, Completion::Timer) => self.detach(shared),
+            (_, Completion::Timer) => {
+                shared.has_stopped_waiting = true;
+                if shared.phase == Phase::Open {
+                    return self.detach(shared);
+                }
+                // The runtime answers a note as soon as it would the close, so that wait has no limit.
+                shared.note_last_events();
+                self.step = Step::StoringNotes { is_late: true };
+            }
             (Step::Ending(pending), completion) => {
                 let unstored = pending.extract_if(.., |(ticket, _)| *ticket == done).next();
                 match (completion, unstored) {
@@ -174,9 +185,9 @@ impl Departure {
             }
             (Step::CatchingUp { is_last, .. }, _) => {
                 if *is_last {
-                    shared.release_unjudged();
+                    shared.note_last_events();
                 }
-                self.step = Step::StoringNotes;
+                self.step = Step::StoringNotes { is_late: false };
             }
             (Step::Detaching(_), Completion::Reply(reply)) => {
                 self.finish(shared);
@@ -198,7 +209,7 @@ impl Departure {
         if matches!(self.step, Step::Stopping) && (is_quiet || !is_last) {
             self.step = Step::CatchingUp { ticket: shared.catch_up(Owner::Membership), is_last };
         }
-        if matches!(self.step, Step::StoringNotes) && !shared.has_unstored_notes() {
+        if matches!(self.step, Step::StoringNotes { .. }) && !shared.has_unstored_notes() {
             self.detach(shared);
         }
     }

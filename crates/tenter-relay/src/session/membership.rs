@@ -21,6 +21,8 @@ pub(super) struct Membership {
     /// The create or resume that the runtime has yet to answer, or such a close from a connection
     /// that is no client. Its resume must not overtake that.
     unanswered: Option<(Ticket, Request)>,
+    /// The connection of that request, and the cause, if it has gone since.
+    lost: Option<(ConnectionId, String)>,
     departures: Vec<Departure>,
     /// The clients that the runtime has yet to tell of an expiry. A resume waits for that, or it
     /// would be taken for a part of the session that is ending.
@@ -61,6 +63,9 @@ impl Membership {
                 }
                 change => self.waiting.push_back(change),
             }
+        }
+        if self.unanswered.as_ref().is_some_and(|(_, request)| request.connection == connection) {
+            self.lost = Some((connection, cause.to_string()));
         }
         match self.departures.iter_mut().find(|departure| departure.connection == connection) {
             Some(departure) => departure.limit_wait(shared),
@@ -134,10 +139,18 @@ impl Membership {
             self.untold_of_expiry.clear();
         }
         let Completion::Reply(reply) = completion else { return None };
-        let (_, Request { connection, message, .. }) =
-            self.unanswered.take_if(|(ticket, _)| *ticket == done)?;
-        let is_accepted = !reply.is_error();
-        shared.out.send_to_application(connection, reply.addressed_to(&message));
+        let (_, request) = self.unanswered.take_if(|(ticket, _)| *ticket == done)?;
+        let (connection, is_accepted) = (request.connection, !reply.is_error());
+        let is_staying = shared.clients.staying().any(|client| client.connection == connection);
+        // The session has expired meanwhile, and the relay's side of it must be opened again too.
+        if is_accepted && !is_staying && request.kind != RequestKind::Close {
+            match self.lost.take_if(|(lost, _)| *lost == connection) {
+                Some((_, why)) => shared.out.refuse(connection, &request.message, &why),
+                None => self.waiting.push_front(Change::Join(request)),
+            }
+            return None;
+        }
+        shared.out.send_to_application(connection, reply.addressed_to(&request.message));
         let client = shared.clients.get_mut(connection)?;
         client.opens += usize::from(is_accepted);
         (client.opens == 0).then_some(connection)
@@ -206,7 +219,7 @@ impl Membership {
     }
 
     /// The client is added at once, since events and hook calls may come before the reply.
-    fn begin_join(&mut self, mut request: Request, shared: &mut Shared) {
+    fn begin_join(&mut self, request: Request, shared: &mut Shared) {
         let (connection, mut params) = (request.connection, request.params());
         if shared.clients.get(connection).is_none() {
             shared.clients.add(Client::new(connection));
@@ -219,7 +232,7 @@ impl Membership {
             client.grants_permissions = params["requestPermission"] == true;
         }
         params["hooks"] = true.into();
-        let mut message = request.take_message();
+        let mut message = request.message.clone();
         message.set("params", &params);
         let ticket = shared.out.request(Owner::Membership, Address::Runtime(connection), message);
         self.unanswered = Some((ticket, request));

@@ -137,11 +137,6 @@ impl Session {
             || !self.reads.is_empty()
     }
 
-    /// Whether the runtime may still take a prompt that was sent through this session.
-    pub(crate) fn has_unanswered_prompt(&self) -> bool {
-        self.prompts.has_unanswered_prompt()
-    }
-
     /// Whether closing this connection to the runtime now would lose a client, a hook call or a prompt.
     pub(crate) fn uses(&self, connection: ConnectionId) -> bool {
         self.shared.clients.get(connection).is_some()
@@ -302,6 +297,8 @@ impl Session {
     }
 
     fn remove_stream(&mut self, connection: ConnectionId) {
+        self.shared.may_skip_events |=
+            self.shared.has_stopped_waiting && self.shared.streams.source() == Some(connection);
         for event in self.shared.streams.remove(connection) {
             self.on_event(event);
         }

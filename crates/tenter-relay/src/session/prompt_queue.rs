@@ -150,11 +150,6 @@ impl PromptQueue {
         matches!(self.head, Head::Runtime { ticket, .. } if ticket.to == Some(Address::Runtime(connection)))
     }
 
-    /// Whether the runtime has yet to answer a prompt.
-    pub(super) fn has_unanswered_prompt(&self) -> bool {
-        self.unanswered.iter().any(|request| matches!(request.kind, Passed::Send { .. }))
-    }
-
     /// Whether an application still waits for a reply.
     pub(super) fn owes_replies(&self) -> bool {
         !self.waiting.is_empty() || !self.unanswered.is_empty()
@@ -171,7 +166,9 @@ impl PromptQueue {
                     self.apply_steering_verdict(prompt, judged, reply, shared);
                 }
             }
-            (Head::Runtime { timer, .. }, Completion::Timer) if timer == Some(done) => {}
+            (Head::Runtime { timer, .. }, Completion::Timer) if timer == Some(done) => {
+                shared.has_stopped_waiting = true;
+            }
             (head, completion) => {
                 self.head = match head {
                     Head::Runtime { ticket, sent, .. } if ticket == done => {

@@ -47,6 +47,10 @@ pub(super) struct Shared {
     pub(super) statuses: HashMap<String, u16>,
     /// The timer of the pause before a retry.
     pub(super) pause: Option<Ticket>,
+    /// A wait for the runtime has timed out, so a close cannot be sure to have seen every event.
+    pub(super) has_stopped_waiting: bool,
+    /// The source of events went without being waited for, and the next may have attached later.
+    pub(super) may_skip_events: bool,
     /// The lines that the runtime has been asked to log, and has not confirmed.
     unlogged: Vec<(Ticket, Value)>,
     /// Who waits for the event of each marker, by its text.
@@ -75,6 +79,8 @@ impl Shared {
             turns: Turns::default(),
             statuses: HashMap::new(),
             pause: None,
+            may_skip_events: false,
+            has_stopped_waiting: false,
             markers: Vec::new(),
             unlogged: Vec::new(),
         }
@@ -196,6 +202,9 @@ impl Shared {
             let events = Vec::from_iter(blank_event(event));
             return self.publish(Filtered { events, notes: Vec::new() });
         }
+        if std::mem::take(&mut self.may_skip_events) {
+            self.note_unseen(Some(&event));
+        }
         self.observe(&event);
         let steps = self.turns.admit(event);
         self.carry_out(steps);
@@ -234,6 +243,19 @@ impl Shared {
         let mut filtered = Filtered::default();
         self.filter.release_unjudged(&mut filtered);
         self.publish(filtered);
+    }
+
+    /// Notes in the history all that the session's last events leave to be withheld.
+    pub(super) fn note_last_events(&mut self) {
+        self.release_unjudged();
+        if self.has_stopped_waiting {
+            self.note_unseen(None);
+        }
+    }
+
+    fn note_unseen(&mut self, next: Option<&Event>) {
+        let note = self.filter.note_unseen(next, &self.out.timestamp());
+        self.log(note.log_params());
     }
 
     fn publish(&mut self, filtered: Filtered) {

@@ -95,6 +95,7 @@ impl Application {
                 let is_closing = self.requests.values().any(|method| *method == "session.destroy");
                 let has_opened =
                     matches!(method, "session.create" | "session.resume") && !message.is_error();
+                checks.opens += usize::from(has_opened);
                 self.is_attached |= has_opened && !is_closing;
                 checks.shown_in_history.push_str(message.raw("result").get());
             }

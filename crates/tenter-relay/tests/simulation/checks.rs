@@ -65,9 +65,7 @@ impl Checks {
         assert!(!self.shown_in_history.contains(SECRET), "a history shows the secret");
         for text in &self.withheld {
             assert!(!self.shown_live.contains(text), "an event shows {text}");
-            // A close that has stopped waiting for the runtime can no longer store its notes.
-            let is_in_history = !self.has_early_timers && self.shown_in_history.contains(text);
-            assert!(!is_in_history, "a history shows {text}");
+            assert!(!self.shown_in_history.contains(text), "a history shows {text}");
         }
     }
 }

@@ -12,19 +12,22 @@ mod runtime;
 mod shell;
 mod world;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::panic::catch_unwind;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::Mutex;
 use std::thread;
 
 use crate::checks::Coverage;
 use crate::world::World;
 
 const SEEDS: Range<u64> = 0..2000;
+const MAX_FAILURES: usize = 10;
 /// Orders of events that take thousands of seeds to come up.
 const RARE_SEEDS: &[u64] = &[
     4374,  // The session expires during its close, with notes still to store.
     14329, // The same, during a close for every client.
+    15278, // A close times out on the source of events, and the other client attached later.
     22155, // A resume follows the close of a session that is not open.
     41086, // A resume follows the close by a connection that is no client.
     55719, // A resume comes between two clients' calls of an expiry.
@@ -38,14 +41,14 @@ fn the_relay_keeps_its_promises_in_any_order_of_events() {
     let seeds = std::env::var("TENTER_SEEDS").map_or(SEEDS, |seeds| parse_seeds(&seeds));
     let count = seeds.end - seeds.start;
     let threads = thread::available_parallelism().map_or(1, usize::from);
-    let first_failure = AtomicU64::new(u64::MAX);
+    let failures = Mutex::new(BTreeSet::new());
     let run_share = |first: usize| {
         let mut coverage = Coverage::default();
         let share = seeds.clone().skip(first).step_by(threads);
-        for seed in share.take_while(|seed| *seed < first_failure.load(Ordering::Relaxed)) {
+        for seed in share.take_while(|_| failures.lock().unwrap().len() < MAX_FAILURES) {
             match catch_unwind(|| World::new(seed, count == 1).run()) {
                 Ok(reached) => coverage.add(reached),
-                Err(_) => _ = first_failure.fetch_min(seed, Ordering::Relaxed),
+                Err(_) => _ = failures.lock().unwrap().insert(seed),
             }
         }
         coverage
@@ -56,8 +59,8 @@ fn the_relay_keeps_its_promises_in_any_order_of_events() {
             Vec::from_iter((0..threads).map(|first| scope.spawn(move || run_share(first))));
         shares.into_iter().for_each(|share| coverage.add(share.join().unwrap()));
     });
-    let seed = first_failure.into_inner();
-    assert!(seed == u64::MAX, "to repeat this, set TENTER_SEEDS={seed}");
+    let failures = failures.into_inner().unwrap();
+    assert!(failures.is_empty(), "to repeat a failure, set TENTER_SEEDS to one of {failures:?}");
     println!("{count} seeds: {coverage:?}");
     if count >= SEEDS.end {
         coverage.assert_complete();

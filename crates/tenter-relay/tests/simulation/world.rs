@@ -215,7 +215,6 @@ impl World {
             Move::RelayReadsRuntime(at) => {
                 let message =
                     self.runtime.connections[at].output.pop_front().expect("it was offered");
-                checks.opens += usize::from(message.raw("result").get() == r#"{"sessionId":"s"}"#);
                 self.receive(Address::Runtime(id(at)), message);
             }
             Move::RuntimeReads(at) => self.runtime.read(at),
