@@ -194,6 +194,11 @@ impl EventFilter {
         self.held.iter().any(|held| held.event.kind() == "session.title_changed")
     }
 
+    /// Whether an event of this time, or a later one, has come.
+    pub(crate) fn has_reached(&self, time: &str) -> bool {
+        self.newest_timestamp.as_str() >= time
+    }
+
     /// Whether a history holds events that may not have reached the filter yet.
     pub(crate) fn is_behind(&self, history: &[Value]) -> bool {
         let is_shown = |event: &&Value| event["data"]["infoType"] != PRIVATE_NOTE;

@@ -1,5 +1,7 @@
 //! The applications that have created or resumed a session.
 
+use std::slice::Iter;
+
 use crate::interface::ConnectionId;
 
 /// In the order in which they attached, which is the order in which the runtime asks them.
@@ -12,6 +14,8 @@ pub(super) struct Client {
     pub(super) grants_permissions: bool,
     /// How often it has created or resumed the session. It gets one `sessionEnd` for each time.
     pub(super) opens: usize,
+    /// When the runtime first accepted it, as an event states times.
+    pub(super) attached_at: String,
     /// Its `sessionEnd` has been raised.
     pub(super) is_leaving: bool,
     /// The runtime may have stopped asking this connection about hooks.
@@ -28,6 +32,7 @@ impl Client {
             wants_hooks: false,
             grants_permissions: false,
             opens: 0,
+            attached_at: String::new(),
             is_leaving: false,
             is_detaching: false,
             follows_another: false,
@@ -51,6 +56,12 @@ impl Clients {
 
     pub(super) fn get(&self, connection: ConnectionId) -> Option<&Client> {
         self.iter().find(|client| client.connection == connection)
+    }
+
+    /// The clients that attached before this one, and those that did after it.
+    pub(super) fn around(&self, connection: ConnectionId) -> (Iter<'_, Client>, Iter<'_, Client>) {
+        let mut parts = self.0.split(|client| client.connection == connection);
+        (parts.next().unwrap_or_default().iter(), parts.next().unwrap_or_default().iter())
     }
 
     pub(super) fn get_mut(&mut self, connection: ConnectionId) -> Option<&mut Client> {

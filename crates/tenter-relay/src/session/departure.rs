@@ -37,6 +37,8 @@ pub(super) struct Departure {
     step: Step,
     /// Ends the wait for a peer that gives no sign.
     timer: Option<Ticket>,
+    /// The timer has fired after `sessionEnd`.
+    is_late: bool,
     /// The runtime's `sessionEnd` call, if it has begun to close the session meanwhile.
     held_end: Option<Box<HookCall>>,
 }
@@ -51,10 +53,10 @@ enum Step {
         ticket: Ticket,
         is_last: bool,
     },
-    StoringNotes {
-        /// The timer has fired, and no event is waited for any more.
-        is_late: bool,
-    },
+    StoringNotes,
+    /// The last client has stopped waiting for events, and notes that. The runtime answers a note as
+    /// soon as it would the close, so this wait has no limit.
+    NotingUnseen,
     /// The runtime has been told.
     Detaching(Ticket),
     Done,
@@ -99,7 +101,8 @@ impl Departure {
             )
         };
         let step = Step::Ending(std::iter::repeat_n(end, opens).map(raise).collect());
-        let mut departure = Self { connection, cause, step, timer: None, held_end: None };
+        let mut departure =
+            Self { connection, cause, step, timer: None, is_late: false, held_end: None };
         if matches!(departure.cause, LeaveCause::ApplicationGone | LeaveCause::RuntimeGone(_)) {
             departure.limit_wait(shared);
         }
@@ -131,7 +134,7 @@ impl Departure {
 
     /// Another turn is being aborted, so there are more events to catch up with after that.
     pub(super) fn wait_for_abort(&mut self) {
-        if matches!(self.step, Step::CatchingUp { .. } | Step::StoringNotes { is_late: false }) {
+        if matches!(self.step, Step::CatchingUp { .. } | Step::StoringNotes) {
             self.step = Step::Stopping;
         }
     }
@@ -141,7 +144,7 @@ impl Departure {
             || match &self.step {
                 Step::Ending(pending) => pending.iter().any(|(ticket, _)| *ticket == done),
                 Step::CatchingUp { ticket, .. } | Step::Detaching(ticket) => *ticket == done,
-                Step::Stopping | Step::StoringNotes { .. } | Step::Done => false,
+                Step::Stopping | Step::StoringNotes | Step::NotingUnseen | Step::Done => false,
             }
     }
 
@@ -157,15 +160,7 @@ impl Departure {
                 }
             }
             (Step::Detaching(_), Completion::Timer) => {}
-            (_, Completion::Timer) => {
-                shared.has_stopped_waiting = true;
-                if shared.phase == Phase::Open {
-                    return self.detach(shared);
-                }
-                // The runtime answers a note as soon as it would the close, so that wait has no limit.
-                shared.note_last_events();
-                self.step = Step::StoringNotes { is_late: true };
-            }
+            (_, Completion::Timer) => (self.is_late, shared.has_stopped_waiting) = (true, true),
             (Step::Ending(pending), completion) => {
                 let unstored = pending.extract_if(.., |(ticket, _)| *ticket == done).next();
                 match (completion, unstored) {
@@ -187,7 +182,7 @@ impl Departure {
                 if *is_last {
                     shared.note_last_events();
                 }
-                self.step = Step::StoringNotes { is_late: false };
+                self.step = Step::StoringNotes;
             }
             (Step::Detaching(_), Completion::Reply(reply)) => {
                 self.finish(shared);
@@ -209,9 +204,28 @@ impl Departure {
         if matches!(self.step, Step::Stopping) && (is_quiet || !is_last) {
             self.step = Step::CatchingUp { ticket: shared.catch_up(Owner::Membership), is_last };
         }
-        if matches!(self.step, Step::StoringNotes { .. }) && !shared.has_unstored_notes() {
+        let is_waiting =
+            matches!(self.step, Step::Stopping | Step::CatchingUp { .. } | Step::StoringNotes);
+        if is_waiting && self.is_late && is_last {
+            shared.note_last_events();
+            self.step = Step::NotingUnseen;
+        }
+        let is_due = match self.step {
+            Step::CatchingUp { .. } | Step::StoringNotes if self.is_late => true,
+            Step::StoringNotes | Step::NotingUnseen => !shared.has_unstored_notes(),
+            _ => false,
+        };
+        let has_caught_up = matches!(self.step, Step::StoringNotes);
+        if is_due
+            && (!self.tells_runtime() || shared.can_do_without(self.connection, has_caught_up))
+        {
             self.detach(shared);
         }
+    }
+
+    fn tells_runtime(&self) -> bool {
+        use LeaveCause::{ApplicationGone, ClosedByAnother, Request};
+        matches!(self.cause, Request(_) | ClosedByAnother | ApplicationGone)
     }
 
     fn detach(&mut self, shared: &mut Shared) {

@@ -152,6 +152,9 @@ impl Membership {
         }
         shared.out.send_to_application(connection, reply.addressed_to(&request.message));
         let client = shared.clients.get_mut(connection)?;
+        if client.opens == 0 {
+            client.attached_at = shared.out.timestamp();
+        }
         client.opens += usize::from(is_accepted);
         (client.opens == 0).then_some(connection)
     }

@@ -11,6 +11,7 @@ mod errors;
 mod hook_call;
 mod hook_calls;
 mod membership;
+mod open_hooks;
 mod prompt;
 mod prompt_queue;
 mod reads;
@@ -229,6 +230,7 @@ impl Session {
     fn on_disconnect(&mut self, connection: ConnectionId, cause: LeaveCause) {
         if let LeaveCause::RuntimeGone(why) = &cause {
             self.shared.clients.mark_detaching(connection);
+            self.shared.has_stopped_waiting = true;
             self.remove_stream(connection);
             // A runtime that sent a bad frame is still alive, and would take silence for consent.
             self.hook_calls.refuse_pending(Some(connection), why, &mut self.shared);

@@ -9,7 +9,8 @@ use tenter_hooks::{HookError, HookKind, Origin, Redact};
 use tenter_wire::{Event, Message, code};
 
 use super::callbacks::{CLOSED, Callbacks};
-use super::clients::Clients;
+use super::clients::{Client, Clients};
+use super::open_hooks::OpenHooks;
 use super::sent_prompts::SentPrompts;
 use super::streams::EventStreams;
 use crate::filter::{EventFilter, Filtered, PRIVATE_NOTE, StoredHistory, blank_event};
@@ -47,10 +48,11 @@ pub(super) struct Shared {
     pub(super) statuses: HashMap<String, u16>,
     /// The timer of the pause before a retry.
     pub(super) pause: Option<Ticket>,
-    /// A wait for the runtime has timed out, so a close cannot be sure to have seen every event.
+    /// A wait for the runtime has timed out or its connection is lost, so events may go unseen.
     pub(super) has_stopped_waiting: bool,
     /// The source of events went without being waited for, and the next may have attached later.
     pub(super) may_skip_events: bool,
+    open_hooks: OpenHooks,
     /// The lines that the runtime has been asked to log, and has not confirmed.
     unlogged: Vec<(Ticket, Value)>,
     /// Who waits for the event of each marker, by its text.
@@ -79,6 +81,7 @@ impl Shared {
             turns: Turns::default(),
             statuses: HashMap::new(),
             pause: None,
+            open_hooks: OpenHooks::default(),
             may_skip_events: false,
             has_stopped_waiting: false,
             markers: Vec::new(),
@@ -170,7 +173,7 @@ impl Shared {
     /// its event, which overtakes none.
     pub(super) fn catch_up(&mut self, owner: Owner) -> Ticket {
         let (waiter, text) = (self.out.ticket(owner), self.out.uuid());
-        self.log(json!({"type": PRIVATE_NOTE, "message": text, "ephemeral": true}));
+        self.log_marker(&text);
         self.markers.push((text, waiter));
         waiter
     }
@@ -192,6 +195,22 @@ impl Shared {
         }
     }
 
+    /// Whether every hook is still judged once this client has detached. `has_caught_up` says that
+    /// the events up to the last create or resume have been seen.
+    pub(super) fn can_do_without(&self, connection: ConnectionId, has_caught_up: bool) -> bool {
+        let (mut earlier, mut later) = self.clients.around(connection);
+        let is_in_every_hook = |client: &Client| {
+            client.is_asked()
+                && (has_caught_up || self.filter.has_reached(&client.attached_at))
+                && !self.open_hooks.any_began_by(&client.attached_at)
+        };
+        // The runtime ends the session with its last client.
+        self.clients.iter().count() <= 1
+            || !self.clients.get(connection).is_some_and(Client::is_asked)
+            || earlier.any(Client::is_asked)
+            || later.any(is_in_every_hook)
+    }
+
     pub(super) fn has_unstored_notes(&self) -> bool {
         !self.unlogged.is_empty()
     }
@@ -203,8 +222,9 @@ impl Shared {
             return self.publish(Filtered { events, notes: Vec::new() });
         }
         if std::mem::take(&mut self.may_skip_events) {
-            self.note_unseen(Some(&event));
+            self.skip_to(&event);
         }
+        self.open_hooks.follow(&event);
         self.observe(&event);
         let steps = self.turns.admit(event);
         self.carry_out(steps);
@@ -251,6 +271,20 @@ impl Shared {
         if self.has_stopped_waiting {
             self.note_unseen(None);
         }
+    }
+
+    /// Gives up on the events before `next`: whatever waited for one of them would wait for ever.
+    fn skip_to(&mut self, next: &Event) {
+        self.release_unjudged();
+        self.note_unseen(Some(next));
+        self.open_hooks.clear();
+        for text in Vec::from_iter(self.markers.iter().map(|(text, _)| text.clone())) {
+            self.log_marker(&text);
+        }
+    }
+
+    fn log_marker(&mut self, text: &str) {
+        self.log(json!({"type": PRIVATE_NOTE, "message": text, "ephemeral": true}));
     }
 
     fn note_unseen(&mut self, next: Option<&Event>) {

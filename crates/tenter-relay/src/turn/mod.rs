@@ -135,12 +135,14 @@ impl Turns {
         steps
     }
 
-    /// The relay sends a prompt, which takes the place of a retry.
+    /// The relay sends a prompt, which takes the place of a retry that has not been sent.
     pub(crate) fn prompt_sent(&mut self) -> Vec<Step> {
         self.prompts_ahead = if self.is_at_rest() { 1 } else { self.prompts_ahead + 1 };
         (self.is_active, self.is_stopped) = (true, false);
-        if let Phase::Pausing { idle, .. } = &mut self.phase {
-            self.idle_before_prompt = take(idle);
+        match &mut self.phase {
+            Phase::Restarting { .. } => return Vec::new(),
+            Phase::Pausing { idle, .. } => self.idle_before_prompt = take(idle),
+            _ => {}
         }
         self.run_without_retry()
     }

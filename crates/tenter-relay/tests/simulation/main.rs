@@ -25,15 +25,21 @@ const SEEDS: Range<u64> = 0..2000;
 const MAX_FAILURES: usize = 10;
 /// Orders of events that take thousands of seeds to come up.
 const RARE_SEEDS: &[u64] = &[
-    4374,  // The session expires during its close, with notes still to store.
-    14329, // The same, during a close for every client.
-    15278, // A close times out on the source of events, and the other client attached later.
-    22155, // A resume follows the close of a session that is not open.
-    41086, // A resume follows the close by a connection that is no client.
-    55719, // A resume comes between two clients' calls of an expiry.
-    57210, // The runtime takes a prompt only after a close and a resume.
-    64167, // A prompt takes the place of a retry, and is refused.
-    93142, // A steering prompt begins a turn that shows only after the close has begun.
+    4374,   // The session expires during its close, with notes still to store.
+    8017,   // The session expires while its first client waits to leave.
+    14329,  // The session expires during a close for every client.
+    15278,  // A close times out on the source of events, and the other client attached later.
+    22155,  // A resume follows the close of a session that is not open.
+    41086,  // A resume follows the close by a connection that is no client.
+    55719,  // A resume comes between two clients' calls of an expiry.
+    57210,  // The runtime takes a prompt only after a close and a resume.
+    64167,  // A prompt takes the place of a retry, and is refused.
+    93142,  // A steering prompt begins a turn that shows only after the close has begun.
+    179055, // The verdict on a blocked prompt is among events that are skipped.
+    184754, // A hook begins, a client attaches, and the only one that would be asked leaves.
+    197432, // The runtime dies while a later client's events are ahead of the source's.
+    264654, // A prompt follows a retry before the failed try's last idle event.
+    279811, // A marker is among events that are skipped.
 ];
 
 #[test]
