@@ -8,6 +8,8 @@
 //!
 //! Later versions may add fields and variants to the types here. Build a [`SessionPolicy`] with
 //! `..SessionPolicy::default()`, and end each pattern with `..` and each `match` with `_`.
+//!
+#![doc = include_str!("extend.md")]
 
 pub use tenter_hooks::{
     Action, AuditTerms, Failure, Finding, HookKind, LineStream, PolicySource, Recorder, Redact,
