@@ -319,8 +319,20 @@ pub(super) fn is_path(value: &[u8]) -> bool {
     ending.is_some_and(|dot| skip_any(value, dot, FILE_ENDINGS).is_some())
         || value.contains(&b'/')
             && (!is_base64()
+                || ends_in_file_name(value)
                 || Class::JOINER.any(value) && has_folder()
                 || value[0] == b'/' && has_folder())
+}
+
+/// Whether the last part is a word and an extension, as in `/app.toml` or `/app.toml:3:1`.
+fn ends_in_file_name(value: &[u8]) -> bool {
+    let last = value.rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+    let (stem, rest) = last.split_at(Class::SMALL.or(Class::JOINER).end(last, 0));
+    let [b'.', rest @ ..] = rest else { return false };
+    let (extension, place) = rest.split_at(Class::SMALL.end(rest, 0));
+    (1..=5).contains(&extension.len())
+        && place.iter().all(|byte| matches!(byte, b':' | b'0'..=b'9'))
+        && is_wordy(stem)
 }
 
 /// A lockfile's hash, a public key, an alphabet, or the counting bytes of a test vector.
