@@ -122,6 +122,14 @@ pub(in crate::guard) fn settings_redirected(call: &AnalyzedCall<'_>) -> Option<S
     redirected.next().map(|command| command.source.clone())
 }
 
+/// tenter with a subcommand that is known only at run time, and so may be any.
+pub(in crate::guard) fn subcommand_unknown(call: &AnalyzedCall<'_>) -> Option<String> {
+    let mut tenters = call.commands.iter().filter(|command| command.program == "tenter");
+    let found =
+        tenters.find(|it| it.arguments().first().is_some_and(|it| !it.is_known() || it.glob));
+    found.map(|command| command.source.clone())
+}
+
 /// Whether a `cargo run` starts something other than tenter, by its options and by the project's files.
 pub(in crate::guard) fn runs_another_package(call: &AnalyzedCall<'_>, index: usize) -> bool {
     let command = &call.commands[index];
