@@ -59,6 +59,8 @@ pub struct Layer {
     pub is_included: bool,
     /// All that it includes, at any depth. An included file has none of its own.
     pub(crate) included: Vec<Layer>,
+    /// Its layer includes it earlier too, in the same mode, and it counts only there.
+    pub(crate) is_repeat: bool,
     /// A project includes it from outside itself.
     pub(crate) is_foreign: bool,
     /// The path by which it was found, which may be a link.
@@ -98,6 +100,7 @@ impl Layer {
             outer_project: None,
             is_included: false,
             included: Vec::new(),
+            is_repeat: false,
             is_foreign: false,
             named_path: None,
             hash: blake3::hash(text.as_bytes()),

@@ -66,9 +66,9 @@ fn a_removal_counts_once_it_is_trusted_or_trust_is_revoked() {
 
 #[test]
 fn trust_shows_and_covers_included_files() {
-    let project = Project::with("include = ['team.toml', 'pack:read-only']\n");
+    let project = Project::with("include = ['team.toml', 'pack:allow-reading']\n");
     project.write("team.toml", ALLOW_TESTS);
-    let parts = ["It includes /app/team.toml", "`tests`", "It includes pack:read-only"];
+    let parts = ["It includes /app/team.toml", "`tests`", "It includes pack:allow-reading"];
     project.expect(&["trust"], 0, &parts);
     project.expect(&["check", "--strict"], 0, &["  includes /app/team.toml (1 rule)"]);
 

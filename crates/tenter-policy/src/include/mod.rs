@@ -28,7 +28,7 @@ pub(crate) struct KeptFile {
 impl Layer {
     /// This file, then all that it includes, in the order of reading.
     pub fn files(&self) -> impl DoubleEndedIterator<Item = &Self> + Clone {
-        std::iter::once(self).chain(&self.included)
+        std::iter::once(self).chain(self.included.iter().filter(|file| !file.is_repeat))
     }
 
     /// Reads what this file includes.
@@ -111,8 +111,8 @@ struct Reader {
     kept: Option<std::vec::IntoIter<KeptFile>>,
     /// The files on the way from the layer's own to the one being read.
     open: Vec<PathBuf>,
-    /// Each file read so far, with the name of the one that includes it.
-    seen: Vec<(PathBuf, String)>,
+    /// Each file read so far, and whether it is observed there.
+    seen: Vec<(PathBuf, bool)>,
     bytes: usize,
 }
 
@@ -137,12 +137,15 @@ impl Reader {
     fn read_all(&mut self, includer: &Layer) -> Result<Vec<Layer>, Note> {
         let mut layers = Vec::new();
         for (index, entry) in includer.file.include.iter().enumerate() {
-            let source = self.find(entry, includer).and_then(|it| self.admit(it, includer));
+            let source = self.find(entry, includer).and_then(|it| self.admit(it));
             let source = source.map_err(|Fault(cause, help)| {
                 let message = format!("`{entry}` cannot be included: {cause}");
                 includer.note(&["include", &index.to_string()], message).help(help)
             })?;
-            let layer = self.parse(source, includer)?;
+            let mut layer = self.parse(source, includer)?;
+            let reading = (layer.identity(), layer.observes(None));
+            layer.is_repeat = self.seen.contains(&reading);
+            self.seen.push(reading);
             self.open.push(layer.identity());
             let nested = self.read_all(&layer)?;
             self.open.pop();
@@ -175,7 +178,7 @@ impl Reader {
         Ok(Source { name, text, named_path: Some(named_path), path: Some(path) })
     }
 
-    fn admit(&mut self, source: Source, includer: &Layer) -> Result<Source, Fault> {
+    fn admit(&mut self, source: Source) -> Result<Source, Fault> {
         let identity = source.path.clone().unwrap_or_else(|| PathBuf::from(&source.name));
         self.bytes += source.text.len();
         if let Some(start) = self.open.iter().position(|open| *open == identity) {
@@ -183,8 +186,6 @@ impl Reader {
             let circle: Vec<_> = circle.map(|file| file.display().to_string()).collect();
             let cause = format!("the includes are circular: {}", circle.join(" → "));
             Err(Fault::new(cause, "remove this entry"))
-        } else if let Some((_, first)) = self.seen.iter().find(|(seen, _)| *seen == identity) {
-            Err(Fault::new(format!("{first} includes it already"), "remove one of the two entries"))
         } else if self.open.len() > MAX_DEPTH {
             let cause = format!("includes nest more than {MAX_DEPTH} deep");
             Err(Fault::new(cause, "include it from a file nearer the top"))
@@ -194,7 +195,6 @@ impl Reader {
             );
             Err(Fault::new(cause, "merge some files, or drop what is not needed"))
         } else {
-            self.seen.push((identity, includer.name.clone()));
             Ok(source)
         }
     }

@@ -5,7 +5,8 @@ use crate::format::nearest;
 
 pub(super) const PREFIX: &str = "pack:";
 
-const PACKS: [(&str, &str); 5] = [
+const PACKS: [(&str, &str); 6] = [
+    ("allow-reading", include_str!("../../packs/allow-reading.toml")),
     ("ci", include_str!("../../packs/ci.toml")),
     ("dependencies", include_str!("../../packs/dependencies.toml")),
     ("laravel", include_str!("../../packs/laravel.toml")),

@@ -80,7 +80,7 @@ fn an_untrusted_project_gets_only_the_restrictions_of_what_it_includes() {
         rule("allow", "command = 'make'"),
         rule("deny", "command = 'touch'\nreason = 'A private remark.'")
     );
-    let policy = "include = ['../team/base.toml', 'pack:read-only']";
+    let policy = "include = ['../team/base.toml', 'pack:allow-reading']";
     let world = with_team(&team).untrusted(policy);
     let decisions = ["make", "ls", "touch x", "rm -rf ~"].map(|line| world.decide(line));
     assert_eq!(decisions, [None, None, Some(Deny), Some(Deny)]);
@@ -122,7 +122,6 @@ fn the_guard_protects_included_files_and_the_links_to_them() {
 fn a_bad_include_names_its_file_line_and_remedy_and_denies_every_call() {
     let world = World::new();
     world.file("back.toml", "\n\ninclude = 'tenter.toml'");
-    world.file("also.toml", "include = 'pack:ci'");
     world.file("typo.toml", "[permissions]\ndefautl = 'ask'");
     (0..9).for_each(|n| {
         drop(world.file(&format!("{n}.toml"), format!("include = '{}.toml'", n + 1)))
@@ -131,8 +130,6 @@ fn a_bad_include_names_its_file_line_and_remedy_and_denies_every_call() {
         ("'gone.toml'", "tenter.toml", 2, "gone.toml", "mend the path"),
         ("'back.toml'", "back.toml", 3, "circular", "remove this entry"),
         ("'./tenter.toml'", "tenter.toml", 2, "circular", "remove this entry"),
-        ("'also.toml',\n'./also.toml'", "tenter.toml", 3, "includes it already", "remove one"),
-        ("'also.toml',\n'pack:ci'", "tenter.toml", 3, "also.toml includes it", "remove one"),
         ("'0.toml'", "7.toml", 1, "more than 8 deep", "nearer the top"),
         ("'typo.toml'", "typo.toml", 2, "unknown key", "`default`"),
         ("'pack:readonly'", "tenter.toml", 2, "no such pack", "`pack:read-only`"),
@@ -171,9 +168,46 @@ fn every_pack_is_in_the_manual_and_passes_its_examples() {
     let packs: Vec<_> = files.map(|file| name(file.unwrap())).collect();
     packs.iter().for_each(|pack| assert_holds(manual, &[&format!("| `{pack}` |")]));
 
-    let world = World::with(&format!("include = {packs:?}"));
-    let layers = world.policy().load(&world.project()).unwrap();
-    let review = layers.check(tenter_hosts::COPILOT);
-    assert_eq!(review.problems, []);
-    assert!(review.examples >= 2 * layers.iter().map(|it| it.rule_count()).sum::<usize>());
+    // Beside this one, `check` rightly warns that what the others allow has no effect.
+    for group in <[Vec<_>; 2]>::from(packs.iter().partition(|pack| *pack == "pack:read-only")) {
+        let world = World::with(&format!("include = {group:?}"));
+        let layers = world.policy().load(&world.project()).unwrap();
+        let review = layers.check(tenter_hosts::COPILOT);
+        assert_eq!(review.problems, []);
+        assert!(review.examples >= 2 * layers.iter().map(|it| it.rule_count()).sum::<usize>());
+    }
+}
+
+#[test]
+fn what_is_included_twice_counts_once_and_stays_as_last_trusted() {
+    let world = with_team("include = ['pack:ci', 'common.toml']");
+    world.file("../team/common.toml", rule("deny", "command = 'make'"));
+    world.file("last.toml", rule("deny", "command = 'just'"));
+    let world = world
+        .trusted("include = ['../team/base.toml', 'pack:ci', '../team/common.toml', 'last.toml']");
+    assert_eq!(trust_of(&world), [Trust::Trusted; 5]);
+    world.expect(Some(Deny), &["make", "just"]);
+    world.file("tenter.toml", "");
+    world.expect(Some(Deny), &["make", "just"]);
+}
+
+#[test]
+fn a_file_that_is_both_observed_and_enforced_is_enforced() {
+    let world = with_team("mode = 'observe'\ninclude = 'pack:ci'")
+        .trusted("include = ['../team/base.toml', 'pack:ci']");
+    world.expect(Some(Ask), &["gh workflow run deploy.yml"]);
+}
+
+#[test]
+fn the_read_only_pack_lets_an_agent_read_and_change_nothing() {
+    let world = World::with("include = 'pack:read-only'");
+    world.expect(Some(Allow), &["git diff | head", "grep -rn TODO . 2>/dev/null"]);
+    world.expect(Some(Deny), &["touch a", "ls > a", "git commit -m x", "npm test", "ls; $tool"]);
+    let session = world.session();
+    for path in ["a.txt", "../a.txt", ".config/a"] {
+        assert_eq!(session.decide("create", json!({"path": path, "file_text": ""})), Some(Deny));
+    }
+    assert_eq!(session.decide("view", json!({"path": "a.txt"})), Some(Allow));
+    assert_eq!(session.decide("tracker-close", json!({"number": 1})), Some(Ask));
+    assert_eq!(session.decide("ask_user", json!({"question": "Which?"})), None);
 }
