@@ -41,7 +41,7 @@ pub use hosts::copilot::HOST as COPILOT;
 pub use hosts::gemini::HOST as GEMINI;
 pub use hosts::opencode::HOST as OPENCODE;
 pub use hosts::qwen::HOST as QWEN;
-pub use import::{Condition, ConditionKind, PermissionEntry, PermissionLists};
+pub use import::{Condition, ConditionKind, PROTECTED_BY_HOSTS, PermissionEntry, PermissionLists};
 pub use json::{MAX_PAYLOAD_BYTES, MAX_PAYLOAD_PARTS, Unreadable};
 pub use request::{Answer, MAX_REPLY_BYTES, Request, SharedCall};
 pub use saved_output::SavedOutput;

@@ -288,3 +288,35 @@ fn a_file_that_cannot_be_read_is_named_and_holds_back_its_hosts_allows() {
         assert!(project.policy().contains("scp") && !project.policy().contains("make"));
     }
 }
+
+#[test]
+fn an_entry_that_names_nothing_allows_nothing() {
+    let blank = ["Bash()", "Bash(:*)", "Edit( )", "WebFetch(domain:)"];
+    let project = claude(json!({"allow": blank}));
+    assert_left_out(&project.import(), &blank);
+    assert_eq!(project.policy(), "");
+}
+
+#[test]
+fn allowed_edits_stop_at_the_files_that_hosts_protect() {
+    let project = claude(json!({"allow": ["Edit"]}));
+    project.import();
+    project.assert_decides("allow", &["write src/a.rs", "write .gitignore"]);
+    let protected = ["write .vscode/tasks.json", "write web/.husky/pre-commit", "write .mcp.json"];
+    project.assert_decides("ask", &protected);
+}
+
+#[test]
+fn a_projects_allow_waits_for_the_users_own_exception_to_it() {
+    let project = claude(json!({"allow": ["Bash(git:*)", "Bash(make:*)"]}));
+    let users = json!({"permissions": {"ask": ["Bash(git commit:*)"]}});
+    project.write("../home/.claude/settings.json", &users.to_string());
+    assert_left_out(&project.import(), &["`Bash(git commit:*)` in your own settings"]);
+    project.assert_decides("none", &["git commit -m x"]);
+    project.assert_decides("allow", &["make"]);
+
+    project.expect(&["init", "--user", "--import"], 0, &["git commit"]);
+    project.import();
+    project.assert_decides("ask", &["git commit -m x"]);
+    project.assert_decides("allow", &["git add ."]);
+}

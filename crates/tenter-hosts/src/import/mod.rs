@@ -37,6 +37,22 @@ const READERS: [(&str, Reader); 8] = [
     ("vscode", vscode::read),
 ];
 
+/// Files through which an edit gets code run. Hosts ask about such files whatever their lists allow.
+pub const PROTECTED_BY_HOSTS: [&str; 12] = [
+    ".git",
+    ".gitconfig",
+    ".gitmodules",
+    ".husky",
+    ".vscode",
+    "*.code-workspace",
+    ".idea",
+    ".devcontainer",
+    "./.claude",
+    ".mcp.json",
+    ".npmrc",
+    ".envrc",
+];
+
 /// What one host's settings say about permissions.
 #[derive(Debug, Default)]
 pub struct PermissionLists {
@@ -63,6 +79,23 @@ impl PermissionLists {
             settings.lists
         };
         READERS.into_iter().map(read).collect()
+    }
+
+    /// Leaves out a project's entries that allow what one of the user's own restricts.
+    ///
+    /// The host joins the two lists, and as a rule the entry would hold on other hosts too.
+    pub fn drop_limited_by(&mut self, restrictions: &[&PermissionEntry]) {
+        for (_, entry) in &mut self.entries {
+            if entry.allows()
+                && entry.condition.is_ok()
+                && let Some(limit) = restrictions.iter().find(|limit| limit.limits(entry))
+            {
+                entry.condition = Err(format!(
+                    "`{}` in your own settings limits it; import those first, with `--user`",
+                    limit.text
+                ));
+            }
+        }
     }
 
     /// Leaves out the entries that would change meaning, since tenter lets the strictest rule win.

@@ -6,13 +6,15 @@ use tenter_hooks::Decision::{self, Allow, Deny};
 use super::PermissionEntry;
 use super::entry::{Area, ConditionKind, Meaning};
 use super::patterns::{self, UNKNOWN_FORM};
-use super::settings::Settings;
+use super::settings::{MAX_ENTRIES, Settings};
+use crate::Scope;
 
 const FILES: [&str; 4] =
     ["opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"];
 
 pub(super) fn read(settings: &mut Settings) {
-    let mut ranks = 0..;
+    // A project's entries come after the user's.
+    let mut ranks = if settings.scope == Scope::Project { MAX_ENTRIES as i64 } else { 0 }..;
     settings.read_json(settings.paths(&FILES, &FILES[..2]), |json| {
         // The older form switches whole tools off.
         let off = fields(&json["tools"]).filter(|(_, is_on)| **is_on == false);

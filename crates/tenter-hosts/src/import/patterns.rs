@@ -12,6 +12,13 @@ pub(super) const UNKNOWN_FORM: &str = "tenter does not know this form";
 const WOULD_WIDEN: &str = "as a rule, its wildcard would allow more";
 const SHELL_SYNTAX: &str = "a rule describes one command, without shell syntax";
 
+/// Whether the specifier is there and names nothing, as in `Bash()`, `Bash(:*)` or
+/// `WebFetch(domain:)`. A slip of that kind must not come to allow the whole tool.
+pub(super) fn has_blank_specifier(text: &str) -> bool {
+    let split = text.strip_suffix(')').and_then(|rest| rest.split_once('('));
+    split.is_some_and(|(_, it)| matches!(&*it.replace(' ', ""), "" | ":*" | ":" | "domain:"))
+}
+
 /// `Tool(specifier)` or `Tool`. The specifier is empty if it is missing or `*`.
 pub(super) fn tool_and_specifier(text: &str) -> (&str, &str) {
     let split = text.trim().strip_suffix(')').and_then(|rest| rest.split_once('('));

@@ -11,13 +11,13 @@ use tenter_home::Project;
 use tenter_hooks::Decision;
 
 use super::entry::{Area, Meaning};
-use super::patterns::UNKNOWN_FORM;
+use super::patterns::{UNKNOWN_FORM, has_blank_specifier};
 use super::{PermissionEntry, PermissionLists};
 use crate::Scope;
 
 const MAX_FILE_BYTES: u64 = 4 * 1024 * 1024;
 /// Entries are compared with each other, which takes too long past this many.
-const MAX_ENTRIES: usize = 10_000;
+pub(super) const MAX_ENTRIES: usize = 10_000;
 
 /// Where one host's settings are, and what has been read of them.
 pub(super) struct Settings {
@@ -110,6 +110,9 @@ pub(super) fn list(
     meaning: impl Fn(&str, Decision) -> Meaning,
 ) -> Vec<PermissionEntry> {
     let entry = |item: &Value| match item.as_str().map(str::trim).filter(|it| !it.is_empty()) {
+        Some(text) if decision == Decision::Allow && has_blank_specifier(text) => {
+            Meaning::none(Area::Nothing, "it names nothing").entry(text, decision)
+        }
         Some(text) => meaning(text, decision).entry(text, decision),
         None => Meaning::none(Area::Nothing, UNKNOWN_FORM).entry(item.to_string(), decision),
     };

@@ -11,7 +11,9 @@ use tenter::mask::Masker;
 use tenter_audit::printable;
 use tenter_home::Home;
 use tenter_hooks::{Decision, Redact};
-use tenter_hosts::{Condition, ConditionKind, PermissionEntry, PermissionLists, Scope};
+use tenter_hosts::{
+    Condition, ConditionKind, PROTECTED_BY_HOSTS, PermissionEntry, PermissionLists, Scope,
+};
 use tenter_policy::Policy;
 
 use super::audit::output::{counted, shorten};
@@ -29,6 +31,9 @@ pub(super) fn run(hosts: &[&str], scope: Scope, home: &Home) -> anyhow::Result<E
     let masker =
         Policy::discover().load(here)?.masker().map_err(tenter_policy::PolicyError::from)?;
     let mut policy = PolicyFile::open(here, scope, home).context("nothing was imported")?;
+    if scope == Scope::Project {
+        drop_what_the_user_limits(&mut all, here, home);
+    }
     for lists in &mut all {
         lists.entries.iter_mut().for_each(|(_, entry)| leave_out_if_unfit(entry, &masker));
         lists.drop_conflicts();
@@ -37,6 +42,15 @@ pub(super) fn run(hosts: &[&str], scope: Scope, home: &Home) -> anyhow::Result<E
                 policy.add(rule(lists.host, entry.decision, condition));
             }
         }
+    }
+    if policy.added.iter().any(|rule| rule.decision == Decision::Allow && rule.key == "write") {
+        policy.add(RuleText {
+            name: "protected-by-hosts".to_owned(),
+            decision: Decision::Ask,
+            tools: &["create", "edit"],
+            key: "write",
+            patterns: PROTECTED_BY_HOSTS.map(String::from).into(),
+        });
     }
     let waits_for_trust = policy.save().context("nothing was imported")?;
 
@@ -49,6 +63,23 @@ pub(super) fn run(hosts: &[&str], scope: Scope, home: &Home) -> anyhow::Result<E
     }
     let is_whole = all.iter().all(|lists| lists.unreadable.is_empty());
     Ok(if is_whole { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// A restriction that the user's own policy has by now needs no such care.
+fn drop_what_the_user_limits(all: &mut [PermissionLists], here: &Path, home: &Home) {
+    let policy = PolicyFile::open(here, Scope::User, home).ok();
+    for users in PermissionLists::read_all(here, Scope::User) {
+        let is_imported = |entry: &PermissionEntry| {
+            let both = policy.as_ref().zip(entry.condition.as_ref().ok());
+            both.is_some_and(|(policy, it)| policy.has_all(&rule(users.host, entry.decision, it)))
+        };
+        let entries = users.entries.iter().map(|(_, entry)| entry);
+        let restrictions: Vec<_> =
+            entries.filter(|it| it.decision != Decision::Allow && !is_imported(it)).collect();
+        if let Some(lists) = all.iter_mut().find(|lists| lists.host == users.host) {
+            lists.drop_limited_by(&restrictions);
+        }
+    }
 }
 
 /// A host's lists on paths allow its file tools, and not what a command does to the same files.

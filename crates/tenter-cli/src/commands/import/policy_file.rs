@@ -105,6 +105,11 @@ impl PolicyFile {
         Ok([&text[..at], &new, &text[at..]].concat())
     }
 
+    /// Whether the file had each of the rule's patterns when it was opened.
+    pub(super) fn has_all(&self, rule: &RuleText) -> bool {
+        rule.patterns.iter().all(|pattern| self.has(rule, pattern))
+    }
+
     fn has(&self, rule: &RuleText, pattern: &str) -> bool {
         let decision = rule.decision.to_string();
         // With its name, its decision and its patterns. A further key would narrow it.
