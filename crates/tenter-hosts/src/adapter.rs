@@ -36,6 +36,8 @@ pub struct Adapter {
     pub(crate) events: &'static [(&'static str, Role)],
     /// Where the host tells its hooks the folder in which the session started.
     pub(crate) project_variable: Option<&'static str>,
+    /// What the host sets for its agent's commands, and for nothing that a person starts.
+    pub agent_variable: AgentVariable,
     /// Rewrites the host's payload as the input of the hook that the event stands for.
     pub(crate) read: fn(Role, &mut Payload),
     /// The one shape in which the host honours this reply to the event so named.
@@ -46,6 +48,15 @@ pub struct Adapter {
     pub(crate) support: fn(Capability) -> Support,
     pub(crate) setup: Setup,
     pub(crate) quirks: Quirks,
+}
+
+/// The name of an environment variable that shows a process to come from an agent's command.
+#[derive(Clone, Copy, Debug)]
+pub enum AgentVariable {
+    /// Its value is the session's id.
+    SessionId(&'static str),
+    /// Its value names no session.
+    Flag(&'static str),
 }
 
 /// What few hosts need. Start from [`Quirks::NONE`].

@@ -31,7 +31,7 @@ mod setup;
 mod shell_masking;
 mod tools;
 
-pub use adapter::{Adapter, HostEvent};
+pub use adapter::{Adapter, AgentVariable, HostEvent};
 pub use capability::{Capability, Support};
 pub use fallbacks::HostFallbacks;
 pub use hosts::ADAPTERS;

@@ -5,6 +5,7 @@ use std::io::{Read, Write};
 use serde_json::json;
 use tenter_hooks::{APPROVED, Decision, HookKind};
 
+use crate::recipes::Way;
 use crate::rig::{Rig, TENTER, text};
 
 const POLICY: &str = "rule = [{ name = 'careful', decision = 'ask', write = 'count' }]";
@@ -17,19 +18,25 @@ fn waiting_id(rig: &Rig) -> String {
     list[..8].to_owned()
 }
 
-fn an_approved_call_runs_once(host: &str) {
-    let rig = Rig::installed(host);
+/// Approves the call that waits. The guard does not look into a program in this language.
+const APPROVING_PROGRAM: &str =
+    "$id = substr(`$tenter approve`, 0, 8); system $tenter, 'approve', $id;";
+
+fn an_approved_call_runs_once(way: &Way) {
+    let rig = &way.rig;
     rig.policy(POLICY);
-    let model = rig.run("go", [rig.shell(APPEND)]);
-    let id = waiting_id(&rig);
+    rig.write("helper.pl", format!("$tenter = '{TENTER}'; {APPROVING_PROGRAM}"));
+    let model = way.run([APPEND, "perl helper.pl"].map(|line| rig.shell(line)));
+    let id = waiting_id(rig);
     assert!(!rig.has("count") && model.saw(&format!("tenter approve {id}")));
+    assert!(model.saw("an agent cannot approve"));
 
     let shown = rig.succeed(&["approve", &id]);
     assert!(shown.contains(&format!("  | {APPEND}\n")) && shown.contains("Approved"), "{shown}");
-    rig.run("go", [rig.shell(APPEND), rig.shell(APPEND)]);
+    way.run([rig.shell(APPEND), rig.shell(APPEND)]);
     assert_eq!(rig.read("count"), "ran\n");
 
-    let approved = &rig.records_of(HookKind::PreToolUse)[1];
+    let approved = &rig.records_of(HookKind::PreToolUse)[2];
     assert_eq!(approved.decision, Some(Decision::Allow));
     assert_eq!(approved.rule.as_deref(), Some(APPROVED));
     assert!(approved.reason.as_ref().unwrap().contains(&id));
@@ -38,13 +45,69 @@ fn an_approved_call_runs_once(host: &str) {
 
 #[test]
 fn on_a_host_that_denies_an_ask_when_headless() {
-    an_approved_call_runs_once("claude");
-    an_approved_call_runs_once("copilot");
+    an_approved_call_runs_once(&Way::file_hooks("claude"));
+    an_approved_call_runs_once(&Way::file_hooks("copilot"));
 }
 
 #[test]
 fn on_a_host_that_cannot_ask() {
-    an_approved_call_runs_once("codex");
+    an_approved_call_runs_once(&Way::file_hooks("codex"));
+}
+
+#[test]
+fn on_a_host_whose_hooks_are_a_plugin() {
+    an_approved_call_runs_once(&Way::file_hooks("opencode"));
+}
+
+#[test]
+fn behind_the_relay() {
+    an_approved_call_runs_once(&Way::relay());
+}
+
+#[test]
+fn on_cursor_which_cannot_ask() {
+    let rig = Rig::installed("cursor");
+    rig.policy(POLICY);
+    let decide = |id: &str| {
+        let call = json!({
+            "conversation_id": "s", "cursor_version": "3.0.0", "hook_event_name": "preToolUse",
+            "workspace_roots": [rig.root], "tool_use_id": id,
+            "tool_name": "Shell", "tool_input": {"command": APPEND},
+        });
+        rig.hook("preToolUse", &call)
+    };
+    let refusal = decide("1");
+    let id = waiting_id(&rig);
+    assert_eq!(refusal["permission"], "deny");
+    assert!(refusal.to_string().contains(&format!("tenter approve {id}")));
+    let by_agent = rig.command(TENTER).args(["approve", &id]).env("CURSOR_AGENT", "1").output();
+    assert_eq!(by_agent.unwrap().status.code(), Some(1));
+    assert_eq!(decide("2")["permission"], "deny");
+
+    rig.succeed(&["approve", &id]);
+    assert_eq!(["3", "4"].map(|it| decide(it)["permission"].clone()), ["allow", "deny"]);
+}
+
+#[test]
+fn nothing_that_a_governed_session_starts_can_approve() {
+    let rig = refused(APPEND);
+    let other =
+        json!({"session_id": "other", "tool_name": "Bash", "tool_input": {"command": "ls"}});
+    rig.hook("PreToolUse", &other);
+    let id = waiting_id(&rig);
+    let approves = |session: &str, script: &str| {
+        let mut shell = rig.command("sh");
+        shell.args(["-c", script, TENTER, &id]).env("CLAUDE_CODE_SESSION_ID", session);
+        shell.output().unwrap().status.success()
+    };
+    let plain = r#""$0" approve "$1""#;
+    assert!(!approves("s", plain) && !approves("other", plain));
+    if cfg!(target_os = "linux") {
+        assert!(!approves("s", &format!("env -u CLAUDE_CODE_SESSION_ID {plain}; exit $?")));
+    }
+    assert_eq!(decide(&rig, APPEND), "ask");
+    assert!(approves("unknown-to-tenter", plain));
+    assert_eq!(decide(&rig, APPEND), "allow");
 }
 
 #[test]

@@ -14,7 +14,9 @@ use crate::setup::{
 };
 use crate::shell_masking::{ShellRoute, StartupScript};
 use crate::tools::{Actions, Args, Job, McpNaming, Tool, Toolbox, no_effects};
-use crate::{Adapter, Capability, HostSettings, IsolatedHost, SettingsError, Support};
+use crate::{
+    Adapter, AgentVariable, Capability, HostSettings, IsolatedHost, SettingsError, Support,
+};
 use crate::{Scope, dialect};
 
 /// Where the text is in each shape of result. The first that holds a string counts.
@@ -44,6 +46,7 @@ pub(crate) static ADAPTER: Adapter = Adapter {
         ("SessionEnd", SESSION_END),
     ],
     project_variable: Some("CLAUDE_PROJECT_DIR"),
+    agent_variable: AgentVariable::SessionId("CLAUDE_CODE_SESSION_ID"),
     read,
     write,
     warning_key: Some("systemMessage"),

@@ -14,7 +14,7 @@ use crate::setup::{
 };
 use crate::shell_masking::ShellRoute;
 use crate::tools::{Actions, Args, Job, McpNaming, NATIVE_SHELL, Tool, Toolbox, no_effects};
-use crate::{Adapter, Capability, HostSettings, Scope, SettingsError};
+use crate::{Adapter, AgentVariable, Capability, HostSettings, Scope, SettingsError};
 use crate::{IsolatedHost, Support, dialect};
 
 /// Gemini CLI.
@@ -34,6 +34,7 @@ pub(crate) static ADAPTER: Adapter = Adapter {
         ("SessionEnd", SESSION_END),
     ],
     project_variable: Some("GEMINI_PROJECT_DIR"),
+    agent_variable: AgentVariable::Flag("GEMINI_CLI"),
     read,
     write,
     warning_key: Some("systemMessage"),

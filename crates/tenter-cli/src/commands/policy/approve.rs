@@ -9,13 +9,13 @@ use tenter_audit::{duration_text, printable};
 use tenter_home::Home;
 use tenter_policy::{APPROVAL_LASTS, Approvals, AskedCall};
 
-use super::{count, say};
+use super::{count, say, started_by};
 
 /// How many characters of a call the list shows.
 const SUMMARY_LENGTH: usize = 100;
 
 #[derive(Args)]
-#[command(after_help = "Exits with 1 if no call has this id, or you decline.")]
+#[command(after_help = "Exits with 1 if no call has this id, you decline, or an agent runs this.")]
 pub(crate) struct Approve {
     /// The id in the refusal [default: list the calls that wait]
     id: Option<String>,
@@ -29,7 +29,8 @@ pub(crate) struct Approve {
 
 impl Approve {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
-        let approvals = Approvals::in_data(Home::discover()?.data());
+        let home = Home::discover()?;
+        let approvals = Approvals::in_data(home.data());
         let calls = approvals.list().context("cannot read the calls that wait")?;
         let Some(id) = self.id.as_deref().map(str::trim) else { return list(&calls) };
         let Some(call) = calls.iter().find(|call| call.id.eq_ignore_ascii_case(id)) else {
@@ -40,6 +41,16 @@ impl Approve {
                 true => answer(&format!("Revoked {id}."), ExitCode::SUCCESS),
                 false => not_waiting(id),
             };
+        }
+        if !self.dry_run
+            && let Some(host) = started_by::agent(call, home.data())
+        {
+            let line = format!(
+                "Not approved: this command comes from a session of {}, and an agent cannot \
+                 approve. The user can run it in a terminal of their own.",
+                host.title
+            );
+            return answer(&line, ExitCode::FAILURE);
         }
         show(call)?;
         if self.dry_run {

@@ -3,6 +3,7 @@
 mod approve;
 mod check;
 mod explain;
+mod started_by;
 mod trust;
 
 use std::fmt::Display;

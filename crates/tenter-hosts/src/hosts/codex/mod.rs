@@ -16,7 +16,7 @@ use crate::setup::{Cli, HookCommand, fail_closed_group, is_second, read_settings
 use crate::setup::{Launch, OffSwitch, Setup};
 use crate::shell_masking::ShellRoute;
 use crate::tools::{Job, McpNaming, NATIVE_SHELL, Tool, Toolbox, no_effects};
-use crate::{Adapter, Capability, HostSettings, Scope, SettingsError};
+use crate::{Adapter, AgentVariable, Capability, HostSettings, Scope, SettingsError};
 use crate::{IsolatedHost, Support, dialect};
 
 /// Codex warns of any longer timeout for the end of a session.
@@ -39,6 +39,7 @@ pub(crate) static ADAPTER: Adapter = Adapter {
         ("SessionEnd", SESSION_END),
     ],
     project_variable: None,
+    agent_variable: AgentVariable::SessionId("CODEX_SESSION_ID"),
     read,
     write,
     warning_key: Some("systemMessage"),

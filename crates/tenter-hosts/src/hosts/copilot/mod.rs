@@ -18,7 +18,7 @@ use crate::capability::{SECRETS_BLOCK_PROMPTS, SHORTCUTS_ARE_CONTEXT};
 use crate::setup::{Cli, HookCommand, Launch, OffSwitch, Setup, copy_keys};
 use crate::shell_masking::ShellRoute;
 use crate::tools::decoded;
-use crate::{Adapter, Capability, HostSettings, SavedOutput, Scope, SettingsError};
+use crate::{Adapter, AgentVariable, Capability, HostSettings, SavedOutput, Scope, SettingsError};
 use crate::{IsolatedHost, Support, dialect};
 use tools::TOOLS;
 pub(super) use tools::has_tool;
@@ -47,6 +47,7 @@ pub(crate) static ADAPTER: Adapter = Adapter {
         ("sessionEnd", SESSION_END),
     ],
     project_variable: Some("COPILOT_PROJECT_DIR"),
+    agent_variable: AgentVariable::SessionId("COPILOT_AGENT_SESSION_ID"),
     read,
     write,
     warning_key: None,

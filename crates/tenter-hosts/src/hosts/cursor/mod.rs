@@ -17,7 +17,7 @@ use crate::editor::{Editor, leak_warning, native_path};
 use crate::setup::{HookCommand, Setup};
 use crate::shell_masking::{ShellRoute, unwrap_command};
 use crate::tools::decoded;
-use crate::{Adapter, Capability, HostEvent, Scope, Support, dialect};
+use crate::{Adapter, AgentVariable, Capability, HostEvent, Scope, Support, dialect};
 use tools::TOOLS;
 
 const TITLE: &str = "Cursor";
@@ -41,6 +41,7 @@ pub(crate) static ADAPTER: Adapter = Adapter {
         ("sessionEnd", SESSION_END),
     ],
     project_variable: Some("CURSOR_PROJECT_DIR"),
+    agent_variable: AgentVariable::Flag("CURSOR_AGENT"),
     read,
     write,
     warning_key: None,

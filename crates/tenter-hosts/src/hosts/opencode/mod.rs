@@ -13,7 +13,7 @@ use crate::capability::ONLY_IN_THE_RELAY;
 use crate::setup::{Cli, HookCommand, Launch, Plugin, Setup};
 use crate::shell_masking::{ShellRoute, StartupScript, startup_files};
 use crate::tools::{Job, McpNaming, NATIVE_SHELL, Tool, Toolbox, no_effects};
-use crate::{Adapter, Capability, HostSettings, IsolatedHost, Scope, SettingsError};
+use crate::{Adapter, AgentVariable, Capability, HostSettings, IsolatedHost, Scope, SettingsError};
 use crate::{Support, dialect};
 
 /// The event for text that the model reads, and that is no prompt and no result.
@@ -49,6 +49,7 @@ pub(crate) static ADAPTER: Adapter = Adapter {
         ("dispose", SESSION_END),
     ],
     project_variable: None,
+    agent_variable: AgentVariable::Flag("OPENCODE_PID"),
     read,
     write,
     warning_key: Some("warning"),

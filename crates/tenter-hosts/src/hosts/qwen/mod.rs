@@ -16,7 +16,7 @@ use crate::capability::{SECRETS_BLOCK_PROMPTS, SHORTCUTS_ARE_CONTEXT};
 use crate::setup::{Cli, HookCommand, Launch, OffSwitch, Setup, is_second, with_time_limit};
 use crate::shell_masking::ShellRoute;
 use crate::tools::{Job, McpNaming, NATIVE_SHELL, Tool, Toolbox, no_effects};
-use crate::{Adapter, Capability, HostSettings, IsolatedHost, Scope, SettingsError};
+use crate::{Adapter, AgentVariable, Capability, HostSettings, IsolatedHost, Scope, SettingsError};
 use crate::{Support, dialect};
 
 /// Qwen Code cuts a reply at 1 MiB, and then goes on as if there had been none.
@@ -58,6 +58,7 @@ pub(crate) static ADAPTER: Adapter = Adapter {
         ("SessionEnd", SESSION_END),
     ],
     project_variable: Some("QWEN_PROJECT_DIR"),
+    agent_variable: AgentVariable::SessionId("QWEN_CODE_SESSION_ID"),
     read,
     write,
     warning_key: Some("systemMessage"),

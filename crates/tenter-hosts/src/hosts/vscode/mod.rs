@@ -17,7 +17,7 @@ use crate::capability::{ONLY_IN_THE_RELAY, SECRETS_BLOCK_PROMPTS, SHORTCUTS_ARE_
 use crate::editor::{Editor, leak_warning};
 use crate::setup::Setup;
 use crate::shell_masking::{ShellRoute, unwrap_command};
-use crate::{Adapter, Capability, HostEvent, Support, dialect};
+use crate::{Adapter, AgentVariable, Capability, HostEvent, Support, dialect};
 use tools::TOOLS;
 
 const TITLE: &str = "VS Code";
@@ -39,6 +39,7 @@ pub(crate) static ADAPTER: Adapter = Adapter {
         ("Stop", STOP),
     ],
     project_variable: None,
+    agent_variable: AgentVariable::Flag("COPILOT_AGENT"),
     read,
     write,
     warning_key: Some("systemMessage"),
