@@ -1,7 +1,7 @@
-//! A close or a delete of a session that is not open.
+//! A close, a delete or an abort of a session that is not open.
 //!
 //! The runtime serves requests side by side. A resume that overtook this one would be closed by it,
-//! and its client dropped without a word.
+//! and its client dropped without a word, or have its first turn aborted.
 
 use crate::request::Request;
 

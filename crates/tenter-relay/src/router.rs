@@ -158,7 +158,7 @@ impl Relay {
                 let advice = "open it with session.create or session.resume";
                 self.refuse(&request, &format!("Session not found: {id} ({advice})"));
             }
-            Close => {
+            Close | Stop => {
                 self.last_number += 1;
                 let key = SessionKey(self.last_number);
                 let mut out = Outbox::new(key, self.seed, self.now);
@@ -168,7 +168,7 @@ impl Relay {
                 self.keys.insert(id.clone(), key);
                 self.closing.insert(key, Closing { id, request, waiting: Vec::new() });
             }
-            Stop | SetName | Approval | Report => {
+            SetName | Approval | Report => {
                 let to = Address::Runtime(request.connection);
                 self.effects.push(Effect::Forward { to, message: request.message });
             }

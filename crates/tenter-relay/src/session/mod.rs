@@ -299,8 +299,7 @@ impl Session {
     }
 
     fn remove_stream(&mut self, connection: ConnectionId) {
-        self.shared.may_skip_events |=
-            self.shared.has_stopped_waiting && self.shared.streams.source() == Some(connection);
+        self.shared.before_stream_removed(connection);
         for event in self.shared.streams.remove(connection) {
             self.on_event(event);
         }

@@ -79,7 +79,7 @@ impl PromptQueue {
         let refusal = match shared.phase {
             Phase::Open if self.waiting.len() < MAX_WAITING => None,
             Phase::Open => Some(format!("{MAX_WAITING} prompts are waiting already")),
-            _ => Some(format!("Session not found: {} (it is being closed)", shared.id)),
+            _ => Some(being_closed(shared)),
         };
         if let Some(why) = refusal {
             return shared.out.refuse(request.connection, &request.message, &why);
@@ -90,6 +90,10 @@ impl PromptQueue {
 
     /// Any request that stops a turn.
     pub(super) fn push_stop(&mut self, request: Request, shared: &mut Shared) {
+        // The close stops the turn, and this request could reach the next session of that id.
+        if shared.phase != Phase::Open {
+            return shared.out.refuse(request.connection, &request.message, &being_closed(shared));
+        }
         // The runtime has heard of no waiting prompt, and would not report its end.
         if self.drop_prompts(shared) {
             shared.turns.abort_unsent();
@@ -201,10 +205,11 @@ impl PromptQueue {
 
     /// Returns false if there is nothing to send yet.
     fn send_next(&mut self, start: &mut Start, shared: &mut Shared) -> bool {
+        let has_clients = shared.clients.iter().next().is_some();
+        if has_clients && shared.clients.iter().all(|client| client.opens == 0) {
+            return false;
+        }
         if let Some(Item::Prompt(prompt)) = self.waiting.front_mut() {
-            if shared.clients.iter().all(|client| client.opens == 0) {
-                return false;
-            }
             // Of several messages, the runtime names the last.
             start.raise(|| prompt.messages().last()?["prompt"].as_str().map(str::to_owned), shared);
             if !start.is_done() {
@@ -224,6 +229,9 @@ impl PromptQueue {
         match self.waiting.pop_front() {
             None => return false,
             Some(Item::Prompt(prompt)) => self.begin_prompt(prompt, shared),
+            Some(Item::Stop(Some(request))) if !has_clients => {
+                shared.out.refuse(request.connection, &request.message, &being_closed(shared));
+            }
             Some(Item::Stop(Some(request))) => {
                 let ticket =
                     self.pass_on(request.connection, request.message, Passed::Other, shared);
@@ -371,6 +379,11 @@ impl Head {
     fn runtime(ticket: Ticket, sent: Sent) -> Self {
         Self::Runtime { ticket, sent, timer: None }
     }
+}
+
+/// The first words are the runtime's own.
+fn being_closed(shared: &Shared) -> String {
+    format!("Session not found: {} (it is being closed)", shared.id)
 }
 
 /// What the queue waits for once the runtime has answered the request at its head.

@@ -50,8 +50,8 @@ pub(super) struct Shared {
     pub(super) pause: Option<Ticket>,
     /// A wait for the runtime has timed out or its connection is lost, so events may go unseen.
     pub(super) has_stopped_waiting: bool,
-    /// The source of events went without being waited for, and the next may have attached later.
-    pub(super) may_skip_events: bool,
+    /// The source of events has changed, and neither may have delivered some of them.
+    may_skip_events: bool,
     open_hooks: OpenHooks,
     /// The lines that the runtime has been asked to log, and has not confirmed.
     unlogged: Vec<(Ticket, Value)>,
@@ -228,6 +228,16 @@ impl Shared {
         self.observe(&event);
         let steps = self.turns.admit(event);
         self.carry_out(steps);
+    }
+
+    /// Finds out whether events may be lost with this connection's stream.
+    pub(super) fn before_stream_removed(&mut self, connection: ConnectionId) {
+        let attached_later = |client: &Client| {
+            client.connection != connection
+                && (client.opens == 0 || !self.filter.has_reached(&client.attached_at))
+        };
+        self.may_skip_events |= self.streams.source() == Some(connection)
+            && (self.has_stopped_waiting || self.clients.iter().any(attached_later));
     }
 
     /// With the last stream of events gone, no marker will come.

@@ -40,6 +40,10 @@ const RARE_SEEDS: &[u64] = &[
     197432, // The runtime dies while a later client's events are ahead of the source's.
     264654, // A prompt follows a retry before the failed try's last idle event.
     279811, // A marker is among events that are skipped.
+    596369, // An abort follows a create that is refused, and another client then creates.
+    610656, // An abort of a session that is not open is followed by a resume.
+    838323, // The source of events expires while another client attaches.
+    854990, // An abort comes during a close, and another client then creates.
 ];
 
 #[test]
