@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::OnceLock;
 
 use regex::{Regex, RegexBuilder};
@@ -147,10 +148,33 @@ fn new_texts<'c>(call: &'c AnalyzedCall<'_>, file: &FileUse) -> Vec<NewText<'c>>
             texts
         }
         (_, stored) => {
+            let copied = copied_text(call, file).filter(|_| stored.is_none());
             let stored = stored.into_iter().flatten().map(|value| NewText::of(value.text()));
             let edits = file.command.into_iter().flat_map(|by| edits(&call.commands[by]));
-            stored.chain(edits).collect()
+            stored.chain(edits).chain(copied.map(NewText::of)).collect()
         }
+    }
+}
+
+/// What a copy, or a redirection of a descriptor other than the output, puts into `file`.
+fn copied_text<'c>(call: &'c AnalyzedCall<'_>, file: &FileUse) -> Option<&'c str> {
+    const UNKNOWN_TEXT: &str = "\0";
+    let Some(command) = file.command.map(|by| &call.commands[by]) else {
+        return Some(UNKNOWN_TEXT);
+    };
+    // A file that is only renamed, within its kind, gains no text.
+    let changes_kind = || match command.arguments() {
+        [.., old, new] if file.path().file_name() == Path::new(new.text()).file_name() => {
+            Path::new(old.text()).extension() != file.path().extension()
+        }
+        _ => false,
+    };
+    match command.program.as_str() {
+        _ if file.recursive => None,
+        "dd" => Some(command.input.as_ref().map_or(UNKNOWN_TEXT, |input| input.text())),
+        "cp" | "install" => Some(UNKNOWN_TEXT),
+        "mv" => changes_kind().then_some(UNKNOWN_TEXT),
+        _ => None,
     }
 }
 

@@ -77,19 +77,34 @@ fn a_branch_is_reached_from_another() {
             "git push --all",
             "git push origin 'refs/heads/*:refs/heads/*'",
             "git -c remote.origin.push=HEAD:main push",
+            "git config remote.origin.push HEAD:main && git push",
+            "git config push.default matching; git push",
         ],
     );
     world.expect(
         ASK,
-        &["git push origin \"$name\"", "git switch - && git commit", "cd \"$there\" && git commit"],
+        &[
+            "git push origin \"$name\"",
+            "git switch - && git commit",
+            "cd \"$there\" && git commit",
+            "git branch -M work main && git commit",
+        ],
     );
     world.expect(
         None,
-        &["git commit", "git push", "git push origin main:work", "git push origin mainline"],
+        &[
+            "git commit",
+            "git push",
+            "git push origin main:work",
+            "git push origin mainline",
+            "git branch -m a b && git commit",
+        ],
     );
     world.git("config push.default upstream");
     world.git("config branch.work.merge refs/heads/main");
     world.expect(DENY, &["git push"]);
+    on("work", &rule("deny", "branch = 'main'"))
+        .expect(DENY, &["git subtree push -P a origin main"]);
 }
 
 #[test]

@@ -78,11 +78,25 @@ fn no_spelling_of_a_host_gets_past() {
             "curl \"https://paste.example/$id\"",
             "git clone me@paste.example:a/b.git",
             "git ls-remote git://PASTE.example/a",
+            "git submodule add -b main --name a https://paste.example/a",
+            "git submodule set-url a https://paste.example/a && git submodule update",
+            "git subtree push -P a https://paste.example/a main",
+            "git lfs clone https://paste.example/a",
+            "git svn clone https://paste.example/a",
+            "git send-pack paste.example:a",
+            "git request-pull v1 https://paste.example/a",
         ],
     );
     world.expect(
         ASK,
-        &["curl \"$url\"", "curl https://a.example$rest", "curl -K list", "wget -i list"],
+        &[
+            "curl \"$url\"",
+            "curl https://a.example$rest",
+            "curl -K list",
+            "wget -i list",
+            "CURL_HOME=. curl a.example",
+            "WGETRC=a wget a.example",
+        ],
     );
     world.expect(
         None,
@@ -92,6 +106,7 @@ fn no_spelling_of_a_host_gets_past() {
             "echo https://paste.example",
             "curl https://notpaste.example",
             "curl --version",
+            "git lfs track paste.example:a",
         ],
     );
     let session = world.session();

@@ -5,10 +5,10 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::rc::Rc;
 
-use tenter_shell::{Command, UNKNOWN, Value, join_path};
+use tenter_shell::{UNKNOWN, Value, join_path};
 
 use super::Git;
-use super::files::{Worktree, known_folder};
+use super::files::{Settings, Worktree, known_folder};
 use super::targets::GitInWorktree;
 use crate::command_pattern::MatchLevel;
 use crate::resolve::below;
@@ -93,16 +93,22 @@ pub(crate) struct Branches {
 
 impl Branches {
     fn of(call: &AnalyzedCall<'_>) -> Self {
-        let mut branches = Self::default();
-        for (index, command) in call.commands.iter().enumerate() {
-            let targets = branches.follow(call, index, command);
+        let (mut branches, mut changes) = (Self::default(), Settings::default());
+        for index in 0..call.commands.len() {
+            let targets = branches.follow(call, index, &mut changes);
             branches.of_commands.push(targets);
         }
         branches
     }
 
-    /// Notes what a command checks out, and returns the branches that it acts on.
-    fn follow(&mut self, call: &AnalyzedCall<'_>, index: usize, command: &Command) -> Vec<Choices> {
+    /// Notes what a command checks out and sets, and returns the branches that it acts on.
+    fn follow(
+        &mut self,
+        call: &AnalyzedCall<'_>,
+        index: usize,
+        changes: &mut Settings,
+    ) -> Vec<Choices> {
+        let command = &call.commands[index];
         let git = Git::of(command);
         let folders = match &git {
             Some(git) => git.folders(command),
@@ -125,12 +131,14 @@ impl Branches {
             }
             return vec![head];
         };
+        git.note_changes(changes);
         let worktree = folder.and_then(|folder| self.worktree(&folder));
         let step = GitInWorktree {
             git: &git,
             command,
             worktree: worktree.as_deref(),
             head: &head,
+            changes,
             context: call.context,
         };
         self.switches.extend(step.new_head().map(switch));

@@ -10,7 +10,8 @@ use super::files::{Settings, Worktree};
 use crate::AnalyzedCall;
 use crate::network::Address;
 
-const CONNECTING: &str = "clone fetch pull push ls-remote remote submodule archive";
+const CONNECTING: &str = "clone fetch pull push ls-remote remote submodule archive subtree lfs svn \
+    send-pack fetch-pack request-pull";
 
 /// Follows a call's git commands in order, since one may set up the remote that the next uses.
 pub(crate) struct Remotes<'c> {
@@ -28,7 +29,7 @@ impl<'c> Remotes<'c> {
 
     pub(crate) fn addresses(&mut self, command: &Command) -> Vec<Option<Address>> {
         let Some(git) = Git::of(command) else { return Vec::new() };
-        self.note_changes(&git);
+        git.note_changes(&mut self.changes);
         if !listed(CONNECTING, git.subcommand.text()) {
             return Vec::new();
         }
@@ -60,26 +61,28 @@ impl<'c> Remotes<'c> {
         };
         self.on_disk.entry(folder.map(str::to_owned)).or_insert_with(read).clone()
     }
-
-    fn note_changes(&mut self, git: &Git) {
-        let operands: Vec<_> = git.arguments.operands.iter().map(Value::text).collect();
-        match (git.subcommand.text(), &operands[..]) {
-            ("remote", ["add" | "set-url", name, url, ..]) => {
-                self.changes.set(&format!("remote.{name}.url"), url)
-            }
-            ("clone", [url, ..]) => {
-                let name = git.arguments.value("-o --origin").map_or("origin", Value::text);
-                self.changes.set(&format!("remote.{name}.url"), url);
-            }
-            ("config", ["set", name, value, ..] | [name, value, ..]) => {
-                self.changes.set(name, value)
-            }
-            _ => {}
-        }
-    }
 }
 
 impl Git {
+    /// Adds what it sets for the commands that follow.
+    pub(super) fn note_changes(&self, changes: &mut Settings) {
+        let operands: Vec<_> = self.arguments.operands.iter().map(Value::text).collect();
+        match (self.subcommand.text(), &operands[..]) {
+            ("remote", ["add" | "set-url", name, url, ..]) => {
+                changes.set(&format!("remote.{name}.url"), url)
+            }
+            ("submodule", ["set-url", name, url]) => {
+                changes.set(&format!("submodule.{name}.url"), url)
+            }
+            ("clone", [url, ..]) => {
+                let name = self.arguments.value("-o --origin").map_or("origin", Value::text);
+                changes.set(&format!("remote.{name}.url"), url);
+            }
+            ("config", ["set", name, value, ..] | [name, value, ..]) => changes.set(name, value),
+            _ => {}
+        }
+    }
+
     /// What `-c` and the environment set for this command alone.
     pub(super) fn add_own_settings(&self, command: &Command, settings: &mut Settings) {
         let of_clone =
@@ -151,7 +154,12 @@ impl Git {
             ("remote", ["add", _, url, ..]) if arguments.has("-f --fetch") => vec![url],
             ("submodule", ["add", url, ..]) => vec![url],
             ("submodule", ["update", ..]) => return submodules(settings, folder),
-            ("remote" | "submodule", _) => Vec::new(),
+            ("subtree", ["add" | "pull" | "push", remote, _])
+            | ("lfs", ["clone" | "fetch" | "pull" | "push", remote, ..])
+            | ("svn", ["clone" | "init", remote, ..])
+            | ("request-pull", [_, remote, ..]) => vec![remote],
+            ("lfs", ["fetch" | "pull"]) => vec![settings.default_remote(branch, false)],
+            ("remote" | "submodule" | "subtree" | "lfs" | "svn" | "request-pull", _) => Vec::new(),
             (_, [remote, ..]) => vec![remote],
             _ => {
                 let named = arguments.value("--repo").map(Value::text);

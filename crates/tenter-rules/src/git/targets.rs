@@ -16,6 +16,8 @@ pub(super) struct GitInWorktree<'g> {
     pub(super) worktree: Option<&'g Worktree>,
     /// What is checked out as it starts.
     pub(super) head: &'g Choices,
+    /// What earlier commands of the call have set.
+    pub(super) changes: &'g Settings,
     pub(super) context: &'g PathContext,
 }
 
@@ -46,9 +48,10 @@ impl GitInWorktree<'_> {
             }
             "stash" if git.operand(0) == Some("branch") => git.operand(1).map(Choices::named),
             "symbolic-ref" if git.operand(0) == Some("HEAD") => git.operand(1).map(Choices::named),
-            "branch" if count == 1 && arguments.has("-m -M --move") => {
-                git.operand(0).map(Choices::named)
-            }
+            "branch" if arguments.has("-m -M --move") => match (git.operand(0)?, git.operand(1)) {
+                (new, None) => Some(Choices::named(new)),
+                (old, Some(new)) => Some(self.head.map(|it| if it == old { new } else { it })),
+            },
             _ => None,
         }
     }
@@ -86,6 +89,9 @@ impl GitInWorktree<'_> {
         };
         match git.subcommand.text() {
             "push" => Some(self.pushed()),
+            "subtree" if git.operand(0) == Some("push") => {
+                git.operand(2).map(|it| self.destinations(it))
+            }
             "fetch" => Some(fetched().collect::<Vec<_>>()).filter(|all| !all.is_empty()),
             "pull" => Some(fetched().chain([self.head.clone()]).collect()),
             "update-ref" if arguments.has("--stdin") => Some(vec![Choices::named("\0")]),
@@ -120,6 +126,7 @@ impl GitInWorktree<'_> {
                 return Vec::new();
             }
             settings = Settings::read(self.worktree, self.context);
+            settings.0.extend(self.changes.0.iter().cloned());
             self.git.add_own_settings(self.command, &mut settings);
             let branch = self.head.names().next().unwrap_or_default();
             let remote =

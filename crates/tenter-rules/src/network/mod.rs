@@ -67,7 +67,7 @@ impl AnalyzedCall<'_> {
                     _ => continue,
                 };
                 if !addresses.is_empty() {
-                    addresses.extend(programs::proxies_in_environment(command));
+                    addresses.extend(programs::in_environment(command));
                 }
                 addresses.dedup();
                 all.extend(

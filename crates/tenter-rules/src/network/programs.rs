@@ -12,6 +12,7 @@ const CURL_PROXIES: &str = "-x --proxy --preproxy --proxy1.0 --socks4 --socks4a 
 const CURL_INDIRECT: &str =
     "-K --config --unix-socket --abstract-unix-socket --expand-url --variable --alt-svc";
 const WGET_INDIRECT: &str = "-i --input-file --config -H --span-hosts";
+const SETTINGS_VARIABLES: &str = "CURL_HOME WGETRC SYSTEM_WGETRC";
 
 type Addresses = Vec<Option<Address>>;
 
@@ -64,13 +65,17 @@ pub(super) fn wget(command: &Command) -> Addresses {
     addresses
 }
 
-/// The proxies that the line sets. One in the user's own environment is not the call's choice.
-pub(super) fn proxies_in_environment(command: &Command) -> impl Iterator<Item = Option<Address>> {
+/// The proxies that the line sets, and an unknown address if it chooses a file of settings. What is
+/// in the user's own environment is not the call's choice.
+pub(super) fn in_environment(command: &Command) -> impl Iterator<Item = Option<Address>> {
     let proxies = command.exported.iter().filter(|(name, value)| {
         listed("http_proxy https_proxy ftp_proxy all_proxy", &name.to_ascii_lowercase())
             && !value.text().is_empty()
     });
-    proxies.flat_map(|(_, value)| Address::readings(value.text(), "http"))
+    let settings = command.exported.iter().filter(|(name, _)| listed(SETTINGS_VARIABLES, name));
+    proxies
+        .flat_map(|(_, value)| Address::readings(value.text(), "http"))
+        .chain(settings.map(|_| None))
 }
 
 /// Whether a command does nothing but connect and use the files that the analysis lists for it.
