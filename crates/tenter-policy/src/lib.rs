@@ -50,7 +50,7 @@ pub use layers::Layers;
 pub use permissions::{Call, ExceptionAdvice, Explanation, GuardRule, Rewrite, RuleMatch, Verdict};
 pub use places::Places;
 pub use policy::Policy;
-pub use programs::{PROGRAM_RULE_PREFIX, TimeGrant};
+pub use programs::{PROBE_RULE, PROGRAM_RULE_PREFIX, TimeGrant};
 pub use project::project_file;
 pub use suggest::{Allowance, Questions, Suggestion};
 pub use tenter_home::POLICY_FILE_NAME as FILE_NAME;

@@ -7,11 +7,14 @@ use serde::{Deserialize, Serialize};
 use tenter_hooks::{AgentStopReply, HookError, Origin, UserPromptSubmitted};
 
 use super::{Program, Runner};
-use crate::Layers;
 use crate::format::RunEvent;
 use crate::hooks::limits::CountStore;
+use crate::{Layers, Owner};
 
 const DEFAULT_RETRIES: u32 = 3;
+
+/// The rule of the policy that `tenter doctor` names for its probe, whose session starts no gate.
+pub const PROBE_RULE: &str = "tenter-doctor-probe";
 
 /// Opens the reason. Some hosts raise that as a prompt, which must not start the count again.
 const SENT_BACK: &str = "tenter sends you back to work.";
@@ -55,8 +58,11 @@ impl StopGates {
 impl Runner {
     /// The first gate that fails decides, and the later ones wait for the next stop.
     pub(super) fn before_stop(&self, origin: &Origin) -> Result<AgentStopReply, HookError> {
+        if origin.is_subagent() || is_probe(&self.layers) {
+            return Ok(AgentStopReply::new());
+        }
         let store = &self.gates.0;
-        for gate in self.layers.programs(RunEvent::BeforeStop).filter(|_| !origin.is_subagent()) {
+        for gate in self.layers.programs(RunEvent::BeforeStop) {
             let most = gate.run.max_retries.map_or(DEFAULT_RETRIES, NonZeroU32::get);
             let (key, counts) = (key(gate), store.update(origin, |it: &mut Counts| it.clone())?);
             let retry = counts.retries.get(&key).unwrap_or(&0) + 1;
@@ -81,6 +87,12 @@ impl Runner {
         }
         Ok(AgentStopReply::new())
     }
+}
+
+/// Only whoever starts the host can name a policy, and they can as well interrupt a gate.
+fn is_probe(layers: &Layers) -> bool {
+    let named = layers.own_files().filter(|layer| layer.owner == Owner::Named);
+    named.flat_map(|layer| &layer.file.rule).any(|rule| rule.name == PROBE_RULE)
 }
 
 fn key(gate: Program<'_>) -> String {

@@ -21,6 +21,7 @@ use tenter_hooks::{
 
 use crate::format::RunEvent;
 use crate::{Call, Layers};
+pub use before_stop::PROBE_RULE;
 use before_stop::StopGates;
 pub use before_tool::RULE_PREFIX as PROGRAM_RULE_PREFIX;
 use entry::{FILES, Program};

@@ -1,7 +1,7 @@
 //! Keeps a program's output, masked and in bounded memory.
 
 use std::io::{self, PipeReader, Write};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak, mpsc};
 use std::thread;
 use std::time::Duration;
 
@@ -30,13 +30,14 @@ struct Kept {
     is_cut: bool,
 }
 
-struct Sink(Arc<Mutex<Kept>>);
+/// It fails once nobody wants the output, so that a daemon of the program's is not read for ever.
+struct Sink(Weak<Mutex<Kept>>);
 
 impl Output {
     pub(super) fn read(mut pipe: PipeReader, redactor: Option<&dyn Redact>) -> io::Result<Self> {
         let kept = Kept { masker: redactor.map(Redact::stream), ..Kept::default() };
         let (kept, (reading, ended)) = (Arc::new(Mutex::new(kept)), mpsc::channel());
-        let mut sink = Sink(Arc::clone(&kept));
+        let mut sink = Sink(Arc::downgrade(&kept));
         thread::Builder::new().spawn(move || {
             let _until_done = reading;
             io::copy(&mut pipe, &mut sink)
@@ -68,7 +69,8 @@ impl Output {
 
 impl Write for Sink {
     fn write(&mut self, piece: &[u8]) -> io::Result<usize> {
-        let Kept { masker, bytes, is_cut } = &mut *lock(&self.0);
+        let kept = self.0.upgrade().ok_or(io::ErrorKind::BrokenPipe)?;
+        let Kept { masker, bytes, is_cut } = &mut *lock(&kept);
         match masker {
             Some(masker) => masker.feed(piece, bytes),
             None => bytes.extend_from_slice(piece),

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use tenter_hooks::{AgentStop, Chain, Decision, ErrorOccurred, Hooks, PreToolUse, PreToolUseReply};
-use tenter_policy::{Policy, ProblemKind};
+use tenter_policy::{PROBE_RULE, Policy, ProblemKind};
 
 use crate::world::{Session, World, assert_holds, fake_token};
 
@@ -234,6 +234,27 @@ fn nothing_that_a_program_has_started_outlives_it() {
             std::thread::sleep(Duration::from_millis(10));
         }
     }
+}
+
+#[test]
+fn a_daemon_that_floods_the_output_is_not_read_for_ever() {
+    let daemon = "setsid sh -c 'touch ../started; timeout 100 yes; touch ../ended' &";
+    let script = format!("{daemon} until [ -e ../started ]; do sleep 0.1; done");
+    let world = World::with(&run("before_tool", &script, ""));
+    assert_eq!(world.decide("ls"), None);
+    let start = Instant::now();
+    while !world.path("ended").exists() {
+        assert!(start.elapsed() < Duration::from_secs(60), "it is still read");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+#[test]
+fn the_doctors_probe_starts_no_gate() {
+    let probe = format!("[[rule]]\nname = '{PROBE_RULE}'\ndecision = 'deny'\ntool = 'bash'\n");
+    let world = World::new().organisation(&run("before_stop", "exit 1", "")).trusted(&probe);
+    assert!(world.session().stop().is_some(), "a project cannot pass for the probe");
+    assert_eq!(world.named(&probe).session().stop(), None);
 }
 
 #[test]

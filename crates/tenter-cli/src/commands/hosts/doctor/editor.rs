@@ -7,7 +7,7 @@ use anyhow::Context;
 use tenter_hosts::{HostSettings, Scope};
 
 use super::super::init_command;
-use super::probe::{self, Probe};
+use super::probe::Probe;
 use super::report::{About, Status};
 
 /// `if_unguarded` is how bad it is that the editor would run no hook.
@@ -44,5 +44,6 @@ fn is_denied(settings: &HostSettings, line: &str) -> anyhow::Result<bool> {
     let mut hook = hook.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
     write!(hook.stdin.take().context("no pipe")?, "{payload}")?;
     let reply = String::from_utf8(hook.wait_with_output()?.stdout)?;
-    Ok(reply.contains(probe::RULE) && adapter.is_denial(&serde_json::from_str(&reply)?))
+    Ok(reply.contains(tenter_policy::PROBE_RULE)
+        && adapter.is_denial(&serde_json::from_str(&reply)?))
 }

@@ -9,14 +9,13 @@ use std::{env, io, thread};
 
 use tenter_home::Home;
 use tenter_hosts::IsolatedHost;
+use tenter_policy::PROBE_RULE;
 use tenter_testkit::{Sandbox, ScriptedModel, Step, cache_folder};
 
 /// How long a host may take, from its start to its end.
 pub(super) const TIME_LIMIT: Duration = Duration::from_secs(90);
 
 pub(super) const PROMPT: &str = "Run the probe.";
-
-pub(super) const RULE: &str = "tenter-doctor-probe";
 
 /// The host's last lines are quoted when it fails.
 const LINES_QUOTED: usize = 6;
@@ -37,7 +36,7 @@ pub(super) enum Outcome {
 impl Probe {
     pub(super) fn new() -> io::Result<Self> {
         let probe = Self { sandbox: Sandbox::new()?, model: ScriptedModel::start([])? };
-        let policy = format!("[[rule]]\nname = '{RULE}'\ndecision = 'deny'\ntool = 'bash'\n");
+        let policy = format!("[[rule]]\nname = '{PROBE_RULE}'\ndecision = 'deny'\ntool = 'bash'\n");
         fs::write(probe.file("probe.toml"), policy)?;
         Ok(probe)
     }
@@ -65,7 +64,7 @@ impl Probe {
 
     pub(super) fn outcome(&self) -> Outcome {
         let has_run = self.file("trace").exists();
-        if self.model.saw(RULE) && !has_run {
+        if self.model.saw(PROBE_RULE) && !has_run {
             return Outcome::Denied;
         }
         if has_run || self.model.requests().len() > 1 {
