@@ -92,6 +92,7 @@ pub(crate) fn capture(report: Report, redactor: &dyn Redact, who: &Identity) -> 
         shortened,
         checkpoint: report.checkpoint.map(|it| masker.checkpoint(it)),
         findings,
+        rewritten_by: report.rewritten_by.iter().map(|rule| masker.text(rule)).collect(),
         failures,
         masked_secrets: report.masked_secrets as u64,
         usage: report.metrics.map(usage).filter(|usage| *usage != Usage::default()),

@@ -122,6 +122,9 @@ impl Record {
             "modifiedPrompt" | "modifiedTransformedPrompt" => "prompt changed".to_owned(),
             "metaToUse" => "metadata changed".to_owned(),
             "decision" if self.hook == HookKind::AgentStop => "sent back to work".to_owned(),
+            "modifiedArgs" if !self.rewritten_by.is_empty() => {
+                format!("rewritten by {}", self.rewritten_by.join(", "))
+            }
             "modifiedArgs" => "arguments changed".to_owned(),
             "modifiedResult" => "result changed".to_owned(),
             "modifiedConfig" => format!("configuration changed: {value}"),

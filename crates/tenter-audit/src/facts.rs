@@ -83,9 +83,11 @@ impl Context {
 
 impl Facts {
     pub(crate) fn of(record: &Record) -> Self {
-        let rules = |observed| {
+        let rules = |observed: bool| {
             let findings = record.findings.iter().filter(|finding| finding.observed == observed);
-            Vec::from_iter(findings.map(|finding| finding.rule.clone()).collect::<BTreeSet<_>>())
+            let rewriting = record.rewritten_by.iter().filter(|_| !observed);
+            let names = findings.map(|finding| &finding.rule).chain(rewriting);
+            Vec::from_iter(names.cloned().collect::<BTreeSet<_>>())
         };
         let names = record.tool_use.iter().flat_map(|tool_use| &tool_use.names);
         let result_type = record.input.get("toolResult").and_then(|it| it["resultType"].as_str());

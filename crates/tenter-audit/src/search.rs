@@ -57,6 +57,7 @@ pub(crate) fn texts(record: &Record) -> Vec<&str> {
     let findings = record.findings.iter();
     let labels = (record.tool.iter().chain(&record.reason))
         .chain(findings.flat_map(|finding| finding.reason.iter().chain([&finding.rule])))
+        .chain(&record.rewritten_by)
         .chain(record.failures.iter().map(|failure| &failure.cause));
     let actions = record.tool_use.iter().flat_map(|tool_use| &tool_use.actions);
     let changed = record.checkpoint.iter().flat_map(|checkpoint| &checkpoint.changed.paths);

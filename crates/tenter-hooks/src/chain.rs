@@ -144,6 +144,7 @@ impl Chain {
             self.pass_policy(&mut run).await;
         }
         E::settle(&mut run.reply, &callbacks, &self.policy);
+        self.fit_call_to_host(&mut run);
         self.pass_programs(&mut run).await;
         self.pass_approval(&mut run).await;
         self.pass_checkpoint(&mut run).await;
@@ -253,7 +254,22 @@ impl Chain {
         }
         let (event, time) = (run.event.clone(), time.saturating_add(self.hooks.time_allowed()));
         let answer = isolate(&*self.driver, time, async move { event.consult(&*hook) }).await;
+        let has_answered = !answer.as_ref().is_ok_and(|reply| *reply == E::Reply::default());
         run.take("programs", answer);
+        if has_answered {
+            self.fit_call_to_host(run);
+        }
+    }
+
+    /// Follows every step that decides on a call, since a host may lose one hook's new arguments
+    /// only beside another's `ask`.
+    fn fit_call_to_host<E: Event>(&self, run: &mut HookRun<E>) {
+        if let Some(fallbacks) = &self.policy.fallbacks
+            && let Some((call, reply)) = run.event.tool_call(&mut run.reply)
+        {
+            fallbacks.pre_tool_use(call, reply);
+            run.needs_masking |= reply.permission_decision_reason.is_some();
+        }
     }
 
     async fn pass_approval<E: Event>(&self, run: &mut HookRun<E>) {
@@ -282,6 +298,7 @@ impl Chain {
         run.checkpoint = outcome.report;
         if let Some(why) = outcome.objection {
             run.take("checkpoint", Ok(E::ask_for_lack_of_copy(why)));
+            self.fit_call_to_host(run);
             self.pass_approval(run).await;
         }
     }
@@ -315,6 +332,8 @@ impl Chain {
 
     async fn record<E: Event>(&self, run: &mut HookRun<E>, input: Value, findings: &[Finding]) {
         let Some(recorder) = self.hooks.recorder.clone() else { return };
+        let call = run.event.tool_call(&mut run.reply);
+        let rewritten_by = call.map(|(_, reply)| reply.rewritten_by.clone()).unwrap_or_default();
         let origin = run.event.origin();
         let reply = to_wire(&run.reply);
         let host = self.state.host();
@@ -329,6 +348,7 @@ impl Chain {
             tool_use: None,
             checkpoint: run.checkpoint.take(),
             findings: findings.to_vec(),
+            rewritten_by,
             failures: run.failures.clone(),
             masked_secrets: run.masked_secrets,
             metrics: (E::KIND == HookKind::SessionEnd).then(|| self.metrics(origin.timestamp)),

@@ -98,17 +98,14 @@ impl ToolCall {
     pub(crate) fn unless_reading(origin: &Origin, name: &str, args: &Value) -> Option<Self> {
         /// Copilot's names, to which the same tools of every host answer. A subagent's own calls
         /// get checkpoints of their own.
-        #[rustfmt::skip]
-        const WRITE_NO_FILES: [&str; 10] = [
-            "ask_user", "list_bash", "read_agent", "read_bash", "report_intent", "skill",
-            "stop_bash", "task", "update_todo", "web_search",
-        ];
+        const WRITE_NO_FILES: [&str; 5] = ["ask_user", "skill", "stop_bash", "task", "web_search"];
         let tool_use = (origin.state.host().describe)(name, args);
         let reads = |action: &Action| {
             use Action::{Fetch, List, Read, Search};
             matches!(action, Read { .. } | Search { .. } | List { .. } | Fetch { .. })
         };
         let only_reads = match &tool_use.actions[..] {
+            [] if tool_use.stays_in_session => true,
             [] => tool_use.names.iter().any(|name| WRITE_NO_FILES.contains(&name.as_str())),
             actions => actions.iter().all(reads),
         };

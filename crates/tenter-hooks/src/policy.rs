@@ -61,7 +61,7 @@ pub type Notice = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
 
 /// Replaces what a host cannot do with the nearest safe thing that it can.
 ///
-/// Each method gets the input as it was before the policy's hooks, and their combined reply.
+/// A prompt or a result comes as it was before the policy's hooks, with their combined reply.
 pub trait Fallbacks: Send + Sync + 'static {
     /// For a prompt.
     fn user_prompt_submitted(
@@ -70,7 +70,8 @@ pub trait Fallbacks: Send + Sync + 'static {
         reply: &mut UserPromptSubmittedReply,
     );
 
-    /// For a tool call.
+    /// For a tool call with its final arguments, and the reply of all hooks so far. It is called
+    /// again whenever a later step objects.
     fn pre_tool_use(&self, call: &PreToolUse, reply: &mut PreToolUseReply);
 
     /// For a tool's result.

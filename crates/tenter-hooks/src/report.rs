@@ -40,6 +40,8 @@ pub struct Report {
     pub checkpoint: Option<CheckpointReport>,
     /// The rules behind the reply, and those that were only observed.
     pub findings: Vec<Finding>,
+    /// The names of the rules that rewrote the call's command.
+    pub rewritten_by: Vec<String>,
     /// The hooks that failed.
     pub failures: Vec<Failure>,
     /// How many secrets were masked in this call.

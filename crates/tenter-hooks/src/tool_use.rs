@@ -22,7 +22,7 @@ impl Host {
     /// A host whose tools are known by name only.
     pub const UNKNOWN: Self = Self {
         name: "unknown",
-        describe: |tool, _| ToolUse { names: vec![tool.to_owned()], actions: Vec::new() },
+        describe: |tool, _| ToolUse::new(vec![tool.to_owned()], Vec::new()),
         saved_output: |_| None,
         can_replace_result: |_| true,
     };
@@ -35,9 +35,17 @@ pub struct ToolUse {
     pub names: Vec<String>,
     /// Its effects. A tool whose effects are unknown, such as an MCP server's, has at most [`Action::Argument`]s.
     pub actions: Vec<Action>,
+    /// It only shows or notes the session's own state, as a list of tasks does, and has no actions.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stays_in_session: bool,
 }
 
 impl ToolUse {
+    /// A call with these effects.
+    pub fn new(names: Vec<String>, actions: Vec<Action>) -> Self {
+        Self { names, actions, stays_in_session: false }
+    }
+
     /// Whether the actions are all that the call does.
     pub fn has_known_effects(&self) -> bool {
         self.actions.iter().any(|action| !matches!(action, Action::Argument { .. }))

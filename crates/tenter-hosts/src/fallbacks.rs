@@ -51,7 +51,8 @@ impl Fitted {
             Some(Action::Run { command, .. }) => command,
             _ => args.to_string(),
         };
-        reply.findings = vec![Finding::new("rewrite", "[[rule]]", Decision::Deny)];
+        reply.findings.retain(|finding| finding.observed);
+        reply.findings.push(Finding::new("rewrite", "[[rule]]", Decision::Deny));
         reply.permission_decision = Some(Decision::Deny);
         reply.permission_decision_reason = Some(format!(
             "The policy rewrites this command, which {} does not let a hook do here. Run this \

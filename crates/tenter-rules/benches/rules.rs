@@ -13,7 +13,7 @@ const PROSE: &str = "It's a line of prose, with a $name and rm -rf in it.\n";
 fn judge(command: &str, rules: &[(Field, String)]) {
     let project = env!("CARGO_MANIFEST_DIR").as_ref();
     let run = Action::Run { command: command.to_owned(), shell: Shell::Bash, cwd: None };
-    let tool = ToolUse { names: vec!["bash".to_owned()], actions: vec![run] };
+    let tool = ToolUse::new(vec!["bash".to_owned()], vec![run]);
     let context = PathContext::discover(project);
     let call = AnalyzedCall::analyze(&tool, None, project, &context)
         .expect("the line is within the limits");

@@ -189,7 +189,7 @@ fn narrowing_holds(rule: &Conditions, call: &AnalyzedCall<'_>, part: Part) -> bo
     let only_reads = || match (command, file) {
         (Some(index), _) => call.command_only_reads(index),
         (_, Some(file)) => call.file_is_only_read(file),
-        _ => false,
+        _ => call.tool.stays_in_session,
     };
     let has_content = || match (command, file) {
         // What a command prints goes to a file that is a part of its own.

@@ -9,7 +9,7 @@
 //!
 //! let command = "make test && git -C app reset --hard".to_owned();
 //! let run = Action::Run { command, shell: Shell::Bash, cwd: None };
-//! let tool = ToolUse { names: vec!["bash".into()], actions: vec![run] };
+//! let tool = ToolUse::new(vec!["bash".into()], vec![run]);
 //! let context = PathContext::new("/project".as_ref());
 //! let call = AnalyzedCall::analyze(&tool, None, "/project".as_ref(), &context)?;
 //!

@@ -12,7 +12,7 @@ impl AnalyzedCall<'_> {
     /// Whether the call is known to change nothing, here or elsewhere. It is not if any part of it is
     /// unknown, or if it uses the network. It may still read a secret, which is for the guard to judge.
     pub fn is_read_only(&self) -> bool {
-        !self.tool.actions.is_empty()
+        (self.tool.stays_in_session || !self.tool.actions.is_empty())
             && self.tool.actions.iter().all(may_only_read)
             && self.concerns.is_empty()
             && self.commands.iter().all(Command::is_read_only)

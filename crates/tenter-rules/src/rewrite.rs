@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
-use tenter_shell::{Command, Value, program_name};
+use tenter_shell::{Command, Value, listed, program_name};
 
 use crate::command_pattern::{MatchLevel, words};
 use crate::{AnalyzedCall, Conditions, wildcard};
@@ -72,8 +72,8 @@ impl<'a> Rewriter<'a> {
             {
                 continue;
             }
-            let (spans, implied) =
-                locate(pattern, command).ok_or_else(|| command.source.clone())?;
+            let located = locate(pattern, command).filter(|_| !is_module(call, command));
+            let (spans, implied) = located.ok_or_else(|| command.source.clone())?;
             let mut new = replacement.0.iter().chain(&implied).map(|word| quoted(word));
             for (position, span) in spans.iter().enumerate() {
                 let count = if position + 1 == spans.len() { usize::MAX } else { 1 };
@@ -108,6 +108,15 @@ fn names_program(pattern: &str, command: &Command) -> bool {
     words(pattern).next().unwrap_or_default().split('|').any(|choice| {
         (choice.contains('/') || command.system_name().is_some())
             && wildcard::matches(&program_name(choice), &command.program, true)
+    })
+}
+
+/// In `python -m pytest` the word names a module, so no program can take its place.
+fn is_module(call: &AnalyzedCall<'_>, command: &Command) -> bool {
+    command.wrapper.is_some_and(|wrapper| {
+        let program = &call.commands[wrapper].program;
+        let name = program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+        listed("python pypy py ipython", name)
     })
 }
 

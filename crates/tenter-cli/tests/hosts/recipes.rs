@@ -195,7 +195,18 @@ fn the_other_hosts_rewrite_and_tell_context_once() {
             .map(|it| it.to_string().matches("Mind the heron.").count())
             .max();
         assert_eq!(told, Some(1), "{host}");
+        let log = way.rig.succeed(&["log", "--rule", "folders"]);
+        assert_eq!(log.matches("rewritten by folders").count(), 2, "{host}: {log}");
     }
+}
+
+#[test]
+fn a_host_that_cannot_rewrite_runs_nothing_and_tells_the_model_what_to_use() {
+    let way = Way::file_hooks("qwen");
+    way.rig.policy("rule = [{ name = 'folders', command = 'touch', rewrite = 'mkdir' }]");
+    let model = way.run([way.rig.shell("touch heron")]);
+    assert!(!way.rig.has("heron") && model.saw("mkdir heron"));
+    assert!(way.rig.succeed(&["replay"]).contains("0 of"));
 }
 
 fn edited_files_are_formatted(way: &Way) {

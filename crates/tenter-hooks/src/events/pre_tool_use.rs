@@ -7,9 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Event, Origin, event_wiring, is_false, join, mask_text, null_as_default};
-use crate::{
-    Fallbacks, Finding, Host, Metrics, Redact, SessionPolicy, SessionStep, ToolCall, ToolUse,
-};
+use crate::{Finding, Host, Metrics, Redact, SessionPolicy, SessionStep, ToolCall, ToolUse};
 
 /// The model wants to run a tool.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -89,6 +87,9 @@ pub struct PreToolUseReply {
     #[doc(hidden)]
     #[serde(skip)]
     pub findings: Vec<Finding>,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub rewritten_by: Vec<String>,
 }
 
 impl PreToolUseReply {
@@ -171,10 +172,7 @@ impl Event for PreToolUse {
         all.suppress_output |= reply.suppress_output;
         all.extra.extend(reply.extra);
         all.findings.extend(reply.findings);
-    }
-
-    fn fall_back(&self, reply: &mut Self::Reply, fallbacks: &dyn Fallbacks) {
-        fallbacks.pre_tool_use(self, reply);
+        all.rewritten_by.extend(reply.rewritten_by);
     }
 
     fn refusal(why: String) -> Self::Reply {
@@ -223,6 +221,9 @@ impl Event for PreToolUse {
 
     fn count(&self, reply: &Self::Reply, metrics: &mut Metrics) {
         *metrics.tool_calls.entry(self.tool_name.clone()).or_default() += 1;
+        for rule in &reply.rewritten_by {
+            *metrics.decisions_by_rule.entry(rule.clone()).or_default() += 1;
+        }
         metrics.denied += u64::from(reply.permission_decision == Some(Decision::Deny));
         metrics.asked += u64::from(reply.permission_decision == Some(Decision::Ask));
     }

@@ -30,6 +30,7 @@ pub(crate) struct Tool(pub(crate) &'static str, pub(crate) Job, pub(crate) fn(Ar
 pub(crate) enum Job {
     Shell,
     ShellOutput,
+    ShellList,
     ShellStop,
     Read,
     Create,
@@ -42,9 +43,12 @@ pub(crate) enum Job {
     Fetch,
     WebSearch,
     Subagent,
+    SubagentOutput,
     Skill,
     AskUser,
     Todo,
+    /// Tells the person what the agent is doing.
+    Status,
     /// Queries the database that the host keeps for the session.
     SessionDatabase,
     LeaveWorktree,
@@ -64,7 +68,7 @@ impl Toolbox {
         let mut names = vec![name.to_owned()];
         let Some(Tool(_, job, read)) = self.tools.iter().find(|tool| tool.0 == name) else {
             add_new(&mut names, self.mcp.synonyms(name));
-            return ToolUse { names, actions: unknown::suggested_actions(name, &decoded(args)) };
+            return ToolUse::new(names, unknown::suggested_actions(name, &decoded(args)));
         };
         let args = decoded(args);
         let actions = read(Args(&args)).unwrap_or_else(|cause| {
@@ -73,11 +77,17 @@ impl Toolbox {
         let jobs = job.in_call(Args(&args));
         let tools = ADAPTERS.iter().flat_map(|adapter| adapter.toolbox.tools);
         add_new(&mut names, tools.filter(|tool| jobs.contains(&tool.1)).map(|tool| tool.0.into()));
-        ToolUse { names, actions }
+        ToolUse { names, actions, stays_in_session: job.stays_in_session() }
     }
 }
 
 impl Job {
+    /// A question to the user is left out, since a host may skip it once a hook has said `allow`.
+    fn stays_in_session(self) -> bool {
+        use Job::{ShellList, ShellOutput, Status, SubagentOutput, Todo};
+        matches!(self, ShellOutput | ShellList | SubagentOutput | Todo | Status)
+    }
+
     /// The jobs whose tools could have made this call.
     fn in_call(self, args: Args) -> Vec<Self> {
         match self {

@@ -111,7 +111,7 @@ fn sample(call: ExampleCall, host: Host) -> Sample {
     let described =
         described.filter(|tool| !matches!(tool.actions[..], [Action::Unreadable { .. }]));
     Sample {
-        tool: described.unwrap_or_else(|| ToolUse { actions, ..named(name, host) }),
+        tool: described.unwrap_or_else(|| with_actions(name, actions, host)),
         args: args.unwrap_or_default(),
         agent_type: call.agent,
         branch: call.branch.unwrap_or_else(|| ANYTHING.to_owned()),
@@ -145,6 +145,11 @@ pub(super) fn of_patterns(rule: &Rule, host: Host) -> Vec<Sample> {
         }
     }
     samples
+}
+
+fn with_actions(tool: &str, actions: Vec<Action>, host: Host) -> ToolUse {
+    let named = named(tool, host);
+    if actions.is_empty() { named } else { ToolUse::new(named.names, actions) }
 }
 
 /// A call of the tool with no effects, under all of its names.

@@ -27,12 +27,12 @@ impl Hook for Rewrites {
         Ok(match self.layers.rewrite(&Call::of(&tool, &event.tool_args, &event.origin), describe) {
             None => PreToolUseReply::new(),
             Some(Rewrite::Refused(matched)) => Verdict::new(vec![matched], false).reply(),
-            Some(Rewrite::Changed { args, notice, contexts, .. }) => {
+            Some(Rewrite::Changed { args, rules, notice, contexts, .. }) => {
                 let contexts =
                     contexts.into_iter().filter(|text| self.told.is_new(&event.origin, text));
-                contexts.fold(PreToolUseReply::new().args(args).context(notice), |reply, text| {
-                    reply.context(text)
-                })
+                let mut reply = PreToolUseReply::new().args(args).context(notice);
+                reply.rewritten_by = rules;
+                contexts.fold(reply, PreToolUseReply::context)
             }
         })
     }

@@ -19,6 +19,8 @@ pub enum Rewrite {
         command: String,
         /// Its new arguments.
         args: Value,
+        /// The names of the rules that changed it.
+        rules: Vec<String>,
         /// Tells the model which rules changed it, and why.
         notice: String,
         /// The `context` of those rules.
@@ -77,7 +79,8 @@ impl Layers {
         let notice = notices.collect::<Vec<_>>().join("\n");
         let contexts =
             applied.iter().filter_map(|(_, rule)| rule.written.context.clone()).collect();
-        Some(Rewrite::Changed { command, args, notice, contexts })
+        let rules = applied.iter().map(|(_, rule)| rule.written.name.clone()).collect();
+        Some(Rewrite::Changed { command, args, rules, notice, contexts })
     }
 }
 

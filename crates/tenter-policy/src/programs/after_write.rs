@@ -149,7 +149,7 @@ fn with_writes(tool: &ToolUse, files: &[PathBuf]) -> ToolUse {
         replaced: String::new(),
     };
     let actions = tool.actions.iter().cloned().chain(files.iter().map(write));
-    ToolUse { names: tool.names.clone(), actions: actions.collect() }
+    ToolUse::new(tool.names.clone(), actions.collect())
 }
 
 /// Whether the call is git bringing files back, and names no other file that it writes.

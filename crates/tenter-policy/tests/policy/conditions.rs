@@ -79,11 +79,20 @@ content = '\bdd\('",
             "cd app && printf '%s(1);' dd | tee -a a.php",
             "sed -i 's/a()/dd(1)/' a.php",
             "sed -i '3a dd(1);' a.php",
+            "echo 'dd(1);' | dd of=a.php",
         ],
     );
     world.expect(
         ASK,
-        &["echo \"$code\" > a.php", "./generate > a.php", "perl -pi -e 's/a/dd(1)/' a.php"],
+        &[
+            "echo \"$code\" > a.php",
+            "./generate > a.php",
+            "perl -pi -e 's/a/dd(1)/' a.php",
+            "cp b.txt a.php",
+            "mv b.txt a.php",
+            "exec 3>a.php; echo 'dd(1);' >&3",
+            "echo 'dd(1);' 1<> a.php",
+        ],
     );
     world.expect(
         None,
@@ -92,6 +101,9 @@ content = '\bdd\('",
             "grep 'dd(' a.php",
             "sed -i '/dd(/d; s/dd(/a(/' a.php",
             "touch a.php",
+            "> a.php",
+            "mv b.php a.php; mv b.php app/",
+            "echo 'a();' > b.txt; cp b.txt a.php",
         ],
     );
 }
@@ -154,6 +166,20 @@ fn one_rule_allows_all_reading_and_nothing_else() {
     world.expect(None, &["ls ..", "cd .. && ls"]);
     let world = World::with(&rule("deny", "read_only = false"));
     assert_eq!((world.decide("ls"), world.decide("ls; make")), (None, DENY));
+}
+
+#[test]
+fn a_tool_that_stays_within_the_session_is_read_only() {
+    let policy = rule("allow", "read_only = true") + &rule("deny", "read_only = false");
+    let session = World::with(&policy).session();
+    for tool in ["update_todo", "read_bash", "list_bash", "read_agent", "report_intent"] {
+        assert_eq!(session.decide(tool, json!({})), ALLOW, "{tool}");
+    }
+    // The last two are not the host's own, whatever their names suggest.
+    for tool in ["stop_bash", "task", "ask_user", "web_search", "notes-update_todo", "write_todos"]
+    {
+        assert_eq!(session.decide(tool, json!({})), DENY, "{tool}");
+    }
 }
 
 #[test]

@@ -5,7 +5,7 @@ use tenter_hooks::{Hooks, PreToolUseReply};
 use tenter_hosts::{Adapter, HostFallbacks};
 use tenter_policy::Policy;
 
-use crate::world::{ALLOW, DENY, Session, World, assert_holds, rule};
+use crate::world::{ALLOW, ASK, DENY, Session, World, assert_holds, fake_token, rule};
 
 const MIGRATIONS: &str = "[[rule]]\nname = 'm'\nwrite = 'db/**'\ncontext = 'Add a new one.'\n";
 
@@ -60,6 +60,7 @@ fn the_matched_words_are_replaced_and_all_else_is_kept() {
         "npm view install",
         ".venv/bin/pip install a",
         "ssh a npm install",
+        "uv run python -m ruff",
     ] {
         assert_eq!(session.bash(line), PreToolUseReply::new(), "{line}");
     }
@@ -76,7 +77,12 @@ fn the_matched_words_are_replaced_and_all_else_is_kept() {
 #[test]
 fn words_that_cannot_be_replaced_are_denied_with_the_new_ones() {
     let world = World::with(&rewrite("npm install", "pnpm install"));
-    for line in ["npm install; sh -c 'npm install'", "echo `npm install`", "a=npm; $a install"] {
+    for line in [
+        "npm install; sh -c 'npm install'",
+        "echo `npm install`",
+        "a=npm; $a install",
+        "python3 -m npm install",
+    ] {
         assert_eq!(world.decide(line), DENY, "{line}");
         assert_holds(&world.reason(line), &["Use `pnpm install`"]);
     }
@@ -123,17 +129,45 @@ fn only_a_trusted_and_enforced_rule_rewrites_or_adds_context() {
     assert_eq!(new_command(reply).unwrap(), "mkdir db/a");
 }
 
-#[test]
-fn a_host_that_would_run_the_old_command_is_given_a_denial() {
-    let world = World::with(&(rewrite("npm", "pnpm") + &rule("ask", "command = 'pnpm publish'")));
-    let policy = HostFallbacks {
-        policy: world.policy().as_file_hook(),
-        adapter: Adapter::named("copilot").unwrap(),
-    };
-    let reply =
-        Session::open(&Hooks::new().policy(policy), &world.project()).bash("npm publish --tag a");
+fn file_hook_reply(world: &World, host: &str, hooks: Hooks, line: &str) -> PreToolUseReply {
+    let adapter = Adapter::named(host).unwrap();
+    let policy = HostFallbacks { policy: world.policy().as_file_hook(), adapter };
+    Session::open(&hooks.policy(policy), &world.project()).bash(line)
+}
+
+#[track_caller]
+fn assert_denied_with(reply: PreToolUseReply, command: &str) {
     assert_eq!((reply.permission_decision, reply.modified_args), (DENY, None));
-    assert_holds(&reply.permission_decision_reason.unwrap(), &["pnpm publish --tag a"]);
+    assert_holds(&reply.permission_decision_reason.unwrap(), &["Run this instead", command]);
+}
+
+#[test]
+fn a_host_that_would_run_the_old_command_is_given_a_denial_whoever_asks() {
+    let check =
+        "[[run]]\nname = 'c'\non = 'before_tool'\ncommand = 'pnpm pack'\nprogram = 'true'\n";
+    let policy =
+        rewrite("npm", "pnpm") + &rewrite("tidy", "rm") + &rule("ask", "command = 'pnpm publish'");
+    let world =
+        World::with(&format!("undo.max_file_bytes = 10\n{policy}")).trusted(check).untrusted("");
+    world.file("big", "more than ten bytes");
+    let reply = |hooks, line| file_hook_reply(&world, "copilot", hooks, line);
+
+    assert_eq!(new_command(reply(Hooks::new(), "npm ls")).unwrap(), "pnpm ls");
+    // A rule asks, a check that waits for trust, the checkpoint, and a hook before the policy.
+    assert_denied_with(reply(Hooks::new(), "npm publish --tag a"), "pnpm publish --tag a");
+    assert_denied_with(reply(Hooks::new(), "npm pack"), "pnpm pack");
+    assert_denied_with(reply(Hooks::new(), "tidy big"), "rm big");
+    let asking = Hooks::new().pre_tool_use(|_| PreToolUseReply::ask("sure?"));
+    assert_denied_with(reply(asking, "npm ls"), "pnpm ls");
+    assert_eq!(reply(Hooks::new(), "rm big").permission_decision, ASK);
+}
+
+#[test]
+fn a_host_that_cannot_rewrite_is_given_the_new_command_masked() {
+    let (world, token) = (World::with(&rewrite("npm", "pnpm")), fake_token());
+    let reply = file_hook_reply(&world, "qwen", Hooks::new(), &format!("npm ls {token}"));
+    assert!(!format!("{reply:?}").contains(&token));
+    assert_denied_with(reply, "pnpm ls");
 }
 
 #[test]

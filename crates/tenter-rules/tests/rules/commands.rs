@@ -120,7 +120,7 @@ fn a_word_that_is_known_only_at_run_time_possibly_matches() {
 fn tools_match_by_any_name_and_agents_by_type() {
     let world = World::new();
     let names = ["mcp__github__delete_repo", "github-delete_repo"].map(String::from).into();
-    let mcp = ToolUse { names, actions: Vec::new() };
+    let mcp = ToolUse::new(names, Vec::new());
     let by = |agent| AnalyzedCall::analyze(&mcp, agent, &world.project, &world.context).unwrap();
     let tools = rule(Field::Tool, &["GitHub-{delete,merge}_*"]);
     assert_eq!(tools.find(&by(None)).unwrap().part, "mcp__github__delete_repo");

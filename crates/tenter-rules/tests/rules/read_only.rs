@@ -71,7 +71,7 @@ fn whatever_may_change_something_is_not() {
     ] {
         assert!(!world.call(&bash(line)).is_read_only(), "{line}");
     }
-    let unknown = ToolUse { names: vec!["db-query".into()], actions: Vec::new() };
+    let unknown = ToolUse::new(vec!["db-query".into()], Vec::new());
     let fetch = tool("web_fetch", Action::Fetch { url: "https://example.com".into() });
     for tool in [unknown, fetch, write("notes.md"), powershell("Remove-Item notes.md")] {
         assert!(!world.call(&tool).is_read_only(), "{tool:?}");

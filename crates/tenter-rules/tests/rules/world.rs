@@ -113,7 +113,7 @@ pub(crate) fn git(folder: &Path, arguments: &str) {
 }
 
 pub(crate) fn tool(name: &str, action: Action) -> ToolUse {
-    ToolUse { names: vec![name.to_owned()], actions: vec![action] }
+    ToolUse::new(vec![name.to_owned()], vec![action])
 }
 
 pub(crate) fn bash(command: &str) -> ToolUse {

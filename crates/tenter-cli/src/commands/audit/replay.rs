@@ -18,13 +18,14 @@ use super::output::{self, BOLD, DIM, counted, decision_style, json_line, local_t
 use super::select::{Database, Sessions};
 
 /// These decide by what surrounds a call or by its unmasked text, which the log cannot bring back.
-const NOT_REPLAYED: [&str; 7] = [
+const NOT_REPLAYED: [&str; 8] = [
     "no-copy",
     "masked-write",
     "max_calls_per_prompt",
     "max_calls_per_session",
     "max_repeated_failures",
     "require_decision",
+    "rewrite",
     "secret-in-prompt",
 ];
 
@@ -132,7 +133,7 @@ impl Judge {
                 let layers = self.layers(record)?;
                 let mut verdict = layers.judge(&Call {
                     tool,
-                    args: record.input.get("toolArgs").unwrap_or(&Value::Null),
+                    args: record.final_args().unwrap_or(&Value::Null),
                     agent_type,
                     cwd: &record.cwd,
                 });

@@ -94,7 +94,7 @@ impl Explain {
             Call { tool: &describe(&args), args: &args, agent_type: self.agent.as_deref(), cwd };
         match layers.rewrite(&call, describe) {
             None => Ok((None, layers.explain(&call)?)),
-            Some(Rewrite::Changed { command, args, notice, contexts }) => {
+            Some(Rewrite::Changed { command, args, notice, contexts, .. }) => {
                 let mut explanation =
                     layers.explain(&Call { tool: &describe(&args), args: &args, ..call })?;
                 explanation.contexts.splice(..0, [notice].into_iter().chain(contexts));

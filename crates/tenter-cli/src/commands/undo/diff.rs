@@ -75,7 +75,7 @@ enum Visibility {
 
 fn visibility(root: &Path, step: &Change, layers: &Layers) -> Visibility {
     let actions = vec![Action::Read { path: root.join(step.path()) }];
-    let tool = ToolUse { names: vec!["view".to_owned()], actions };
+    let tool = ToolUse::new(vec!["view".to_owned()], actions);
     let verdict = layers.judge(&Call {
         tool: &tool,
         args: &serde_json::Value::Null,
