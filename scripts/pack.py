@@ -58,6 +58,11 @@ def write_manual(tenter: Path, folder: Path) -> Path:
     shutil.copytree(ROOT / "docs", folder / "docs")
     for page in ("README.md", "CHANGELOG.md"):
         shutil.copy(ROOT / page, folder)
+    # The manual links to these for formats and exact rules.
+    for notes in ROOT.glob("crates/**/README.md"):
+        beside = folder / notes.parent.relative_to(ROOT)
+        beside.mkdir(parents=True, exist_ok=True)
+        shutil.copy(notes, beside)
     # In the user's own home, a later tenter would become the one that their hooks run.
     env = os.environ | {"TENTER_HOME": str(folder.with_name("home"))}
     subprocess.check_call([tenter, "man", folder / "man1"], env=env)
