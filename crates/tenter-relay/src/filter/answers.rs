@@ -14,6 +14,8 @@ pub(crate) struct Answers {
     reads: HashMap<String, String>,
     /// Subagents with an answer that was withheld. It can be fetched in any later turn.
     withheld: HashSet<String>,
+    /// The root agent's last prompt was suppressed. A turn with no prompt, as a retry is, answers it too.
+    is_idle_after_hidden: bool,
 }
 
 #[derive(Default)]
@@ -65,6 +67,13 @@ impl Answers {
     /// Updates the state before the event is filtered.
     pub(super) fn before(&mut self, event: &Event) {
         let agent = event.agent();
+        if event.is_root()
+            && matches!(event.kind(), "user.message" | "assistant.turn_start")
+            && std::mem::take(&mut self.is_idle_after_hidden)
+            && event.kind() == "assistant.turn_start"
+        {
+            self.hidden.entry(String::new()).or_default();
+        }
         match (event.kind(), self.hidden.get_mut(agent)) {
             ("subagent.started", _) => {
                 self.started_by.insert(agent.to_owned(), event.field("toolCallId").to_owned());
@@ -91,7 +100,11 @@ impl Answers {
     pub(super) fn after(&mut self, event: &Event, was_withheld: bool) {
         match event.kind() {
             "session.idle" if event.is_root() => {
-                *self = Self { withheld: std::mem::take(&mut self.withheld), ..Self::default() };
+                *self = Self {
+                    is_idle_after_hidden: self.is_idle_after_hidden || self.is_hidden(""),
+                    withheld: std::mem::take(&mut self.withheld),
+                    ..Self::default()
+                };
             }
             "assistant.message" if was_withheld && !event.is_root() => {
                 self.withheld.insert(event.agent().to_owned());

@@ -44,6 +44,7 @@ const RARE_SEEDS: &[u64] = &[
     610656, // An abort of a session that is not open is followed by a resume.
     838323, // The source of events expires while another client attaches.
     854990, // An abort comes during a close, and another client then creates.
+    965193, // A retry runs only after the turn of a later, suppressed prompt.
 ];
 
 #[test]
