@@ -11,6 +11,8 @@ use regex::{Regex, RegexBuilder};
 use serde_json::Value;
 use tenter_hooks::{Action, ArgumentKind, PreToolUse, Redact};
 
+use crate::tools::listed_patterns;
+
 /// The most that one call may have checked.
 const MAX_BYTES: u64 = 256 << 20;
 const MAX_FILES: usize = 50_000;
@@ -19,7 +21,7 @@ const MAX_FILES: usize = 50_000;
 const START_BYTES: u64 = 8 << 10;
 
 /// Words in the name of an unknown tool that shows the files which it is given.
-const READING_WORDS: [&str; 3] = ["read", "view", "content"];
+const READING_WORDS: [&str; 6] = ["read", "view", "content", "show", "get_file", "_cat"];
 
 /// Programs that print the files which they are given.
 const PRINTERS: [&str; 14] = [
@@ -80,7 +82,8 @@ pub(crate) fn check(
 /// The words that may name a file which `command` prints. The shell's language is not known here.
 fn printed_words(command: &str) -> impl Iterator<Item = &str> {
     let prints = |part: &&str| {
-        let program = part.split_whitespace().next().unwrap_or_default();
+        let program = part.split_whitespace().find(|word| *word != "sudo").unwrap_or_default();
+        let program = program.rsplit('/').next().unwrap_or(program);
         PRINTERS.iter().any(|it| it.eq_ignore_ascii_case(program))
     };
     let parts = command.split([';', '&', '|', '(', ')', '\n']).filter(prints);
@@ -154,7 +157,11 @@ impl Scan<'_> {
         walk.filter_entry(|entry| entry.file_name() != ".git");
         // As a filter of the walk, a pattern such as `**` would bring the ignored files back.
         let names = glob.and_then(|glob| {
-            OverrideBuilder::new(start).add(&format!("**/{glob}")).ok()?.build().ok()
+            let mut names = OverrideBuilder::new(start);
+            for pattern in listed_patterns(glob) {
+                names.add(&format!("**/{pattern}")).ok()?;
+            }
+            names.build().ok()
         });
         let names = names.filter(|_| !glob.is_some_and(|glob| glob.starts_with('!')));
         let is_chosen =

@@ -114,7 +114,8 @@ fn prints_no_content(command: &str) -> bool {
         let is_quiet = |text: &str| !part.contains("git ") || !text.contains('v');
         arguments.is_some_and(|it| (it.is_empty() || it.starts_with(' ')) && is_quiet(it))
     };
-    command.trim().is_empty()
+    // Braces around no command are a syntax error.
+    command.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with('#'))
         || command.split("&&").all(|part| part.chars().all(is_plain) && is_listed(part))
 }
 

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
+use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use tenter_hooks::{Action, Shell};
 
@@ -19,6 +20,14 @@ pub(crate) fn decoded(args: &Value) -> Cow<'_, Value> {
         Some(Ok(inner @ (Value::Object(_) | Value::String(_)))) => Cow::Owned(inner),
         _ => Cow::Borrowed(args),
     }
+}
+
+/// The path that a `file:` address stands for.
+pub(crate) fn file_at(address: &str) -> Option<PathBuf> {
+    let (_, rest) = address.split_once(':').filter(|it| it.0.eq_ignore_ascii_case("file"))?;
+    let path = rest.strip_prefix("//").map_or(Some(rest), |rest| rest.get(rest.find('/')?..))?;
+    let path = percent_decode_str(path.split(['?', '#']).next()?).decode_utf8_lossy();
+    Some(crate::editor::native_path(&path))
 }
 
 /// The arguments of one call. Each method takes the keys under which this host sends them.
@@ -116,6 +125,16 @@ impl<'a> Args<'a> {
         let or_here = |folder: &'a str| if folder.is_empty() { "." } else { folder };
         Ok(if folders.is_empty() { vec!["."] } else { folders.into_iter().map(or_here).collect() })
     }
+}
+
+/// A pattern, and each of its parts if it may be a list such as `*.md, *.{js,ts}`.
+pub(crate) fn listed_patterns(pattern: &str) -> Vec<&str> {
+    let mut depth = 0;
+    let parts = pattern.split(|character| {
+        depth += i32::from(character == '{') - i32::from(character == '}');
+        depth == 0 && matches!(character, ',' | ' ')
+    });
+    [pattern].into_iter().chain(parts.filter(|part| !part.is_empty() && *part != pattern)).collect()
 }
 
 /// Splits a pattern before its first component that has a wildcard.

@@ -9,7 +9,7 @@ use serde_json::Value;
 use tenter_hooks::{Action, Shell, ToolUse};
 
 use crate::ADAPTERS;
-pub(crate) use args::{Actions, Args, decoded};
+pub(crate) use args::{Actions, Args, decoded, file_at, listed_patterns};
 pub(crate) use mcp::McpNaming;
 pub(crate) use patch::Patch;
 

@@ -193,3 +193,29 @@ fn cursor_has_an_mcp_result_masked() {
     assert!(masked.starts_with("key ") && !reply.to_string().contains(&secret("A")), "{reply}");
     assert_eq!(editor.rig.records()[0].masked_secrets, 1);
 }
+
+#[test]
+fn a_secret_is_kept_from_a_list_of_patterns_and_from_other_names_for_a_read() {
+    let [vscode, cursor] = Editor::both();
+    for editor in [&vscode, &cursor] {
+        editor.rig.write("notes.txt", format!("token={}\n", secret("A")));
+    }
+    let search = |pattern| json!({"query": "token", "includePattern": pattern});
+    for (editor, tool, args, is_denied) in [
+        (&vscode, "grep_search", search("src/*.md,*.txt"), true),
+        (&vscode, "grep_search", search("*.md, *.{js,ts}"), false),
+        (&cursor, "Grep", json!({"pattern": "token", "glob": "*.md *.txt"}), true),
+        (&vscode, "mcp_fs_get_file", json!({"path": "notes.txt"}), true),
+        (&vscode, "send_to_terminal", json!({"command": "/bin/cat notes.txt"}), true),
+    ] {
+        let verdict = editor.before(tool, args);
+        assert_eq!(verdict.said.contains("line 1 of"), is_denied, "{verdict:?}");
+        assert_eq!(verdict.is_denied(), is_denied, "{verdict:?}");
+    }
+}
+
+#[test]
+fn a_command_that_is_only_a_comment_still_runs() {
+    let editor = Editor::set_up("vscode", &[]);
+    assert_eq!(editor.run_command("sh", " # nothing"), (String::new(), Some(0)));
+}

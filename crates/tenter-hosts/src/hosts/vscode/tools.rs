@@ -1,13 +1,11 @@
 //! VS Code's tools.
 
-use std::path::PathBuf;
-
-use percent_encoding::percent_decode_str;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tenter_hooks::{Action, ToolUse};
 
 use super::tasks;
-use crate::tools::{Actions, Args, Job, McpNaming, NATIVE_SHELL, Tool, Toolbox, no_effects};
+use crate::tools::{Actions, Args, Job, McpNaming, NATIVE_SHELL, Tool, Toolbox};
+use crate::tools::{file_at, listed_patterns, no_effects};
 
 pub(super) const TERMINAL: &str = "run_in_terminal";
 
@@ -64,13 +62,6 @@ pub(super) fn describe(tool: &str, args: &Value) -> ToolUse {
     tool_use
 }
 
-fn file_at(address: &str) -> Option<PathBuf> {
-    let (_, rest) = address.split_once(':').filter(|it| it.0.eq_ignore_ascii_case("file"))?;
-    let path = rest.strip_prefix("//").map_or(Some(rest), |rest| rest.get(rest.find('/')?..))?;
-    let path = percent_decode_str(path.split(['?', '#']).next()?).decode_utf8_lossy();
-    Some(crate::editor::native_path(&path))
-}
-
 fn replace(args: Args) -> Actions {
     args.edit("filePath", "oldString", "newString")
 }
@@ -90,7 +81,7 @@ fn edit_notebook(args: Args) -> Actions {
 fn search(args: Args) -> Actions {
     match args.optional("includePattern")? {
         None | Some("") => args.search(&[], "includePattern"),
-        Some(_) => args.read_matching(&["includePattern"]),
+        Some(pattern) => Args(&json!({"all": listed_patterns(pattern)})).read_matching(&["all"]),
     }
 }
 
