@@ -15,6 +15,10 @@ pub(crate) struct Editor {
     pub(crate) hooks_of: Option<&'static Adapter>,
     /// The names under which it may be on `PATH`.
     pub(crate) programs: &'static [&'static str],
+    /// Its own folders below the user's home, if it keeps its hooks in another host's.
+    pub(crate) user_folders: &'static [&'static str],
+    /// Whether it sent this payload, and not a host whose hook files it runs.
+    pub(crate) is_sender: fn(&Payload) -> bool,
     /// The folder that chooses the policy, where the payload names it.
     pub(crate) project_in: fn(&Payload) -> Option<PathBuf>,
     /// What the call's other hooks answer, given the answer of the one that judged it.

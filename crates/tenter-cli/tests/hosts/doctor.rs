@@ -201,3 +201,15 @@ fn it_proves_a_denial_through_the_relay_and_prints_the_variables() {
     assert_eq!(output.status.code(), Some(1));
     assert!(text(&output.stdout).contains("TENTER_RUNTIME"));
 }
+
+#[test]
+fn a_user_of_vs_code_needs_no_copilot_cli_and_no_code_on_the_path() {
+    let rig = Rig::new("vscode");
+    assert!(rig.succeed(&["init"]).contains("Whoever lacks tenter"));
+    let mut doctor = rig.command(TENTER);
+    doctor.arg("doctor").env("PATH", "/usr/bin:/bin").env_remove("TENTER_RUNTIME");
+    fs::create_dir_all(rig.sandbox.home().join("Library/Application Support/Code/User")).unwrap();
+    let output = doctor.output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    assert!(text(&output.stdout).contains("in the form that VS Code sends"), "{output:?}");
+}

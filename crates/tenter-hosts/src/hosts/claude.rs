@@ -208,7 +208,9 @@ fn after_tool(event: &str, reply: PostToolUseReply) -> Value {
 fn entry(hook: HookCommand<'_>) -> Value {
     let event = hook.event;
     let prefix = if cfg!(unix) && event.name == "StopFailure" { IGNORE_SIGTERM } else { "" };
-    fail_closed_group(&format!("{prefix}{}", hook.line()), event, event.timeout())
+    // The editors that run these hooks read no `onFailure`, and stop a call only at exit status 2.
+    let suffix = if cfg!(unix) && event.role == BEFORE_TOOL { " || exit 2" } else { "" };
+    fail_closed_group(&format!("{prefix}{}{suffix}", hook.line()), event, event.timeout())
 }
 
 /// With `-p` Claude Code runs a project's hooks unasked, so it gets a project with only tenter's.

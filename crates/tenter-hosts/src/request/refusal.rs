@@ -1,6 +1,6 @@
 //! What a file hook answers, and records, when it cannot judge a call.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tenter_hooks::{
     AgentStop, ErrorOccurred, Event, Hook, HookError, Hooks, PostToolUse, PreToolUse, SessionEnd,
     SessionStart, UserPromptSubmitted,
@@ -45,12 +45,27 @@ impl HostEvent {
     pub fn guess(adapter: Option<&'static Adapter>, payload: &[u8]) -> Option<Self> {
         let payload = json::payload(payload).ok()?;
         let has = |keys: &[&str]| keys.iter().any(|key| payload.contains_key(*key));
-        if !has(&["toolArgs", "tool_input"]) || has(&["error"]) {
+        let name = payload.get("hook_event_name").and_then(Value::as_str);
+        // An event for one kind of tool has that tool's arguments beside its other fields.
+        let is_for_one_kind =
+            name.is_some_and(|name| name.starts_with("before")) && has(&["command", "file_path"]);
+        if !(has(&["toolArgs", "tool_input"]) || is_for_one_kind)
+            || has(&["error", "error_message"])
+        {
             return None;
         }
-        let is_after = has(&["toolResult", "tool_result", "tool_response"]);
+        let is_after = has(&["toolResult", "tool_result", "tool_response", "tool_output"]);
+        let is_calling_editor = |it: &&'static Adapter| {
+            it.quirks.editor.is_some_and(|editor| (editor.is_sender)(&payload))
+                && (is_for_one_kind || name.is_none_or(|name| it.event(name).is_some()))
+        };
+        let editor = || ADAPTERS.into_iter().find(is_calling_editor);
         let likely = || ADAPTERS.into_iter().find(|it| has(it.quirks.guessed_by.as_slice()));
-        adapter.or_else(likely)?.event_for(if is_after { AFTER_TOOL } else { BEFORE_TOOL })
+        adapter.or_else(editor).or_else(likely)?.event_for(if is_after {
+            AFTER_TOOL
+        } else {
+            BEFORE_TOOL
+        })
     }
 
     /// Denies the call, blocks the prompt or withholds the result. Other events go on.

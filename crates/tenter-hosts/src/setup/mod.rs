@@ -203,8 +203,12 @@ impl HostSettings {
             return Ok(Change::Written);
         }
         let change = file.save()?;
+        // The user's folder may be two deep, as `.config/NAME` is.
+        let below_home = Path::new(self.adapter.setup.home_folder);
+        let is_on_the_way =
+            |folder: &Path| below_home.iter().next().is_some_and(|first| folder.ends_with(first));
         let made_by_init = |folder: &&Path| match scope {
-            Scope::User => folder.starts_with(&self.user_folder),
+            Scope::User => folder.starts_with(&self.user_folder) || is_on_the_way(folder),
             Scope::Project => *folder != self.project.root(),
         };
         // This stops at the first folder that is not empty.
@@ -283,8 +287,11 @@ impl HostSettings {
     /// Whether the user or the project has a folder of this host's own settings.
     pub fn has_settings(&self) -> bool {
         let is_in_folder = |scope| self.file(scope).parent().is_some_and(Path::is_dir);
-        self.owner().host.name == self.adapter.host.name
-            && (self.user_folder.is_dir() || is_in_folder(Scope::Project))
+        if self.owner().host.name == self.adapter.host.name {
+            return self.user_folder.is_dir() || is_in_folder(Scope::Project);
+        }
+        let mut folders = self.adapter.quirks.editor.into_iter().flat_map(|it| it.user_folders);
+        env::home_dir().is_some_and(|home| folders.any(|folder| home.join(folder).is_dir()))
     }
 
     fn owner(&self) -> &'static Adapter {

@@ -17,6 +17,9 @@ use super::set_up_projects::SetUpProjects;
 use super::{cloud_agent, uninstall};
 use crate::installed::{self, INSTALL_ADVICE};
 
+const SHARING: &str = "- Commit the repository's new files to guard your team too. Whoever lacks \
+                       tenter is then refused every call, and told how to install it.";
+
 #[derive(Args)]
 pub(crate) struct Init {
     /// The agent to install for; give it again for another [default: copilot, which includes vscode; with --remove all]
@@ -98,6 +101,9 @@ impl Init {
             let off_switches = readers(host).flat_map(|reader| reader.off_switches());
             let steps = off_switches.chain(host.doubled()).chain(trust);
             lines.extend(steps.map(|step| format!("- {step}.")));
+        }
+        if scope == Scope::Project {
+            lines.push(SHARING.to_owned());
         }
         if self.hosts.is_empty() {
             lines.extend(other_agents(first, scope));

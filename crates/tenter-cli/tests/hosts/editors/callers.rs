@@ -18,6 +18,7 @@ fn the_payload_tells_who_runs_claude_codes_hooks() {
         ("copilot", "Bash", json!({"timestamp": time})),
         ("vscode", "run_in_terminal", json!({"timestamp": time})),
         ("vscode", "run_in_terminal", json!({})),
+        ("vscode", "run_in_terminal", json!({"timestamp": time, "permission_mode": "default"})),
         ("vscode", "mcp_box_exec", json!({"timestamp": time, "tool_use_id": "1"})),
         ("cursor", "Shell", json!({"cursor_version": "3.3.0", "timestamp": time})),
         ("cursor", "Shell", json!({"conversation_id": "c"})),
@@ -34,6 +35,28 @@ fn the_payload_tells_who_runs_claude_codes_hooks() {
         };
         assert_eq!(reply.pointer(place), Some(&json!("deny")), "{payload}: {reply}");
         assert_eq!(rig.records().pop().unwrap().host, host, "{payload}");
+    }
+}
+
+#[test]
+fn a_hook_with_the_wrong_host_or_none_denies_in_the_editors_form() {
+    for name in ["vscode", "cursor"] {
+        let rig = Rig::new(name);
+        let payload = rig.adapter.shell_payload("tenter trust").unwrap().to_string();
+        for words in [&[][..], &["code", "preToolUse"], &["copilot", "preToolUse"]] {
+            let reply = answer(rig.command(TENTER).arg("hook").args(words), payload.clone());
+            assert!(rig.adapter.is_denial(&reply), "{name} {words:?}: {reply}");
+        }
+    }
+}
+
+#[test]
+fn an_event_of_cursors_that_is_not_served_lets_no_call_through() {
+    let rig = Rig::new("cursor");
+    for (event, key) in [("beforeShellExecution", "command"), ("beforeReadFile", "file_path")] {
+        let payload = json!({"cursor_version": "3.3.0", "hook_event_name": event, key: "a"});
+        let reply = rig.hook(event, &payload);
+        assert!(rig.adapter.is_denial(&reply) && reply.to_string().contains("preToolUse"));
     }
 }
 
@@ -119,4 +142,15 @@ fn cursor_gets_an_answer_in_other_repositories_when_the_binary_is_gone() {
     rig.site().install(tenter_hosts::Installation::Conditional, "/nowhere/tenter").unwrap();
     let outputs = Editor::of(rig).send_before_tool("{}");
     assert_eq!(outputs.iter().map(only_object).collect::<Vec<Value>>(), [json!({})]);
+}
+
+#[test]
+fn claude_codes_user_hook_stops_an_editor_when_the_binary_is_gone() {
+    for name in ["vscode", "cursor"] {
+        let rig = Rig::new(name);
+        let claude = tenter_hosts::Adapter::named("claude").unwrap();
+        let settings = tenter_hosts::HostSettings::in_home(claude, &rig.root, rig.sandbox.home());
+        settings.install(tenter_hosts::Installation::User, "/nowhere/tenter").unwrap();
+        assert!(Editor::of(rig).before_command("ls").is_denied(), "{name}");
+    }
 }

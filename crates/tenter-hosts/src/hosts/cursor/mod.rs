@@ -8,7 +8,6 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 use tenter_hooks::{Decision, Host, PostToolUseReply, PreToolUseReply, UserPromptSubmittedReply};
 
-use super::claude;
 use crate::adapter::{AFTER_TOOL, BEFORE_TOOL, ERROR, PROMPT, Payload, Quirks, Reply, Role};
 use crate::adapter::{SESSION_END, SESSION_START, STOP};
 use crate::capability::CONTEXT_FOLLOWS_THE_CALL;
@@ -70,6 +69,8 @@ pub(crate) static ADAPTER: Adapter = Adapter {
 static EDITOR: Editor = Editor {
     hooks_of: None,
     programs: &["cursor", "cursor-agent"],
+    user_folders: &[],
+    is_sender,
     project_in,
     // Cursor merges its hooks' answers by the rank of their files.
     repeated: |answer| {
@@ -114,7 +115,7 @@ fn support(capability: Capability) -> Support {
 }
 
 fn borrowed_event(called: HostEvent, payload: &Payload) -> Option<HostEvent> {
-    let is_borrowed = called.adapter.host.name == claude::HOST.name && is_sender(payload);
+    let is_borrowed = called.adapter.host.name != ADAPTER.host.name && is_sender(payload);
     ADAPTER.event_for(called.role).filter(|_| is_borrowed)
 }
 

@@ -58,6 +58,8 @@ pub(crate) static ADAPTER: Adapter = Adapter {
 static EDITOR: Editor = Editor {
     hooks_of: Some(&copilot::ADAPTER),
     programs: &["code", "code-insiders"],
+    user_folders: &settings::USER_FOLDERS,
+    is_sender,
     project_in: |_| None,
     repeated,
     off_switches: settings::off_switches,
@@ -106,7 +108,7 @@ fn borrowed_event(called: HostEvent, payload: &Payload) -> Option<HostEvent> {
 /// Under an event's name in Claude Code's style, Copilot CLI sends nearly the same fields.
 pub(super) fn is_sender(payload: &Payload) -> bool {
     let has = |keys: &[&str]| keys.iter().any(|key| payload.contains_key(*key));
-    let keys_of_others = ["toolName", "tool_result", "stop_reason", "permission_mode", "error"];
+    let keys_of_others = ["toolName", "tool_result", "stop_reason", "error"];
     if has(&keys_of_others) || cursor::is_sender(payload) {
         return false;
     }
@@ -120,6 +122,7 @@ pub(super) fn is_sender(payload: &Payload) -> bool {
             || tool.is_some_and(copilot::has_tool)
     };
     payload.get("timestamp").is_some_and(Value::is_string)
+        && !has(&["permission_mode"])
         && !tool.is_some_and(|tool| claude::ADAPTER.toolbox.has(tool))
         && (has(&["transcript_path", "tool_use_id", "tool_response"]) || !may_be_copilot())
 }

@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::{HostSettings, SettingsError};
 
 /// Below the user's home, on Linux, macOS, Windows and a remote machine.
-const USER_FOLDERS: [&str; 4] = [
+pub(super) const USER_FOLDERS: [&str; 4] = [
     ".config/Code/User",
     "Library/Application Support/Code/User",
     "AppData/Roaming/Code/User",
