@@ -51,7 +51,10 @@ impl TestLog {
         Store::create(self.folder()).unwrap()
     }
 
+    /// The database, with every record in it: on a slow disk a call leaves its record in the spool.
     pub(crate) fn sql(&self) -> Connection {
+        let spool_is_empty = || !fs::read_dir(self.file("spool")).is_ok_and(|it| it.count() > 0);
+        assert!((0..100).any(|_| spool_is_empty() || self.store().waiting() == 0));
         Connection::open(self.file("log.db")).unwrap()
     }
 
