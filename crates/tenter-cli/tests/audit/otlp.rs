@@ -17,6 +17,7 @@ use serde_json::json;
 use tenter_audit::{Record, Store};
 use tokio::runtime::Runtime;
 
+use crate::support::otel_tui::OtelTui;
 use crate::support::{Machine, POLICY, Running, printed, wait_until};
 
 #[derive(Default)]
@@ -106,6 +107,17 @@ fn recorded() -> Machine {
     let machine = Machine::with_policy(POLICY);
     machine.record_session("s");
     machine
+}
+
+#[test]
+fn the_collectors_own_receiver_takes_the_trace() {
+    let (collector, machine) = (OtelTui::start(), recorded());
+    let mut export = machine.command(&["export", "--otlp"]);
+    export.env("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url).env("OTEL_SERVICE_NAME", "agents");
+    assert_eq!(printed(export.output().unwrap(), 0), "Sent 10 records, without prompts.\n");
+    collector.wait_to_show(&["service.name: agents", "span count: 9"]);
+    collector.press_enter();
+    collector.wait_to_show(&["invoke_agent copilot", "execute_tool", "gen_ai.conversation.id: s"]);
 }
 
 #[test]

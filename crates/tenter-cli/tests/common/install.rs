@@ -1,7 +1,7 @@
 //! Installs the programs that tests need, where a machine lacks them.
 
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub(crate) fn is_root() -> bool {
@@ -36,6 +36,12 @@ pub(crate) fn with_apt(package: &str) -> bool {
         apt(&["update"]);
         apt(&["install", "-y", "--no-install-recommends", package])
     }
+}
+
+/// Whether conda-forge's package could be installed in `folder`.
+pub(crate) fn with_micromamba(package: &str, folder: &Path) -> bool {
+    let mut micromamba = Command::new("micromamba");
+    succeeds(micromamba.args(["create", "-qy", "-c", "conda-forge", package, "-p"]).arg(folder))
 }
 
 pub(crate) fn succeeds(command: &mut Command) -> bool {

@@ -15,11 +15,7 @@ pub(crate) fn node_folder() -> PathBuf {
         let programs = which::which("node").into_iter().chain([conda.join("bin/node")]);
         programs.filter(is_new_enough).find_map(|node| node.parent().map(Path::to_owned))
     };
-    let install = || {
-        let mut micromamba = Command::new("micromamba");
-        micromamba.args(["create", "-qy", "-c", "conda-forge", &format!("nodejs={VERSION}"), "-p"]);
-        install::succeeds(micromamba.arg(&conda));
-    };
+    let install = || _ = install::with_micromamba(&format!("nodejs={VERSION}"), &conda);
     install::ensure(find, install)
         .unwrap_or_else(|| panic!("these tests need Node.js {VERSION}, or `micromamba` on PATH"))
 }

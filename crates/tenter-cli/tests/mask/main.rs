@@ -1,6 +1,7 @@
 //! `tenter mask`, as the real binary in a throwaway home.
 
 #[cfg(unix)]
+#[expect(dead_code, reason = "other tests use the rest")]
 #[path = "../common/install.rs"]
 mod install;
 #[cfg(unix)]

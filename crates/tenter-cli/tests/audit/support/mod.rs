@@ -3,6 +3,7 @@
 pub(crate) mod browser;
 #[path = "../../common/install.rs"]
 mod install;
+pub(crate) mod otel_tui;
 pub(crate) mod page;
 pub(crate) mod pgbouncer;
 pub(crate) mod postgres;

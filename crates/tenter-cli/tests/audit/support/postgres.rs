@@ -150,9 +150,7 @@ pub(super) fn conda_folder(package: &str) -> PathBuf {
 
 pub(super) fn install_package(package: &str) {
     if !install::with_apt(package) {
-        let mut micromamba = Command::new("micromamba");
-        micromamba.args(["create", "-qy", "-c", "conda-forge", package, "-p"]);
-        install::succeeds(micromamba.arg(conda_folder(package)));
+        install::with_micromamba(package, &conda_folder(package));
     }
 }
 
