@@ -2,12 +2,14 @@
 //!
 //! `cargo bench --bench audit [-- [RECORDS] [OLDER_BINARY] [local]]`
 //!
-//! An older binary is timed on the same log. `local` leaves out `verify` and PostgreSQL.
+//! An older binary is timed on the same local log. `local` leaves out `verify` and PostgreSQL, and
+//! so can fill the log faster: nine tenths of it are copies, whose hashes do not chain.
 
 #[expect(dead_code, reason = "the tests use the rest")]
 #[path = "../tests/audit/support/mod.rs"]
 mod support;
 
+use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -22,10 +24,10 @@ use wait4::Wait4;
 
 const TURNS: usize = 31;
 const SESSION_RECORDS: usize = 8 * TURNS + 2;
-const HOOK_CALLS: usize = 1000;
+const HOOK_CALLS: usize = 300;
 const ROUNDS: usize = 7;
-/// What takes longer than this is not repeated.
-const SLOW: Duration = Duration::from_secs(3);
+/// No further round of one measurement starts after this.
+const TIME_FOR_ROUNDS: Duration = Duration::from_secs(2);
 
 /// Each page, and what comes nearest to it in release 0.1.0. `ID` stands for a session.
 const PAGES: [(&str, &str); 9] = [
@@ -55,10 +57,14 @@ fn main() {
     let arguments = || env::args().skip(1);
     let records = arguments().find_map(|argument| argument.parse().ok()).unwrap_or(1_000_000);
     let older = arguments().map(PathBuf::from).find(|path| path.is_absolute());
-    let sessions = usize::div_ceil(records, SESSION_RECORDS);
+    let is_local = arguments().any(|argument| argument == "local");
+    let copies = if is_local { 10 } else { 1 };
+    let originals = usize::div_ceil(records, SESSION_RECORDS * copies);
+    let sessions = originals * copies;
     let (empty, machine, start) = (Machine::new(), Machine::new(), Instant::now());
     machine.shell("first", "echo needle");
-    machine.fill(sessions, TURNS);
+    machine.fill(originals, TURNS);
+    multiply(&machine, copies);
     let megabytes = |file: &Path| file.metadata().unwrap().len() / 1_000_000;
     println!(
         "{} records in {sessions} sessions, {} MB, filled in {:.0?}",
@@ -69,13 +75,13 @@ fn main() {
 
     let this = Binary { path: env!("CARGO_BIN_EXE_tenter").as_ref(), machine: &machine };
     let older = older.as_deref().map(|path| Binary { path, ..this });
-    let session = session_id(sessions / 2);
+    let session = session_id(originals / 2);
     let indexing = this.run(&["stats"]);
     let index = megabytes(&machine.database().with_file_name("index.db"));
     println!("the first stats, which builds an index of {index} MB: {indexing}");
     read(this, older, &session, &[]);
     hook_calls(this, older, &empty, HOOK_CALLS.min(sessions));
-    if arguments().any(|argument| argument == "local") {
+    if is_local {
         return;
     }
 
@@ -85,8 +91,28 @@ fn main() {
     println!("export: {}", this.run(&[&["export", "--with-prompts"][..], &from].concat()));
     postgres.client().batch_execute("VACUUM ANALYZE").unwrap();
     println!("from PostgreSQL:\nthe first stats: {}", this.run(&[&["stats"][..], &from].concat()));
-    read(this, older, &session, &from);
+    read(this, None, &session, &from);
     println!("verify: {}", this.run(&[&["verify"][..], &from].concat()));
+}
+
+/// Makes the log `times` as long, with copies of its records under other session ids.
+fn multiply(machine: &Machine, times: usize) {
+    let log = rusqlite::Connection::open(machine.database()).unwrap();
+    let last: i64 = log.query_row("SELECT max(seq) FROM records", [], |row| row.get(0)).unwrap();
+    log.execute_batch("PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF").unwrap();
+    // In pieces, since SQLite first reads all that it copies within one table.
+    let copy = "INSERT INTO records
+        SELECT NULL, replace(session, ?1, ?2), replace(agent, ?1, ?2), time, hash, prompts_hash,
+               replace(body, ?1, ?2), prompts
+        FROM records WHERE seq BETWEEN ?3 AND min(?3 + 999, ?4)";
+    for number in 1..times {
+        for first in (1..=last).step_by(1000) {
+            log.execute(copy, ("-0000-", format!("-{number:04}-"), first, last)).unwrap();
+        }
+    }
+    log.execute_batch("PRAGMA journal_mode=WAL").unwrap();
+    // Or the first measurements would wait for the disk.
+    File::open(machine.database()).unwrap().sync_all().unwrap();
 }
 
 fn read(this: Binary, older: Option<Binary>, session: &str, from: &[&str]) {
@@ -163,9 +189,9 @@ impl Binary<'_> {
 
 /// The median time and the most memory of several rounds.
 fn typical(mut measure: impl FnMut() -> Cost) -> Cost {
-    let mut costs = vec![measure()];
-    if costs[0].0 < SLOW {
-        costs.extend((1..ROUNDS).map(|_| measure()));
+    let (start, mut costs) = (Instant::now(), Vec::new());
+    while costs.len() < ROUNDS && start.elapsed() < TIME_FOR_ROUNDS {
+        costs.push(measure());
     }
     let (times, bytes): (Vec<_>, Vec<_>) = costs.iter().map(|cost| (cost.0, cost.1)).unzip();
     Cost(median(&times), bytes.into_iter().max().unwrap())
