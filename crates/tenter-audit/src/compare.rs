@@ -1,4 +1,6 @@
-//! Compares a machine's log with the copy that it exported.
+//! Compares a machine's log with what it exported.
+
+use std::collections::{BTreeMap, HashMap};
 
 use crate::verify::seal;
 use crate::{Error, Gap, Log, Row, Scope, Source};
@@ -28,4 +30,25 @@ pub fn first_difference(
         let Some(after) = last.checked_add(1) else { return Ok(None) };
         next = after;
     }
+}
+
+/// For each log whose account on its machine also has a later one, the id of the next. That is all
+/// that a team sees of a log that was deleted and begun again.
+pub fn later_logs(team: &mut dyn Source) -> Result<HashMap<String, String>, Error> {
+    let mut by_owner = BTreeMap::<_, Vec<_>>::new();
+    for Log { id, machine, last } in team.logs()? {
+        let first_call = match Scope::seqs(1..=last).entries(team, &id).next() {
+            // The chain's own check names a record that cannot be read.
+            None | Some(Err(Error::Unreadable { .. })) => continue,
+            Some(entry) => entry?.record,
+        };
+        let end = team.rows_at(&id, &[last])?.pop().map(|row| row.time);
+        by_owner.entry((machine, first_call.user)).or_default().push((end, id));
+    }
+    let mut later = HashMap::new();
+    for mut logs in by_owner.into_values() {
+        logs.sort();
+        later.extend(logs.windows(2).map(|pair| (pair[0].1.clone(), pair[1].1.clone())));
+    }
+    Ok(later)
 }

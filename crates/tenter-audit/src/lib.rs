@@ -42,7 +42,7 @@ mod timeline;
 mod verify;
 
 pub use breakdown::{FiguresOverTime, SeenValues};
-pub use compare::first_difference;
+pub use compare::{first_difference, later_logs};
 pub use describe::{Note, NoteKind};
 pub use display::{duration_text, is_hidden, printable, ranked, short_id, short_ids, thousands};
 pub use error::Error;

@@ -198,6 +198,30 @@ fn a_rewritten_chain_is_reported_on_the_machine_and_to_the_team() {
 }
 
 #[test]
+fn a_log_that_was_deleted_and_begun_again_is_pointed_out() {
+    let (postgres, machine, colleague) = (Postgres::start(), Machine::new(), Machine::new());
+    let url = &postgres.url();
+    let (export, verify) = (["export", "--postgres", url], ["verify", "--from", url]);
+    machine.shell("s", "ls");
+    machine.text(&export);
+    let deleted = machine.json(&["verify"])[0]["log"].clone();
+    let mut hook = colleague.command(&["hook", "copilot", "preToolUse"]);
+    start_with_payload(hook.env("USER", "other"), "t", shell("ls")).wait_with_output().unwrap();
+    colleague.text(&export);
+    assert!(!colleague.text(&verify).contains("later log"));
+
+    std::fs::remove_dir_all(machine.database().parent().unwrap()).unwrap();
+    machine.shell("s", "ls");
+    machine.text(&export);
+    let begun = machine.json(&["verify"])[0]["log"].clone();
+    let findings = colleague.json(&verify);
+    let pairs = findings.iter().filter_map(|it| Some((&it["log"], it.get("later_log")?)));
+    assert_eq!(Vec::from_iter(pairs), [(&deleted, &begun)]);
+    let said = colleague.text(&[&verify[..], &["--log", deleted.as_str().unwrap()]].concat());
+    assert!(said.contains(&format!("has a later log, {}.", begun.as_str().unwrap())), "{said}");
+}
+
+#[test]
 fn an_export_stops_before_an_edited_record_and_goes_on_after_a_repair() {
     let (postgres, machine) = (Postgres::start(), recorded("s"));
     let url = &postgres.url();

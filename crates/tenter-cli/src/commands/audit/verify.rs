@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::json;
 use tenter_audit::{
     BlockInfo, Error, Head, Log, Repair, Scope, Source, Store, Verdict, check_index,
-    first_difference, note_damage, printable, verify,
+    first_difference, later_logs, note_damage, printable, verify,
 };
 use tenter_export::Team;
 
@@ -49,6 +49,9 @@ struct Finding {
     /// Where the machine's own log differs from the team's copy.
     #[serde(skip_serializing_if = "Option::is_none")]
     diverged_at: Option<i64>,
+    /// The same account on the same machine went on in this log.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    later_log: Option<String>,
     /// This is a copy of the log on this machine, and the two were compared.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     compared: bool,
@@ -99,10 +102,12 @@ impl Verify {
             let logs = Vec::from_iter(chains.iter().map(|(log, _)| log.clone()));
             intact = self.check_index(team, &logs, out)?;
         }
+        let mut later_logs = later_logs(team)?;
         // Damage on this machine must not hide what is known about the others.
         let mut local_error = None;
         for (log, mut finding) in chains {
             finding.diverged_at = team.divergence(&log.id)?;
+            finding.later_log = later_logs.remove(&log.id);
             if let Err(error) = compare_with_local(team, &log, &mut finding) {
                 local_error = Some(error);
             }
@@ -148,6 +153,7 @@ impl Verify {
                 machine: log.machine.clone(),
                 verdict,
                 diverged_at: None,
+                later_log: None,
                 compared: false,
             };
             Ok((log, finding))
@@ -222,6 +228,14 @@ fn print(out: &mut impl Write, finding: &Finding) -> io::Result<()> {
     writeln!(out, "Intact: {records}.")?;
     if finding.compared {
         writeln!(out, "The log on this machine matches it.")?;
+    }
+    if let Some(later) = &finding.later_log {
+        let meaning = "Unless both are in use, this one was deleted there";
+        writeln!(
+            out,
+            "The same account on that machine has a later log, {}. {meaning}.",
+            printable(later)
+        )?;
     }
     for repair in &verdict.repairs {
         let (when, cause) = (local_time(repair.time, "%Y-%m-%d %H:%M"), printable(&repair.cause));
