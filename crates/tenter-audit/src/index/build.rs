@@ -120,6 +120,23 @@ impl Snapshot {
         Ok(has_records)
     }
 
+    /// How many of these places lie in no gap.
+    pub(super) fn records(&self, seqs: RangeInclusive<i64>) -> u64 {
+        let places = seqs.end().saturating_sub(*seqs.start()).saturating_add(1);
+        places.saturating_sub(self.pruned(seqs)).try_into().unwrap_or(0)
+    }
+
+    /// How many records neither a block of `own` nor one of `shared` covers.
+    pub(super) fn records_outside(
+        &self,
+        own: &BTreeMap<i64, BlockInfo>,
+        shared: &BTreeMap<i64, BlockInfo>,
+    ) -> u64 {
+        let only_own = own.values().filter(|block| !shared.contains_key(&block.first));
+        let covered = only_own.chain(shared.values()).map(|it| self.records(it.first..=it.last));
+        self.records(1..=self.log.last).saturating_sub(covered.sum())
+    }
+
     fn pruned(&self, seqs: RangeInclusive<i64>) -> i64 {
         let (first, last) = seqs.into_inner();
         let from_first = &self.gaps[self.gaps.partition_point(|gap| gap.last < first)..];

@@ -59,11 +59,11 @@ impl Index {
         Ok(Self { file: IndexFile::open(path)?, logs, blocks, spooled, unreadable })
     }
 
-    /// Takes in what has changed. `progress` is told how many records have been read so far.
+    /// Takes in what has changed. `progress` is told how many records are read, and of how many.
     pub(crate) fn update(
         &mut self,
         source: &mut dyn Source,
-        progress: &mut dyn FnMut(u64),
+        progress: &mut dyn FnMut(u64, u64),
     ) -> Result<(), Error> {
         // These come first, so that no block can be ahead of its log.
         let (own, shared) = (self.file.list()?, source.shared_blocks()?);
@@ -76,11 +76,13 @@ impl Index {
         for outdated in own.iter().filter(|block| !fitting.contains(&(&block.log, block.first))) {
             self.file.delete(outdated)?;
         }
-        let mut read = 0;
+        let by_log = logs.iter().zip(&own_by_log).zip(&shared_by_log);
+        let new = by_log.map(|((log, own), shared)| log.records_outside(own, shared));
+        let (mut read, new) = (0, new.fold(0, u64::saturating_add));
         for ((own, shared), log) in own_by_log.into_iter().zip(shared_by_log).zip(logs) {
             self.cover(source, &log, own, shared, &mut |records| {
                 read += records;
-                progress(read);
+                progress(read, new);
             })?;
             self.add_spool(source, &log)?;
             self.logs.push(log);
@@ -153,9 +155,9 @@ impl Index {
                     let begun =
                         begun.filter(|it| it.info.last < log.log.last).and_then(Builder::resume);
                     let mut builder = begun.unwrap_or_else(|| Builder::new(&log.log.id, first));
-                    let before = builder.info.last;
+                    let from = builder.info.last + 1;
                     next = log.fill(source, &mut builder)?;
-                    progress(builder.info.last.abs_diff(before));
+                    progress(log.records(from..=builder.info.last));
                     self.keep(builder);
                 }
             }

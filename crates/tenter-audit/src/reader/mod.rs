@@ -31,8 +31,8 @@ impl Reader {
     }
 
     /// Takes in what was recorded or pruned since any reader on this machine last did. `progress`
-    /// is told now and then how many records that has meant so far.
-    pub fn update(&mut self, mut progress: impl FnMut(u64)) -> Result<(), Error> {
+    /// is told now and then how many of the new records are read, and how many there are.
+    pub fn update(&mut self, mut progress: impl FnMut(u64, u64)) -> Result<(), Error> {
         self.lost = 0;
         self.index.update(&mut *self.source, &mut progress)
     }

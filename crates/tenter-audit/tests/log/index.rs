@@ -56,7 +56,7 @@ fn filled(count: u64) -> TestLog {
 /// A reader that is up to date, and how many records it had to read for that.
 fn reader(log: &TestLog) -> (Reader, u64) {
     let (mut reader, mut read) = (Reader::new(Box::new(log.store()), log.folder()).unwrap(), 0);
-    reader.update(|records| read = records).unwrap();
+    reader.update(|records, _| read = records).unwrap();
     (reader, read)
 }
 
@@ -234,8 +234,24 @@ fn records_in_the_spool_are_counted_once() {
         assert_eq!(listed(&mut reader, &search("lighthouse")), [2]);
         assert_eq!(reader.timeline("spooled", None).unwrap().len(), 1);
         let _ = lock.execute_batch("COMMIT");
-        reader.update(|_| ()).unwrap();
+        reader.update(|_, _| ()).unwrap();
     }
+}
+
+#[test]
+fn progress_counts_up_to_the_number_of_new_records() {
+    let log = filled(200);
+    let mut reader = Reader::new(Box::new(log.store()), log.folder()).unwrap();
+    let mut update = || {
+        let mut told = None;
+        reader.update(|read, new| told = Some((read, new))).unwrap();
+        told
+    };
+    let all = log.entries().len() as u64;
+    assert_eq!((update(), update()), (Some((all, all)), None));
+    log.shell("late", "ls");
+    log.sql();
+    assert_eq!(update(), Some((1, 1)));
 }
 
 #[test]

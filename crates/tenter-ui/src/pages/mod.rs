@@ -59,7 +59,7 @@ impl Site {
             _ => return Err(Problem::not_found(format!("There is no page “{page}”."))),
         };
         let address = Address::parse(parameters, &known.concat())?;
-        self.reader.update(|_| ())?;
+        self.reader.update(|_, _| ())?;
         let Page { title, content } = render(self, &address)?;
         let content = html! { (frame::notices(&self.reader)) (content) };
         Ok(frame(&title, address.get("text").unwrap_or_default(), "./", content))

@@ -5,16 +5,15 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{ArgGroup, Args};
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 use tenter_audit::{Source, Store, printable};
 use tenter_export::{Collector, Destination, Error, OpenSessions, Prompts, with_jitter};
 
 use super::POLL;
-use super::output::{counted, tell};
+use super::output::{counted, progress_bar, tell};
 use super::select::{data_folder, team};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
-const BAR: &str = "{wide_bar} {human_pos}/{human_len} records, {eta} left";
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("destination").required(true)))]
@@ -46,7 +45,7 @@ impl Export {
             prompts: if self.with_prompts { Prompts::Send } else { Prompts::Withhold },
             sent: 0,
         };
-        let bar = ProgressBar::no_length().with_style(ProgressStyle::with_template(BAR)?);
+        let bar = progress_bar();
         if self.follow {
             return Err(job.follow(&bar).into());
         }

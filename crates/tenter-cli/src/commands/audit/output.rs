@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
+use indicatif::{ProgressBar, ProgressStyle};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::Serialize;
@@ -25,6 +26,13 @@ pub(crate) fn stdout() -> impl Write {
 
 pub(crate) fn tell(message: impl std::fmt::Display) {
     let _ = writeln!(io::stderr(), "{message}");
+}
+
+/// A bar that counts records. It shows only on a terminal.
+pub(super) fn progress_bar() -> ProgressBar {
+    let style =
+        ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} records, {eta} left");
+    ProgressBar::no_length().with_style(style.expect("the template is valid"))
 }
 
 pub(super) fn mention_spool(source: &dyn Source) {

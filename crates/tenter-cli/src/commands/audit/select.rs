@@ -4,19 +4,19 @@ use std::path::PathBuf;
 
 use anyhow::{Context, bail};
 use clap::Args;
-use indicatif::{ProgressBar, ProgressStyle};
 use tenter_audit::{Filter, Outcome, ProjectFilter, Reader, Source, Store, printable};
 use tenter_export::Team;
 use tenter_home::Home;
 use tenter_hooks::HookKind;
 
 use super::lookup::SessionLookup;
-use super::output::mention_spool;
+use super::output::{counted, mention_spool, progress_bar, tell};
 use super::time::TypedTime;
 
 /// Keeps a URL with a password out of the list of processes.
 const URL_VARIABLE: &str = "TENTER_POSTGRES_URL";
 
+/// This many records are indexed before anybody wonders why nothing is printed.
 const QUICKLY_INDEXED: u64 = 20_000;
 
 #[derive(Args)]
@@ -55,14 +55,17 @@ impl Database {
     }
 }
 
-/// Brings the index of `source` up to date, with a sign of life where that takes a while.
+/// Brings the index of `source` up to date, and says so where that takes a while.
 pub(super) fn reader(source: Box<dyn Source>) -> anyhow::Result<Reader> {
     let mut reader = Reader::new(source, &data_folder()?)?;
-    let style = ProgressStyle::with_template("Indexing what is new: {human_pos} records")?;
-    let bar = ProgressBar::no_length().with_style(style);
-    let updated = reader.update(|records| {
-        if records > QUICKLY_INDEXED {
-            bar.set_position(records);
+    let bar = progress_bar();
+    let updated = reader.update(|read, new| {
+        if read > QUICKLY_INDEXED {
+            if bar.length().is_none() {
+                tell(format!("Indexing {}. This is done once.", counted(new, "new record")));
+                bar.set_length(new);
+            }
+            bar.set_position(read);
         }
     });
     bar.finish_and_clear();
