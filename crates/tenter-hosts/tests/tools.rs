@@ -114,6 +114,7 @@ fn an_mcp_tool_answers_to_its_name_on_every_host() {
             assert!(answers_to(host, tool, json!({}), name), "{tool} as {name}");
         }
         assert!(!answers_to(host, tool, json!({}), "my-srv-get_items"));
+        assert!(!answers_to(host, tool, json!({}), "my_srv_get_item"));
     }
     assert_eq!((COPILOT.describe)("sql", &json!({})).names, ["sql"]);
 }

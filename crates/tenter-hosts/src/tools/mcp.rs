@@ -20,13 +20,21 @@ impl McpNaming {
         let joined = joined.unwrap_or_default();
         let splits = joined.match_indices(self.separator);
         let splits = splits.map(|(at, separator)| (&joined[..at], &joined[at + separator.len()..]));
+        let namings = ADAPTERS.iter().map(|adapter| &adapter.toolbox.mcp);
+        let namings = namings.filter(|naming| !naming.looks_built_in());
         let mut names = Vec::new();
         for (server, tool) in splits.flat_map(spellings) {
-            for Self { prefix, separator } in ADAPTERS.iter().map(|adapter| &adapter.toolbox.mcp) {
+            for Self { prefix, separator } in namings.clone() {
                 names.push(format!("{prefix}{server}{separator}{tool}"));
             }
         }
         names
+    }
+
+    /// Whether its names look like those of built-in tools. As a synonym, `read_docs_delete` would
+    /// bring a server's tool under a rule that allows `read_*`.
+    fn looks_built_in(&self) -> bool {
+        self.prefix.is_empty() && self.separator == "_"
     }
 }
 
