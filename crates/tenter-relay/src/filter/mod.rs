@@ -312,7 +312,10 @@ impl EventFilter {
                 (Verdict::Error(agent), false)
             }
             ("hook.end", _) => (Verdict::Result(event.field("hookInvocationId").to_owned()), false),
-            ("session.idle" | "session.shutdown", _) if event.is_root() => {
+            ("session.idle", _) if event.is_root() => return self.release_unjudged(filtered),
+            // If the session goes on, the runtime makes a title of its next prompt.
+            ("session.shutdown", _) if event.is_root() => {
+                self.first_prompt = FirstPrompt::Sent;
                 return self.release_unjudged(filtered);
             }
             _ => return,

@@ -38,6 +38,7 @@ const RARE_SEEDS: &[u64] = &[
     179055, // The verdict on a blocked prompt is among events that are skipped.
     184754, // A hook begins, a client attaches, and the only one that would be asked leaves.
     197432, // The runtime dies while a later client's events are ahead of the source's.
+    248235, // A session expires, goes on with another client, and gets a second title.
     264654, // A prompt follows a retry before the failed try's last idle event.
     279811, // A marker is among events that are skipped.
     596369, // An abort follows a create that is refused, and another client then creates.
