@@ -21,6 +21,8 @@ fn a_call_is_judged_while_the_first_client_is_leaving() {
     first.request("session.detach", json!({}));
     let end = first.until(is_call_of("sessionEnd"));
     first.reply(&end, json!({}));
+    let marker = second_runtime.until(|message| message["method"] == "session.log");
+    second_runtime.reply(&marker, json!({}));
     // The runtime has let go of the first client, and its reply is still on the way.
     first_runtime.until(|message| message["method"] == "session.detach");
 
