@@ -53,6 +53,10 @@ fn collect(name: &Words, value: &Value, decodes: bool, actions: &mut Vec<Action>
         Value::Object(fields) => fields,
         _ => return,
     };
+    // Comparing keys takes time, and a large table has many objects with no text to judge.
+    if !fields.values().any(|field| field.is_string() || field.is_array()) {
+        return fields.values().for_each(|field| collect(name, field, decodes, actions));
+    }
     let name = &*paths::with_operation(name, fields);
     let lines = commands::in_object(name, fields).into_iter();
     actions.extend(lines.map(|line| argument(ArgumentKind::Command, line)));
