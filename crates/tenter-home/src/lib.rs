@@ -8,10 +8,11 @@
 mod claim;
 mod project;
 
+use std::env;
 use std::fs::{self, DirBuilder};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{env, io};
 
 use etcetera::BaseStrategy;
 
@@ -74,6 +75,14 @@ pub fn create_private(folder: &Path) -> io::Result<()> {
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     builder.recursive(true).create(folder)
+}
+
+/// Writes a file that only this user can read. A reader sees the old content or the new, whole.
+pub fn replace_file(path: &Path, content: &[u8]) -> io::Result<()> {
+    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    draft.write_all(content)?;
+    draft.persist(path)?;
+    Ok(())
 }
 
 /// Removes the files in `folder` whose names start with `prefix` and that were

@@ -1,6 +1,6 @@
 //! Which projects' policies the user has approved, and with what content.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -216,24 +216,17 @@ impl TrustRecord {
         tenter_home::create_private(&self.folder)?;
         let includes = KeptIncludes { version: RECORD_VERSION, files: layer.kept_files() };
         if !includes.files.is_empty() {
-            self.replace(&self.includes_path(), &serde_json::to_vec(&includes)?)?;
+            tenter_home::replace_file(&self.includes_path(), &serde_json::to_vec(&includes)?)?;
         }
-        self.replace(&self.text_path(), layer.text.as_bytes())?;
-        self.replace(&self.path(id), &serde_json::to_vec(&record)?)
+        tenter_home::replace_file(&self.text_path(), layer.text.as_bytes())?;
+        tenter_home::replace_file(&self.path(id), &serde_json::to_vec(&record)?)
     }
 
     /// The last text stays, for a branch on which the file is present and changes.
     fn accept_removal(&self) -> io::Result<()> {
         let Some(record) = self.records().next() else { return Ok(()) };
         let record = Record { removal_accepted: true, ..record };
-        self.replace(&self.path(self.project.id()), &serde_json::to_vec(&record)?)
-    }
-
-    fn replace(&self, path: &Path, content: &[u8]) -> io::Result<()> {
-        let mut draft = tempfile::NamedTempFile::new_in(&self.folder)?;
-        draft.write_all(content)?;
-        draft.persist(path)?;
-        Ok(())
+        tenter_home::replace_file(&self.path(self.project.id()), &serde_json::to_vec(&record)?)
     }
 
     /// Returns whether there was a record.

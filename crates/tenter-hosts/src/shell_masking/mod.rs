@@ -12,7 +12,7 @@ mod wrapped_command;
 
 use std::env;
 use std::fs::{self, OpenOptions};
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -176,9 +176,7 @@ impl ShellMasking {
         let replace = || {
             tenter_home::create_private(&folder)?;
             tenter_home::remove_old_files(&folder, "", KEEP_SCRIPTS);
-            let mut draft = tempfile::NamedTempFile::new_in(&folder)?;
-            draft.write_all(script.as_bytes())?;
-            draft.persist(&file).map_err(io::Error::from)
+            tenter_home::replace_file(&file, script.as_bytes())
         };
         replace().map_err(|error| SettingsError::new(&file, error))?;
         (route.write_shared)(host)?;

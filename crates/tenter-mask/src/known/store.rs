@@ -8,8 +8,6 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use tempfile::NamedTempFile;
-
 use super::fingerprints::{Fingerprint, Fingerprints, MOST};
 
 const FOLDER: &str = "masked";
@@ -53,9 +51,7 @@ impl Store {
         if file.metadata()?.len() > COMPACT_AT {
             drop(file);
             all.extend(self.read());
-            let mut draft = NamedTempFile::new_in(folder)?;
-            draft.write_all(lines(all.iter()).as_bytes())?;
-            draft.persist(&self.file)?;
+            tenter_home::replace_file(&self.file, lines(all.iter()).as_bytes())?;
         }
         Ok(())
     }

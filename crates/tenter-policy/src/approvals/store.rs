@@ -1,7 +1,7 @@
 //! The folder of asked calls: one file for each, named by the call's hash, and changed under a lock.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -133,10 +133,7 @@ impl Approvals {
     fn write(&self, file: &Path, call: AskedCall) -> io::Result<()> {
         let content = serde_json::to_vec(&Stored { version: VERSION, call })?;
         files::require_at_most(content.len(), MAX_CALL_BYTES)?;
-        let mut draft = tempfile::NamedTempFile::new_in(&self.folder)?;
-        draft.write_all(&content)?;
-        draft.persist(file)?;
-        Ok(())
+        tenter_home::replace_file(file, &content)
     }
 }
 
