@@ -252,7 +252,8 @@ impl Chain {
         if call.is_some_and(|(_, reply)| reply.permission_decision == Some(Decision::Deny)) {
             return;
         }
-        let (event, time) = (run.event.clone(), time.saturating_add(self.hooks.time_allowed()));
+        let (mut event, time) = (run.event.clone(), time.saturating_add(self.hooks.time_allowed()));
+        let _guard = event.origin_mut().state.cancel_guard();
         let answer = isolate(&*self.driver, time, async move { event.consult(&*hook) }).await;
         let has_answered = !answer.as_ref().is_ok_and(|reply| *reply == E::Reply::default());
         run.take("programs", answer);
@@ -407,12 +408,9 @@ impl<E: Event> HookRun<E> {
     fn take(&mut self, hook: &str, answer: Result<E::Reply, HookError>) {
         let reply = answer.unwrap_or_else(|error| {
             let failure = failure::<E>(hook, &error);
-            // The cause may quote the text that must be withheld.
-            let why = match E::KIND {
-                HookKind::PostToolUse | HookKind::UserPromptTransformed => {
-                    format!("the {} hook ({hook}) failed.", E::KIND)
-                }
-                _ => failure.to_string(),
+            let why = match E::KIND.withholds_input_on_failure() {
+                true => format!("the {} hook ({hook}) failed.", E::KIND),
+                false => failure.to_string(),
             };
             self.failures.push(failure);
             self.event.after_failure(why)

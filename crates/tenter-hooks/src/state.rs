@@ -3,7 +3,7 @@
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use crate::{Host, Redact};
 
@@ -18,6 +18,8 @@ pub struct SessionState {
     host: Option<Host>,
     session_id: Arc<str>,
     redactor: Option<Arc<dyn Redact>>,
+    /// Alive while the chain waits for the hook that has this copy.
+    waiter: Option<Weak<()>>,
 }
 
 impl SessionState {
@@ -45,8 +47,21 @@ impl SessionState {
         &self.session_id
     }
 
+    /// Whether the chain no longer waits for this hook's reply.
+    #[doc(hidden)]
+    pub fn is_call_cancelled(&self) -> bool {
+        self.waiter.as_ref().is_some_and(|waiter| waiter.strong_count() == 0)
+    }
+
+    /// Dropping the result cancels the hook call that has this copy.
+    pub(crate) fn cancel_guard(&mut self) -> Arc<()> {
+        let guard = Arc::new(());
+        self.waiter = Some(Arc::downgrade(&guard));
+        guard
+    }
+
     pub(crate) fn new(host: Host, session_id: &str, redactor: Option<Arc<dyn Redact>>) -> Self {
-        Self { slots: Arc::default(), host: Some(host), session_id: session_id.into(), redactor }
+        Self { host: Some(host), session_id: session_id.into(), redactor, ..Self::default() }
     }
 
     #[doc(hidden)]

@@ -16,6 +16,8 @@ pub struct Host {
     pub saved_output: fn(result: &str) -> Option<String>,
     /// Whether the model reads what a hook puts in the place of this tool's result.
     pub can_replace_result: fn(tool: &str) -> bool,
+    /// Whether the host itself wrote this prompt, to wake the agent or keep it going.
+    pub is_own_prompt: fn(prompt: &str) -> bool,
 }
 
 impl Host {
@@ -25,6 +27,7 @@ impl Host {
         describe: |tool, _| ToolUse::new(vec![tool.to_owned()], Vec::new()),
         saved_output: |_| None,
         can_replace_result: |_| true,
+        is_own_prompt: |_| false,
     };
 }
 

@@ -94,6 +94,8 @@ pub enum Effect {
         /// The output, `null` for none.
         output: Result<Value, HookError>,
     },
+    /// Cut short the session's runs of the chain for `agentStop`. They still complete.
+    CancelStopHooks(SessionKey),
     /// Drop a session's chain, with the state that its hooks keep and its claims.
     DropChain(SessionKey),
     /// Complete the ticket with [`Completion::Timer`] after this time.

@@ -104,6 +104,18 @@ fn opencode() {
 }
 
 #[test]
+fn copilots_notice_of_background_work_does_not_renew_the_tries() {
+    let rig = Rig::installed("copilot");
+    rig.policy("[[run]]\nname = 't'\non = 'before_stop'\nprogram = 'false'\nmax_retries = 1");
+    let in_background = Step::in_background("true", &rig.root);
+    let model = rig.run("go", [Step::text("first")].into_iter().chain(in_background));
+    assert!(model.saw("try 1 of 1") && model.saw("<system_notification>"));
+    let stops = rig.records_of(HookKind::AgentStop);
+    let blocks = Vec::from_iter(stops.iter().map(|stop| stop.changes.contains_key("decision")));
+    assert_eq!(blocks, [true, false, false]);
+}
+
+#[test]
 fn a_program_may_take_longer_than_a_hook_otherwise_has() {
     let rig = Rig::new("copilot");
     rig.policy("[[run]]\nname = 'slow'\non = 'before_tool'\nprogram = ['sleep', '4']");

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use tenter_home::Claim;
-use tenter_hooks::{Chain, Hooks, Metrics};
+use tenter_hooks::{AgentStopReply, Chain, HookKind, Hooks, Metrics};
 use tenter_relay::{
-    Address, ChainSettings, Completion, ConnectionId, Effect, HookInput, Input, Measurement, Relay,
-    SessionKey, Ticket,
+    Address, ChainSettings, Completion, ConnectionId, Effect, HookInput, HookOutcome, HookReply,
+    Input, Measurement, Relay, SessionKey, Ticket,
 };
 use tenter_wire::{Message, code};
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
 use super::chain::{self, Run};
@@ -44,6 +44,8 @@ struct Session {
     claims: HashMap<String, Claim>,
     /// The runs of the chain that wait for an application.
     waiting_runs: HashMap<Ticket, CallbackOutput>,
+    /// Sending on this, or dropping it, cancels the runs for `agentStop`.
+    cancel_stop_hooks: watch::Sender<()>,
 }
 
 impl EventLoop {
@@ -150,9 +152,14 @@ impl EventLoop {
                 self.open_chain(session_id, folder, opened_on, ticket);
             }
             Effect::RunChain { input, unreadable, callbacks, ticket } => {
-                if let Some(Session { id, chain, .. }) = self.sessions.get(&ticket.session()) {
-                    let run = Run { chain: chain.clone(), ticket, unreadable, callbacks, commands };
-                    tokio::spawn(run_chain(run, *input, id.clone()));
+                if let Some(session) = self.sessions.get(&ticket.session()) {
+                    let chain = session.chain.clone();
+                    session.start(Run { chain, ticket, unreadable, callbacks, commands }, *input);
+                }
+            }
+            Effect::CancelStopHooks(key) => {
+                if let Some(session) = self.sessions.get(&key) {
+                    session.cancel_stop_hooks.send_replace(());
                 }
             }
             Effect::ResumeChain { run, output } => {
@@ -240,6 +247,7 @@ impl EventLoop {
                     chain: Arc::new(chain),
                     claims,
                     waiting_runs,
+                    cancel_stop_hooks: watch::Sender::new(()),
                 },
                 folder,
             ))
@@ -269,6 +277,22 @@ impl EventLoop {
 }
 
 impl Session {
+    fn start(&self, run: Run, input: HookInput) {
+        let (id, mut cancelled) = (self.id.clone(), self.cancel_stop_hooks.subscribe());
+        let is_stop = input.kind() == HookKind::AgentStop;
+        tokio::spawn(async move {
+            let outcome = tokio::select! {
+                outcome = run.outcome(input) => outcome,
+                _ = cancelled.changed(), if is_stop => {
+                    let reply = HookReply::AgentStop(AgentStopReply::new());
+                    HookOutcome { reply, failures: Vec::new(), notice: None }
+                }
+            };
+            outcome.failures.iter().for_each(|failure| tracing::warn!("session {id}: {failure}"));
+            run.commands.complete(run.ticket, Completion::ChainRan(Box::new(outcome)));
+        });
+    }
+
     /// If this fails, file hooks apply the policy as well, which is safe.
     fn claim(&mut self, id: &str) {
         let policy = self.chain.policy();
@@ -280,12 +304,6 @@ impl Session {
             self.claims.extend(Claim::take(data, id).map(|claim| (id.to_owned(), claim)));
         }
     }
-}
-
-async fn run_chain(run: Run, input: HookInput, session_id: String) {
-    let outcome = run.outcome(input).await;
-    outcome.failures.iter().for_each(|failure| tracing::warn!("session {session_id}: {failure}"));
-    run.commands.complete(run.ticket, Completion::ChainRan(Box::new(outcome)));
 }
 
 fn add(metrics: &mut Metrics, measurement: Measurement) {

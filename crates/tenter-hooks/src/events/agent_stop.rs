@@ -63,7 +63,7 @@ impl AgentStopReply {
         Self::default()
     }
 
-    /// Sends the agent back, with `reason` as its prompt.
+    /// Sends the root agent back, with `reason` as its prompt. A subagent cannot be sent back.
     pub fn block(reason: impl Into<String>) -> Self {
         Self { decision: Some(StopDecision::Block), reason: Some(reason.into()), ..Self::default() }
     }
@@ -80,7 +80,8 @@ impl Event for AgentStop {
     event_wiring!(AgentStop, agent_stop);
 
     fn absorb(&mut self, all: &mut Self::Reply, reply: Self::Reply) {
-        if reply.is_blocked() {
+        // The runtime ignores a subagent's block, so the log must not show one.
+        if reply.is_blocked() && !self.origin.is_subagent() {
             all.decision = reply.decision;
             // Hosts ignore a block that has no reason.
             let reason = reply.reason.filter(|reason| !reason.trim().is_empty());

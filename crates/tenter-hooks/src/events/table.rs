@@ -134,6 +134,12 @@ impl HookKind {
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|kind| kind.name() == name)
     }
+
+    /// If so, a failure's cause is withheld too, since it may quote the input.
+    #[doc(hidden)]
+    pub fn withholds_input_on_failure(self) -> bool {
+        matches!(self, Self::PostToolUse | Self::UserPromptTransformed)
+    }
 }
 
 impl fmt::Display for HookKind {

@@ -28,8 +28,12 @@ const SHAPE: &str = "toolResponse";
 const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
 
 /// Claude Code.
-pub const HOST: Host =
-    Host { name: "claude", describe: |tool, args| TOOLS.describe(tool, args), ..Host::UNKNOWN };
+pub const HOST: Host = Host {
+    name: "claude",
+    describe: |tool, args| TOOLS.describe(tool, args),
+    is_own_prompt: |prompt| prompt.trim_start().starts_with("<task-notification>"),
+    ..Host::UNKNOWN
+};
 
 pub(crate) static ADAPTER: Adapter = Adapter {
     host: HOST,

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
 
 use serde::{Deserialize, Serialize};
-use tenter_hooks::{AgentStopReply, HookError, Origin, UserPromptSubmitted};
+use tenter_hooks::{AgentStopReply, HookError, Origin, SessionEnd, UserPromptSubmitted};
 
+use super::entry::MOST_RETRIES;
 use super::{Program, Runner};
 use crate::format::RunEvent;
-use crate::hooks::limits::CountStore;
+use crate::hooks::limits::{CountStore, SENT_BACK, is_from_user};
 use crate::{Layers, Owner};
 
 const DEFAULT_RETRIES: u32 = 3;
@@ -16,16 +17,13 @@ const DEFAULT_RETRIES: u32 = 3;
 /// The rule of the policy that `tenter doctor` names for its probe, whose session starts no gate.
 pub const PROBE_RULE: &str = "tenter-doctor-probe";
 
-/// Opens the reason. Some hosts raise that as a prompt, which must not start the count again.
-const SENT_BACK: &str = "tenter sends you back to work.";
-
 /// What a session's gates must remember between hook calls.
 pub(super) struct StopGates(CountStore);
 
 /// Each gate is named by [`key`].
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 struct Counts {
-    /// How often each has sent the agent back since the last prompt.
+    /// How often each has sent the agent back since the user's last prompt.
     retries: BTreeMap<String, u32>,
     /// Those with conditions that a call has met since they last passed.
     due: BTreeSet<String>,
@@ -41,7 +39,7 @@ impl StopGates {
     }
 
     pub(super) fn note_prompt(&self, submitted: &UserPromptSubmitted) {
-        if !submitted.origin.is_subagent() && !submitted.prompt.contains(SENT_BACK) {
+        if is_from_user(submitted) {
             let _ = self.0.update(&submitted.origin, |counts: &mut Counts| counts.retries.clear());
         }
     }
@@ -50,8 +48,8 @@ impl StopGates {
         let _ = self.0.update(origin, |counts: &mut Counts| counts.due.insert(key(gate)));
     }
 
-    pub(super) fn close(&self, origin: &Origin) {
-        self.0.close(origin);
+    pub(super) fn close(&self, end: &SessionEnd) {
+        self.0.close(end);
     }
 }
 
@@ -63,13 +61,21 @@ impl Runner {
         }
         let store = &self.gates.0;
         for gate in self.layers.programs(RunEvent::BeforeStop) {
+            let (key, mut counts) =
+                (key(gate), store.update(origin, |it: &mut Counts| it.clone())?);
+            let retry = counts.retries.remove(&key).unwrap_or(0) + 1;
+            let left_by_others = MOST_RETRIES.saturating_sub(counts.retries.values().sum());
             let most = gate.run.max_retries.map_or(DEFAULT_RETRIES, NonZeroU32::get);
-            let (key, counts) = (key(gate), store.update(origin, |it: &mut Counts| it.clone())?);
-            let retry = counts.retries.get(&key).unwrap_or(&0) + 1;
+            let most = most.min(left_by_others);
             if retry > most || gate.has_conditions() && !counts.due.contains(&key) {
                 continue;
             }
-            let Err(fault) = self.start(gate, &[&[]], &[], origin) else {
+            let outcome = self.start(gate, &[&[]], &[], origin);
+            // The counts now belong to the turn after the abort.
+            if origin.state.is_call_cancelled() {
+                break;
+            }
+            let Err(fault) = outcome else {
                 store.update(origin, |counts: &mut Counts| counts.due.remove(&key))?;
                 continue;
             };

@@ -14,7 +14,7 @@ use crate::{Layer, Layers, Note};
 pub(super) const FILES: &str = "{files}";
 
 /// Copilot lets an agent stop once it has been sent back this often.
-const MOST_RETRIES: u32 = 8;
+pub(super) const MOST_RETRIES: u32 = 8;
 
 const SHELLS: &str = "sh bash zsh dash ksh fish";
 const INTERPRETERS: &str = "python python3 node deno bun php ruby perl pwsh powershell";

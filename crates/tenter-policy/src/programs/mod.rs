@@ -74,7 +74,7 @@ impl Runner {
             input,
             time,
             deadline: Instant::now() + time,
-            redactor: origin.state.redactor().map(|redactor| &**redactor),
+            session: &origin.state,
         };
         // A complaint about one batch must not leave the others unformatted.
         batches.iter().map(|files| job.run(&program.words(files))).fold(Ok(()), Result::and)
@@ -148,7 +148,7 @@ impl Hook for Runner {
     }
 
     fn session_end(&self, end: &SessionEnd) -> Result<SessionEndReply, HookError> {
-        self.gates.close(&end.origin);
+        self.gates.close(end);
         Ok(SessionEndReply::new())
     }
 }

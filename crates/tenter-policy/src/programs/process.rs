@@ -7,7 +7,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fmt, thread};
 
-use tenter_hooks::Redact;
+use tenter_hooks::{Redact, SessionState};
 
 use super::output::Output;
 
@@ -21,7 +21,7 @@ pub(super) struct Job<'j> {
     /// From the start to the deadline.
     pub(super) time: Duration,
     pub(super) deadline: Instant,
-    pub(super) redactor: Option<&'j dyn Redact>,
+    pub(super) session: &'j SessionState,
 }
 
 /// A program has not exited with 0. It reads as the rest of a sentence, and then the output.
@@ -54,10 +54,14 @@ impl Job<'_> {
                 format!("was stopped after {:.0?}, which is all the time that it has", self.time)
             }
         };
-        Err(Fault { what, output: output.into_text(self.redactor) })
+        Err(Fault { what, output: output.into_text(self.redactor()) })
     }
 
-    /// The status is `None` if the deadline came first.
+    fn redactor(&self) -> Option<&dyn Redact> {
+        self.session.redactor().map(|redactor| &**redactor)
+    }
+
+    /// The status is `None` if the deadline came first, or the hook call was cancelled.
     fn wait_for(&self, words: &[OsString]) -> io::Result<(Option<ExitStatus>, Output)> {
         let program = find(&words[0], self.folder);
         let program =
@@ -67,7 +71,7 @@ impl Job<'_> {
         command.args(&words[1..]).current_dir(self.folder).env("PWD", self.folder);
         command.stdin(Stdio::piped()).stdout(writer.try_clone()?).stderr(writer);
         let mut group = Group::start(command)?;
-        let output = Output::read(reader, self.redactor)?;
+        let output = Output::read(reader, self.redactor())?;
         if let Some(mut stdin) = group.program.stdin.take().filter(|_| !self.input.is_empty()) {
             // A program need not read its input, so neither a full pipe nor a closed one matters.
             let input = self.input.to_vec();
@@ -76,7 +80,10 @@ impl Job<'_> {
         let mut pause = Duration::from_micros(500);
         loop {
             let status = group.program.try_wait()?;
-            if status.is_some() || Instant::now() >= self.deadline {
+            if status.is_some()
+                || Instant::now() >= self.deadline
+                || self.session.is_call_cancelled()
+            {
                 return Ok((status, output));
             }
             thread::sleep(pause);

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use tenter_hooks::Decision::Deny;
-use tenter_hooks::{ErrorOccurred, Hooks, SessionEnd};
+use tenter_hooks::{ErrorOccurred, Hooks, SessionEnd, SessionStart};
 use tenter_policy::Limits;
 
 use crate::world::{Session, World, assert_holds};
@@ -85,6 +85,32 @@ fn a_prompt_renews_its_own_limit_and_not_the_sessions() {
         assert_eq!(call(), "");
         assert_holds(&call(), &["`max_calls_per_session`", "limit of 4"]);
     });
+}
+
+#[test]
+fn only_a_persons_prompt_renews_the_calls() {
+    both_ways("recovery.max_calls_per_prompt = 1", |session| {
+        assert_eq!(session().bash("ls").permission_decision, None);
+        for prompt in [
+            "<system_notification>\nA command has ended.",
+            "You have not yet marked the task as complete using the task_complete tool.",
+            "tenter sends you back to work. The check `tests` exited with status 1.",
+        ] {
+            session().prompt(prompt);
+            assert_eq!(session().bash("ls").permission_decision, Some(Deny), "{prompt}");
+        }
+    });
+}
+
+#[test]
+fn a_sessions_count_outlasts_an_idle_agent_and_starts_again_with_a_resume() {
+    let world = World::with("recovery.max_calls_per_session = 1");
+    let call = || world.file_hook().bash("ls").permission_decision;
+    assert_eq!(call(), None);
+    world.file_hook().raise::<SessionEnd>(json!({"reason": "complete"}));
+    assert_eq!(call(), Some(Deny));
+    world.file_hook().raise::<SessionStart>(json!({"source": "resume"}));
+    assert_eq!(call(), None);
 }
 
 #[test]

@@ -291,6 +291,15 @@ fn a_gate_sends_the_agent_back_so_often_for_each_prompt() {
 }
 
 #[test]
+fn all_gates_together_send_the_agent_back_eight_times() {
+    let gate = run("before_stop", "false", "max_retries = 5");
+    let world = World::with(&(gate.clone() + &gate.replace("mine", "other")));
+    let reasons = Vec::from_iter(std::iter::from_fn(|| world.file_hook().stop()).take(20));
+    assert_eq!(reasons.len(), 8);
+    assert_holds(&reasons[7], &["`other`", "try 3 of 3", "tell the user"]);
+}
+
+#[test]
 fn a_gate_with_conditions_waits_for_a_call_that_meets_them() {
     let world =
         World::with(&run("before_stop", "echo >> ../starts; test -e mended", "write = '**/*.rs'"));

@@ -179,6 +179,7 @@ impl HookCalls {
         // A stop hook may run a project's tests, and must not hold up the abort or start a turn.
         let is_stop = |(call, _): &mut (HookCall, Stage)| call.kind() == Some(HookKind::AgentStop);
         for (call, _) in self.pending.extract_if(.., is_stop) {
+            shared.out.push(Effect::CancelStopHooks(shared.out.key));
             shared.out.push(call.answer(Value::Null));
         }
         while let Some((call, Stage::Abort { output, .. })) =

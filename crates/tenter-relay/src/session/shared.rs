@@ -141,8 +141,7 @@ impl Shared {
             match kind {
                 // The one warning of a blocked prompt says it already.
                 HookKind::UserPromptSubmitted if failure.is_enforced => {}
-                // The cause may quote the very text that is withheld.
-                HookKind::PostToolUse | HookKind::UserPromptTransformed if failure.is_enforced => {
+                _ if failure.is_enforced && kind.withholds_input_on_failure() => {
                     self.warn("hook_failed", &format!("the {kind} hook ({hook}) failed"));
                 }
                 _ => self.warn("hook_failed", &failure.to_string()),

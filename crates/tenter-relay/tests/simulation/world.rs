@@ -360,7 +360,11 @@ impl World {
                 self.lose(Address::Application(connection));
                 self.lose(Address::Runtime(connection));
             }
-            Effect::Measure(..) | Effect::Claim(..) | Effect::Unclaim(..) | Effect::Log(_) => {}
+            Effect::CancelStopHooks(_)
+            | Effect::Measure(..)
+            | Effect::Claim(..)
+            | Effect::Unclaim(..)
+            | Effect::Log(_) => {}
         }
     }
 

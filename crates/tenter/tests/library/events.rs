@@ -26,6 +26,22 @@ require("readline").createInterface({ input: process.stdin }).on("line", (line) 
 });"#;
 
 #[tokio::test]
+async fn a_subagent_is_not_recorded_as_sent_back() {
+    let (sender, reports) = mpsc::channel();
+    let hooks = Hooks::new()
+        .agent_stop(|stop| stop.origin.is_subagent().then(|| AgentStopReply::block("once more")))
+        .audit(Channel(sender));
+    let task =
+        json!({"agent_type": "general-purpose", "name": "n", "description": "d", "prompt": "p"});
+    let rig = Rig::start(hooks, [Step::tool("task", task)]).await;
+    rig.session().await.send_and_wait("go", DEADLINE).await.unwrap();
+
+    let stops = reports.try_iter().filter(|report: &Report| report.kind == HookKind::AgentStop);
+    let stops = Vec::from_iter(stops.map(|stop| (stop.origin.is_subagent(), stop.reply)));
+    assert_eq!(stops, [(true, json!({})), (false, json!({}))]);
+}
+
+#[tokio::test]
 async fn each_takes_effect_and_is_recorded() {
     let (sender, reports) = mpsc::channel();
     let hooks = Hooks::new()

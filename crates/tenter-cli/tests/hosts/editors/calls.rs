@@ -161,6 +161,17 @@ fn context_and_a_blocked_prompt_come_in_each_editors_form() {
 }
 
 #[test]
+fn a_turn_that_cursor_has_cancelled_starts_no_program() {
+    for cursor in Editor::every_set_up().into_iter().filter(|editor| editor.is_cursor) {
+        cursor.rig.policy("[[run]]\nname = 't'\non = 'before_stop'\nprogram = ['touch', 'ran']");
+        cursor.answer("Stop", json!({"status": "aborted", "loop_count": 0}));
+        assert!(!cursor.rig.has("ran"));
+        cursor.answer("Stop", json!({"status": "completed", "loop_count": 0}));
+        assert!(cursor.rig.has("ran"));
+    }
+}
+
+#[test]
 fn a_failing_program_sends_the_agent_back_and_runs_once() {
     let program = "['sh', '-c', 'echo ran >> runs; echo two failures; exit 1']";
     for editor in Editor::every_set_up() {

@@ -28,8 +28,13 @@ pub const HOST: Host = Host {
     name: "copilot",
     describe: |tool, args| TOOLS.describe(tool, args),
     saved_output: |result| SavedOutput::announced_in(result)?.whole().ok(),
+    is_own_prompt: |prompt| prompt.starts_with(NOTICE) || prompt.starts_with(AUTOPILOT_REMINDER),
     ..Host::UNKNOWN
 };
+
+/// Opens Copilot's notice that background work has ended.
+const NOTICE: &str = "<system_notification>";
+const AUTOPILOT_REMINDER: &str = "You have not yet marked the task as complete";
 
 pub(crate) static ADAPTER: Adapter = Adapter {
     host: HOST,
@@ -56,8 +61,7 @@ pub(crate) static ADAPTER: Adapter = Adapter {
     quirks: Quirks {
         borrowed_event: once::borrowed_event,
         guessed_by: Some("toolArgs"),
-        // Its own notice that background work has ended.
-        must_not_block: |prompt| prompt.starts_with("<system_notification>"),
+        must_not_block: |prompt| prompt.starts_with(NOTICE),
         saved_output: |result| SavedOutput::announced_in(result),
         mask_subagent_answer,
         ..Quirks::NONE

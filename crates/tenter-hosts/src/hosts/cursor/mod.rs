@@ -46,7 +46,7 @@ pub(crate) static ADAPTER: Adapter = Adapter {
     warning_key: None,
     shell_route: ShellRoute::WrappedCommand(tools::SHELL),
     support,
-    quirks: Quirks { borrowed_event, editor: Some(&EDITOR), ..Quirks::NONE },
+    quirks: Quirks { borrowed_event, editor: Some(&EDITOR), is_ignored, ..Quirks::NONE },
     setup: Setup {
         // Only its command line heeds CURSOR_CONFIG_DIR, and not for hooks.
         home_variable: ("HOME", ".cursor"),
@@ -132,6 +132,12 @@ fn project_in(payload: &Payload) -> Option<PathBuf> {
     let here = env::current_dir().ok();
     let own = roots.iter().find(|root| Some(tenter_home::real_path(root)) == here);
     own.or(roots.first()).cloned()
+}
+
+/// Cursor also raises its stop for a turn that the user has cancelled, or that has failed.
+fn is_ignored(role: Role, payload: &Payload) -> bool {
+    let status = payload.get("status").and_then(Value::as_str);
+    role == STOP && matches!(status, Some("aborted" | "error"))
 }
 
 fn read(role: Role, payload: &mut Payload) {
@@ -225,6 +231,10 @@ fn entry(hook: HookCommand<'_>) -> Value {
     let mut entry = json!({"command": command, "timeout": event.timeout().as_secs()});
     if event.is_gating() {
         entry["failClosed"] = true.into();
+    }
+    // Its default of 5 is less than `max_retries` may be.
+    if event.role == STOP {
+        entry["loop_limit"] = 8.into();
     }
     entry
 }

@@ -11,13 +11,13 @@ use std::time::{Duration, Instant};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tenter_home::NoHome;
-use tenter_hooks::Origin;
+use tenter_hooks::{EndReason, Origin, SessionEnd};
 
 /// A later format takes another folder; counts are not worth migrating.
 const FOLDER: &str = "limits-v1";
 /// Hosts let a tool run when its hook is late, so the lock is not waited for without end.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(1);
-/// Counts this old belong to a session whose host was killed.
+/// Counts this old belong to a session that has ended.
 const ABANDONED_AFTER: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -77,10 +77,13 @@ impl CountStore {
         }
     }
 
-    pub(crate) fn close(&self, origin: &Origin) {
+    /// A file that is not removed now is removed once it is old.
+    pub(crate) fn close(&self, end: &SessionEnd) {
         if let Self::OnDisk { folder: Some(folder), source } = self {
-            // A file that cannot be removed now is removed once it is old.
-            let _ = fs::remove_file(file_of(folder, source, origin));
+            // `copilot -p` says `complete` whenever the agent is idle, and may then wake it again.
+            if end.reason != EndReason::Complete {
+                let _ = fs::remove_file(file_of(folder, source, &end.origin));
+            }
             tenter_home::remove_old_files(folder, "", ABANDONED_AFTER);
         }
     }

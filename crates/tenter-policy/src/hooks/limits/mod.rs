@@ -9,11 +9,23 @@ use serde_json::Value;
 use tenter_hooks::{
     Action, Decision, ErrorOccurred, ErrorOccurredReply, Finding, Hook, HookError, Origin,
     PostToolUse, PostToolUseReply, PreToolUse, PreToolUseReply, ResultType, SessionEnd,
-    SessionEndReply, ToolUse, UserPromptSubmitted, UserPromptSubmittedReply,
+    SessionEndReply, SessionStart, SessionStartReply, StartSource, ToolUse, UserPromptSubmitted,
+    UserPromptSubmittedReply,
 };
 
 pub(crate) use counts::CountStore;
 use counts::Counts;
+
+/// Opens the reason of a `before_stop` program, which some hosts raise as a prompt.
+pub(crate) const SENT_BACK: &str = "tenter sends you back to work.";
+
+/// Only a person's prompt starts a count again. Otherwise an agent could go on for ever.
+pub(crate) fn is_from_user(submitted: &UserPromptSubmitted) -> bool {
+    let (origin, prompt) = (&submitted.origin, submitted.prompt.as_str());
+    !(origin.is_subagent()
+        || prompt.contains(SENT_BACK)
+        || (origin.state.host().is_own_prompt)(prompt))
+}
 
 /// Denies a call that keeps failing, or calls past a number, and tells the model why.
 ///
@@ -119,11 +131,18 @@ impl Hook for Limits {
         "limits"
     }
 
+    fn session_start(&self, start: &SessionStart) -> Result<SessionStartReply, HookError> {
+        if start.source == StartSource::Resume {
+            let _ = self.store.update(&start.origin, std::mem::take::<Counts>);
+        }
+        Ok(SessionStartReply::new())
+    }
+
     fn user_prompt_submitted(
         &self,
         prompt: &UserPromptSubmitted,
     ) -> Result<UserPromptSubmittedReply, HookError> {
-        if !prompt.origin.is_subagent() {
+        if is_from_user(prompt) {
             let _ = self.store.update(&prompt.origin, Counts::start_prompt);
         }
         Ok(UserPromptSubmittedReply::new())
@@ -180,7 +199,7 @@ impl Hook for Limits {
     }
 
     fn session_end(&self, end: &SessionEnd) -> Result<SessionEndReply, HookError> {
-        self.store.close(&end.origin);
+        self.store.close(end);
         Ok(SessionEndReply::new())
     }
 }
