@@ -139,7 +139,7 @@ impl<'c> Checker<'c> {
         if masking.file_hook_remedies.is_some() {
             self.has_no_effect(
                 &["masking", "file_hook_remedies"],
-                "background output is always masked",
+                "`tenter init` now sets up the masking of commands' output. Run it on each machine",
             );
         }
         let loosening = [

@@ -73,12 +73,17 @@ fn advise(message: String) -> (String, Option<String>) {
             _ if word == "include" => "put it at the top of the file, before any table".to_owned(),
             (_, Some(choice)) => format!("did you mean `{choice}`?"),
             (Some(table), _) => format!("it belongs under [{table}]"),
+            _ if fault.starts_with("unknown key") && is_table(word) => {
+                format!("put its keys under a line [{word}]")
+            }
             _ => format!("write {choices}"),
         };
         return (fault.to_owned(), Some(help));
     }
     let help = if message.ends_with("table, expected a sequence") {
         "each entry of a list of tables has double brackets, as in `[[rule]]`"
+    } else if message.starts_with("duplicate key") {
+        "the file has this table or key already. Put the settings under the first one"
     } else if message.contains("escape") {
         "put a value with backslashes in single quotes, as in '\\d+'"
     } else if message.starts_with("string values must be quoted") {
@@ -97,8 +102,13 @@ fn table_of(key: &str) -> Option<String> {
     let tables = schema["definitions"].as_object()?.iter();
     let mut having = tables.filter(|(_, table)| table["properties"].get(key).is_some());
     let table = having.next()?.0.to_lowercase();
-    let is_of_settings = schema["properties"][&table].get("$ref").is_some();
-    (is_of_settings && having.next().is_none()).then_some(table)
+    (is_table(&table) && having.next().is_none()).then_some(table)
+}
+
+/// Whether this names a table of settings, as in a `masking.strict` below another table's heading.
+fn is_table(name: &str) -> bool {
+    let schema: serde_json::Value = super::schema().parse().unwrap_or_default();
+    schema["properties"][name].get("$ref").is_some()
 }
 
 fn quoted(text: &str) -> impl Iterator<Item = &str> {

@@ -54,6 +54,8 @@ fn common_slips_get_advice() {
     let block = "[[prompt.block]]\nname = 'b'\npattern = ";
     let cases = [
         ("default = 'ask'".to_owned(), "help: it belongs under [permissions]"),
+        ("[audit]\nmasking.strict = true".to_owned(), "help: put its keys under a line [masking]"),
+        ("[audit]\n[audit]".to_owned(), "Put the settings under the first one"),
         ("[permissions]\ndefault = “ask”".to_owned(), "straight quotes"),
         ("guard.rules.git.clean = false".to_owned(), "one of this key's words"),
         ("[rule]\nname = 'a'".to_owned(), "`[[rule]]`"),
