@@ -3,8 +3,8 @@
 mod kept;
 mod location;
 
-use std::env;
 use std::path::PathBuf;
+use std::{env, io};
 
 use anyhow::Context;
 use tenter_home::{Home, real_path};
@@ -43,6 +43,17 @@ pub(crate) fn lasting_path(home: &Home) -> anyhow::Result<PathBuf> {
         None => kept.copy_from(&this).map(|()| kept.path()),
     };
     outcome.with_context(|| format!("cannot put tenter at {}", kept.path().display()))
+}
+
+/// The path by which a hook has the agent's shell run tenter.
+///
+/// A user's hook and a project's reach tenter by different paths, and either may get a call. So the
+/// one in the data folder comes first, and then the host's, which may be a package manager's link.
+pub(crate) fn path_for_shell() -> io::Result<PathBuf> {
+    let kept = Home::discover().map(|home| KeptBinary::of(&home).path());
+    let found = || which::which(env::args_os().next()?).ok();
+    let path = kept.ok().filter(|path| path.is_file()).or_else(found);
+    path.map_or_else(env::current_exe, std::path::absolute)
 }
 
 /// Replaces an earlier tenter's copy, so that the hooks which run it follow an upgrade.

@@ -75,7 +75,7 @@ crate::promises! {
         let run = stage.run([]);
         run.model.extend(Step::in_background("cat note.txt", &run.folder));
         let run = run.replying("preToolUse", json!({"suppressOutput": true})).go();
-        assert!(run.model.saw(NOTE));
+        assert!(run.model.saw(NOTE), "{}", run.model.requests().last().unwrap()["messages"]);
         run.assert_no_event_shows(NOTE);
     }
 

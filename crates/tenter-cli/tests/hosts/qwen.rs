@@ -41,6 +41,21 @@ fn with_advised_command() -> Step {
 }
 
 #[test]
+fn the_advised_command_passes_whichever_path_the_hook_is_run_by() {
+    let rig = Rig::installed("qwen");
+    let reason = |program: &std::path::Path, command: &str| {
+        let call = json!({"session_id": SESSION, "tool_name": "run_shell_command",
+                          "tool_input": {"command": command, "is_background": true}});
+        let mut hook = rig.command(program);
+        let reply = answer(hook.args(["hook", "qwen", "PreToolUse"]), call.to_string());
+        reply["hookSpecificOutput"]["permissionDecisionReason"].as_str().map(str::to_owned)
+    };
+    let denial = reason(TENTER.as_ref(), "ls").unwrap();
+    let advised = denial.split_once("this command:\n").unwrap().1;
+    assert_eq!(reason(&rig.sandbox.tenter_home().join("bin/tenter"), advised), None);
+}
+
+#[test]
 fn no_secret_passes_in_a_background_command_or_beside_a_parallel_call() {
     let rig = Rig::installed("qwen");
     for name in ["background", "parallel"] {

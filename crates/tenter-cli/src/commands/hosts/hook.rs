@@ -4,7 +4,6 @@
 //! those becomes a refusal here.
 
 use std::io::{self, Read};
-use std::path::PathBuf;
 use std::{env, panic};
 
 use serde_json::json;
@@ -115,6 +114,7 @@ fn judge(called: HostEvent, installation: Installation, payload: Vec<u8>) -> Ans
 fn answer(request: Request) -> Answer {
     let (outline, hooks) = (request.outline(), hooks(request.event()));
     let (adapter, project) = (request.event().adapter, request.folder().to_owned());
+    let program = crate::installed::path_for_shell;
     let with_shells = hooks.clone().with(ShellMasking { adapter, project, program, create_key });
     request.answer(&with_shells).unwrap_or_else(|cause| outline.refuse(hooks, &cause.to_string()))
 }
@@ -130,12 +130,6 @@ fn hooks(HostEvent { adapter, .. }: HostEvent) -> Hooks {
     let inner = inner.time_for_programs(program_time::grant);
     let policy = WithCheckpointTime { inner, extend_deadline };
     Hooks::new().policy(HostFallbacks { policy, adapter }).audit(SharedLog::ForAnswer)
-}
-
-/// The path by which the host found this program. A package manager's link outlives an upgrade.
-fn program() -> io::Result<PathBuf> {
-    let found = env::args_os().next().and_then(|name| which::which(name).ok());
-    found.map_or_else(env::current_exe, std::path::absolute)
 }
 
 fn mistake(host: &str, adapter: Option<&'static Adapter>, event: &str) -> String {
