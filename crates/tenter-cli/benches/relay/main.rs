@@ -3,11 +3,13 @@
 //! `cargo bench --bench relay`. Memory is read from `/proc`, so it needs Linux.
 //! With `-- flood MEGABYTES` it measures the memory that a command with so much output takes.
 //! `-- time` stops before the part on memory, and `-- quick` only shows that the timings work.
+//! Given the absolute path of an older tenter, it times that one in place of the bare runtime.
 
 mod flood;
 mod memory;
 
 use std::ffi::OsStr;
+use std::path::PathBuf;
 use std::process::{Child, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -38,20 +40,25 @@ fn main() {
     let is_asked = |word| std::env::args().any(|arg| arg == word);
     let rounds = |all| if is_asked("quick") { 2 } else { all };
     let relay = || Server::start(env!("CARGO_BIN_EXE_tenter").as_ref());
-    let (bare, relayed) = (Server::start(install_copilot().unwrap().as_ref()), relay());
+    let older = std::env::args().skip(1).map(PathBuf::from).find(|path| path.is_absolute());
+    let other = if older.is_some() { "older" } else { "bare" };
+    let program = older.unwrap_or_else(|| install_copilot().unwrap());
+    let (bare, relayed) = (Server::start(program.as_ref()), relay());
 
     let [direct, through] =
         compare([&bare, &relayed], rounds(PAIRS_OF_TURNS), |server| server.timed_turn(TOOL_CALLS));
     let ratio = through.as_secs_f64() / direct.as_secs_f64();
     println!(
-        "a turn of {TOOL_CALLS} tool calls: {direct:.3?} bare, {through:.3?} relayed, {ratio:.3} times"
+        "a turn of {TOOL_CALLS} tool calls: {direct:.3?} {other}, {through:.3?} relayed, {ratio:.3} times"
     );
     let [direct, through] = compare([&bare, &relayed], rounds(PINGS), Server::timed_ping);
-    println!("a round trip: {direct:.0?} bare, {through:.0?} relayed");
+    println!("a round trip: {direct:.0?} {other}, {through:.0?} relayed");
     let [direct, through] =
         compare([&bare, &relayed], rounds(PAIRS_OF_FIRST_WORDS), Server::timed_first_word);
     let delay = (through.as_secs_f64() - direct.as_secs_f64()) * 1e3;
-    println!("the first streamed word: {direct:.1?} bare, {through:.1?} relayed, {delay:+.1} ms");
+    println!(
+        "the first streamed word: {direct:.1?} {other}, {through:.1?} relayed, {delay:+.1} ms"
+    );
     drop((bare, relayed));
     if is_asked("time") || is_asked("quick") {
         return;
