@@ -25,8 +25,9 @@ use wait4::Wait4;
 const TURNS: usize = 31;
 const SESSION_RECORDS: usize = 8 * TURNS + 2;
 const HOOK_CALLS: usize = 300;
+const FEWEST_ROUNDS: usize = 3;
 const ROUNDS: usize = 7;
-/// No further round of one measurement starts after this.
+/// Beyond the fewest, no round of one measurement starts after this.
 const TIME_FOR_ROUNDS: Duration = Duration::from_secs(2);
 
 /// Each page, and what comes nearest to it in release 0.1.0. `ID` stands for a session.
@@ -190,7 +191,7 @@ impl Binary<'_> {
 /// The median time and the most memory of several rounds.
 fn typical(mut measure: impl FnMut() -> Cost) -> Cost {
     let (start, mut costs) = (Instant::now(), Vec::new());
-    while costs.len() < ROUNDS && start.elapsed() < TIME_FOR_ROUNDS {
+    while costs.len() < FEWEST_ROUNDS || costs.len() < ROUNDS && start.elapsed() < TIME_FOR_ROUNDS {
         costs.push(measure());
     }
     let (times, bytes): (Vec<_>, Vec<_>) = costs.iter().map(|cost| (cost.0, cost.1)).unzip();
