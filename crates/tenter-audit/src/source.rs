@@ -25,7 +25,7 @@ pub trait Source: Send {
     /// The rows of `log` at these places, in the chain's order.
     fn rows_at(&mut self, log: &str, seqs: &[i64]) -> Result<Vec<Row>, Error>;
 
-    /// For each of these sessions, the logs that hold it and its first and last place in each.
+    /// The stretches that together hold all records of these sessions.
     fn session_spans(&mut self, sessions: &[&str]) -> Result<Vec<Span>, Error>;
 
     /// The root session in which a subagent acted.
@@ -123,13 +123,18 @@ pub struct SessionRef {
     pub last_time: i64,
 }
 
-/// The stretch of a log within which a session's records lie.
+/// A stretch of a log that holds records of a session.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Span {
     /// The id of the log.
     pub log: String,
-    /// The places of the session's first and last record.
+    /// The places of the first and the last such record.
     pub seqs: RangeInclusive<i64>,
+}
+
+impl Span {
+    /// Spans are short, so that a session resumed after months does not cover all that lies between.
+    pub const MOST_RECORDS: i64 = 1024;
 }
 
 /// A part of a log that a database can find by itself.

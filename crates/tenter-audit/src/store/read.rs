@@ -22,10 +22,8 @@ const SESSIONS: &str = "
     SELECT id, (SELECT time FROM records WHERE session = id ORDER BY seq DESC LIMIT 1)
     FROM ids WHERE substr(id, 1, length(:prefix)) = :prefix";
 
-/// Two queries, since SQLite takes either end from the index only when it is asked for alone.
-const SESSION_SPAN: &str = "
-    SELECT (SELECT min(seq) FROM records WHERE session = ?1),
-           (SELECT max(seq) FROM records WHERE session = ?1)";
+const SESSION_SPANS: &str =
+    "SELECT min(seq), max(seq) FROM records WHERE session = ?1 GROUP BY seq / ?2";
 
 impl Source for Store {
     fn logs(&mut self) -> Result<Vec<Log>, Error> {
@@ -84,11 +82,10 @@ impl Source for Store {
 
     fn session_spans(&mut self, sessions: &[&str]) -> Result<Vec<Span>, Error> {
         let (log, mut spans) = (log_id(&self.connection)?, Vec::new());
-        let mut statement = self.connection.prepare_cached(SESSION_SPAN)?;
+        let mut statement = self.connection.prepare_cached(SESSION_SPANS)?;
         for session in sessions {
-            if let (Some(first), Some(last)) =
-                statement.query_row([session], |row| row.try_into())?
-            {
+            for ends in statement.query_map((session, Span::MOST_RECORDS), |row| row.try_into())? {
+                let (first, last) = ends?;
                 spans.push(Span { log: log.clone(), seqs: first..=last });
             }
         }

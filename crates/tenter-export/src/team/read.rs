@@ -59,8 +59,8 @@ impl Source for Team {
 
     fn session_spans(&mut self, sessions: &[&str]) -> Result<Vec<Span>, Error> {
         let sql = "SELECT log, min(seq), max(seq) FROM tenter.records
-                   WHERE session = ANY($1) GROUP BY session, log";
-        self.query(sql, &[&sessions.to_vec()], |row| {
+                   WHERE session = ANY($1) GROUP BY log, seq / $2";
+        self.query(sql, &[&sessions.to_vec(), &Span::MOST_RECORDS], |row| {
             Ok(Span { log: row.get(0)?, seqs: row.get(1)?..=row.get(2)? })
         })
     }
