@@ -21,7 +21,7 @@ const IS_PUBLISHED: bool = option_env!("TENTER_PUBLISHED").is_some();
 pub(crate) const INSTALL_COMMAND: &str = if IS_PUBLISHED {
     concat!("npm install --global tenter@", env!("CARGO_PKG_VERSION"))
 } else {
-    r#"cargo install --locked --git "${TENTER_GIT_URL:?set it to the git URL of tenter}" tenter-cli"#
+    r#"cargo install --locked --profile quick --git "${TENTER_GIT_URL:?set it to the git URL of tenter}" tenter-cli"#
 };
 
 /// What to tell a person who lacks tenter. It needs no escaping in a shell's quotes or in JSON.
