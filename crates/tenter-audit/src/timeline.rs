@@ -58,6 +58,9 @@ pub(crate) struct InFlight<T> {
 struct StartedCall<T> {
     agent_and_tool: u64,
     arguments: u32,
+    is_asked: bool,
+    /// No later call of this tool has begun.
+    is_latest: bool,
     name: T,
 }
 
@@ -70,6 +73,9 @@ impl<T> Default for InFlight<T> {
 impl<T> InFlight<T> {
     /// Takes in the session's next record, and returns the call that it ends: the latest with its
     /// arguments or, as another program's hook may have changed those, the latest with its tool.
+    ///
+    /// A person may have declined a call that was asked about. With other arguments, only a result
+    /// that follows it at once shows that it ran.
     pub(crate) fn follow(
         &mut self,
         agent: Option<&str>,
@@ -80,12 +86,26 @@ impl<T> InFlight<T> {
         let agent_and_tool = self.hasher.hash_one((agent, &facts.tool));
         if matches!(facts.hook, HookKind::PostToolUse | HookKind::ErrorOccurred) {
             let calls = self.calls.iter().enumerate();
-            let alike = calls.filter(|(_, call)| call.agent_and_tool == agent_and_tool);
+            let is_result = facts.hook == HookKind::PostToolUse;
+            let alike = calls.filter(|(_, call)| {
+                call.agent_and_tool == agent_and_tool
+                    && (call.arguments == arguments
+                        || !call.is_asked
+                        || call.is_latest && is_result)
+            });
             let (place, _) = alike.max_by_key(|(_, call)| call.arguments == arguments)?;
             return self.calls.remove(place).map(|call| call.name);
         }
         if facts.hook == HookKind::PreToolUse && facts.decision != Some(Decision::Deny) {
-            self.calls.push_back(StartedCall { agent_and_tool, arguments, name: name() });
+            let alike = self.calls.iter_mut().filter(|call| call.agent_and_tool == agent_and_tool);
+            alike.for_each(|call| call.is_latest = false);
+            self.calls.push_back(StartedCall {
+                agent_and_tool,
+                arguments,
+                is_asked: facts.decision == Some(Decision::Ask),
+                is_latest: true,
+                name: name(),
+            });
             self.calls.drain(..self.calls.len().saturating_sub(CALLS_IN_FLIGHT));
         }
         None

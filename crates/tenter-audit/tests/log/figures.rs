@@ -80,3 +80,22 @@ fn parallel_calls_get_their_own_endings() {
     let durations: Vec<_> = steps(log.entries()).iter().map(Step::duration_ms).collect();
     assert_eq!(durations, [None, Some(500), Some(10)]);
 }
+
+#[test]
+fn a_declined_call_does_not_get_the_ending_of_another() {
+    let log = TestLog::with(Hooks::new().pre_tool_use(|_| PreToolUseReply::ask("sure?")));
+    let result = |command| {
+        let mut result = shell(command);
+        result["toolResult"] = json!({});
+        log.run::<PostToolUse>("s", result);
+    };
+    log.shell("s", "declined");
+    log.run::<ErrorOccurred>("s", shell("malformed"));
+    log.shell("s", "approved");
+    result("approved, and changed by another hook");
+    result("unannounced");
+
+    let calls = steps(log.entries()).into_iter();
+    let calls = calls.filter(|step| step.entry.record.hook == HookKind::PreToolUse);
+    assert_eq!(Vec::from_iter(calls.map(|call| call.ran())), [false, true]);
+}
