@@ -236,6 +236,23 @@ fn a_file_that_cannot_be_understood_is_left_alone() {
 }
 
 #[test]
+fn a_command_that_the_user_has_chained_to_a_hook_is_not_lost() {
+    for addition in [" && notify-send done", "; say done", " | tee hook.log"] {
+        let rig = Rig::new("claude");
+        let handler =
+            json!({"type": "command", "command": format!("tenter hook claude Stop{addition}")});
+        let content = json!({"hooks": {"Stop": [{"hooks": [handler]}]}}).to_string();
+        rig.write(CLAUDE, &content);
+        for flags in [&[][..], &["--remove"]] {
+            let output = rig.tenter(&[&["init", "--host", "claude"], flags].concat());
+            assert_eq!(output.status.code(), Some(2), "{output:?}");
+            assert!(text(&output.stderr).contains(addition), "{output:?}");
+            assert_eq!(rig.read(CLAUDE), content);
+        }
+    }
+}
+
+#[test]
 fn a_linked_file_stays_linked_and_private() {
     let rig = Rig::new("claude");
     rig.write("dotfiles/claude.json", THEIRS);

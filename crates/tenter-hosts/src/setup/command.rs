@@ -177,6 +177,14 @@ pub(super) fn recognise(handler: &Value, adapter: &Adapter) -> Option<(String, I
         .then(|| (program.clone(), installation))
 }
 
+/// Whether this line of a handler of tenter's goes on with something that a person has added.
+pub(super) fn has_users_addition(line: &str) -> bool {
+    let words = words_of_call(without_time_limit(line)).unwrap_or_default();
+    let rest = words.iter().skip(4).map(String::as_str).skip_while(|word| word.starts_with("--"));
+    // tenter's own lines go on only with what to do after a failure.
+    !matches!(Vec::from_iter(rest)[..], [] | ["||", ..] | [";", "if", ..])
+}
+
 /// The words of a line from its program on, without what tenter puts before that.
 fn words_of_call(line: &str) -> Option<Vec<String>> {
     if let Some(quoted) = line.strip_prefix("sh -c ").filter(|it| it.contains(SEARCH_PATH)) {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject};
 use serde_json::{Value, json};
 
-use super::command::{HookCommand, recognise, shell_line};
+use super::command::{HookCommand, has_users_addition, recognise, shell_line};
 use super::{Installation, Installed};
 use crate::{Adapter, HostEvent};
 
@@ -28,6 +28,7 @@ pub(super) fn install(
     installation: Installation,
 ) -> Result<(), String> {
     require_unique_keys(settings)?;
+    require_no_additions(settings, adapter)?;
     let hooks = settings.object_value_or_create("hooks").ok_or("`hooks` is not an object")?;
     require_unique_keys(&hooks)?;
     for event in adapter.events() {
@@ -120,6 +121,20 @@ fn take_out(list: &CstArray, adapter: &Adapter) -> bool {
 
 fn handlers(item: &Value) -> impl Iterator<Item = &Value> {
     item["hooks"].as_array().map_or(std::slice::from_ref(item), Vec::as_slice).iter()
+}
+
+/// Replacing or removing such a line would lose the user's part of it.
+pub(super) fn require_no_additions(settings: &CstObject, adapter: &Adapter) -> Result<(), String> {
+    let hooks = settings.object_value("hooks").and_then(|hooks| hooks.to_serde_value());
+    let lists = hooks.iter().filter_map(Value::as_object).flat_map(|events| events.values());
+    let items = lists.filter_map(Value::as_array).flatten();
+    let ours = items.flat_map(handlers).filter(|it| recognise(it, adapter).is_some());
+    match ours.filter_map(shell_line).find(|line| has_users_addition(line)) {
+        Some(line) => Err(format!(
+            "the hook {line:?} does more than run tenter. Give the rest an entry of its own"
+        )),
+        None => Ok(()),
+    }
 }
 
 /// An edit would go to the first of two equal keys, and hosts read the last.

@@ -198,6 +198,7 @@ impl HostSettings {
             return Ok(Change::None);
         }
         let file = SettingsFile::open(&path, &self.adapter.setup)?;
+        entries::require_no_additions(&file.object, self.owner()).map_err(|it| file.error(it))?;
         entries::remove(&file.object, self.owner());
         if self.originals.as_ref().map_or(Ok(false), |folder| file.restore(folder))? {
             return Ok(Change::Written);
