@@ -28,8 +28,8 @@ pub(crate) const INSTALL_COMMAND: &str = if IS_PUBLISHED {
 pub(crate) const INSTALL_ADVICE: &str = if IS_PUBLISHED {
     "Install it with: npm install --global tenter. Then run: tenter init"
 } else {
-    "Install it from a checkout of tenter with: cargo install --locked --path crates/tenter-cli. \
-     Then run: tenter init"
+    "Install it from a checkout of tenter with: \
+     cargo install --locked --profile quick --path crates/tenter-cli. Then run: tenter init"
 };
 
 /// The absolute path of this binary for a hook: one that outlasts an upgrade and a cleared cache.

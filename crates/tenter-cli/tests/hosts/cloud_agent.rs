@@ -80,7 +80,8 @@ fn a_users_workflow_gains_one_last_step_and_comes_back_byte_for_byte() {
     let flush = "jobs:\n  'copilot-setup-steps':\n    steps:\n    - run: make\n    runs-on: x\n";
     let unended =
         "\u{feff}jobs:\n    copilot-setup-steps:\n        steps:\n            -   run: make";
-    for theirs in [THEIRS, &THEIRS.replace('\n', "\r\n"), flush, unended] {
+    let commented = flush.replace("make", "make # tenter needs it");
+    for theirs in [THEIRS, &THEIRS.replace('\n', "\r\n"), flush, unended, &commented] {
         let rig = Rig::new("copilot");
         rig.write(WORKFLOW, theirs);
         rig.succeed(&["init"]);

@@ -13,8 +13,8 @@ use super::store::{MAX_CALL_BYTES, now};
 use super::{Approvals, AskedCall};
 use crate::{Layers, files};
 
-/// The argument in which a model words what its command is for. A retry words it anew.
-const COMMAND_LABEL: &str = "description";
+/// The arguments in which a model says what its command is for. A retry words them anew.
+const COMMAND_LABELS: [&str; 3] = ["description", "explanation", "goal"];
 
 /// `$(...)` can pass for part of a password, and a marker would keep it from the person's eyes.
 const HIDDEN_SYNTAX: &str = "what looks like a secret in it holds shell syntax, which a person \
@@ -41,7 +41,7 @@ impl SessionApprovals {
         if let [Action::Run { .. }] = (host.describe)(tool, &args).actions[..]
             && let Some(fields) = args.as_object_mut()
         {
-            fields.remove(COMMAND_LABEL);
+            fields.retain(|key, _| !COMMAND_LABELS.contains(&key.as_str()));
         }
         args.sort_all_objects();
         let [root, cwd] = [&self.root, &origin.cwd].map(|it| it.as_os_str().as_encoded_bytes());

@@ -73,7 +73,8 @@ fn an_approval_is_for_one_call_in_one_folder_of_one_project() {
         world.session_in("other").in_folder(&world.project()).bash(CALL).permission_decision,
     ];
     assert_eq!(others, [Some(Deny); 5]);
-    assert_eq!(here.decide("bash", json!({"description": "again", "command": CALL})), Some(Allow));
+    let reworded = json!({"description": "a", "explanation": "b", "goal": "c", "command": CALL});
+    assert_eq!(here.decide("bash", reworded), Some(Allow));
 }
 
 #[test]

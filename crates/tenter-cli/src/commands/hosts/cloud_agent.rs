@@ -35,7 +35,8 @@ pub(super) fn add_step(root: &Path) -> anyhow::Result<Option<String>> {
     let old = read(&file)?.filter(|text| !text.trim().is_empty());
     let (old, shown) = (old.as_deref().unwrap_or(EMPTY_WORKFLOW), file.display());
     if names_tenter(old) {
-        return Ok(None);
+        let notice = || format!("{shown} names tenter already, so no step was added to install it");
+        return Ok((!old.contains(STEP_NAME)).then(notice));
     }
     let Some(new) = with_step(old) else {
         return Ok(Some(format!(
@@ -75,7 +76,8 @@ pub(super) fn installs_tenter(root: &Path) -> bool {
 }
 
 fn names_tenter(workflow: &str) -> bool {
-    workflow.lines().any(|line| is_content(line) && line.contains("tenter"))
+    let without_comments = workflow.lines().filter_map(|line| line.split(" #").next());
+    without_comments.filter(|line| is_content(line)).any(|line| line.contains("tenter"))
 }
 
 fn workflow_file(root: &Path) -> PathBuf {
