@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Tenter\Laravel;
 
 use Closure;
+use Exception;
 use Revolution\Copilot as Sdk;
 use Revolution\Copilot\Contracts\CopilotSession;
 use Revolution\Copilot\Enums\ConnectionState;
@@ -48,14 +49,25 @@ final class Client extends Sdk\Client
         }
         try {
             return $open();
-        } catch (JsonRpcException $error) {
-            if ($error->code !== self::RUNTIME_GONE) {
+        } catch (Exception $error) {
+            if (! $this->isCausedByExit($error)) {
                 throw $error;
             }
             $this->reconnect();
 
             return $open();
         }
+    }
+
+    private function isCausedByExit(Exception $error): bool
+    {
+        if ($error instanceof JsonRpcException && $error->code === self::RUNTIME_GONE) {
+            return true;
+        }
+        // A process closes its pipes a moment before it counts as ended.
+        usleep(100_000);
+
+        return $this->hasLostConnection();
     }
 
     private function hasLostConnection(): bool

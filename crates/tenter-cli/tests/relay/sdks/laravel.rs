@@ -3,8 +3,10 @@
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::{env, fs};
+use std::time::Duration;
+use std::{env, fs, thread};
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 use tenter_testkit::{Application, Step};
 
@@ -115,6 +117,21 @@ fn a_worker_whose_runtime_has_died_starts_a_new_one() {
         rig.kill_runtime();
         let is_relay = |(_, command): &(i32, String)| command.starts_with(TENTER);
         assert!(crate::rig::eventually(|| !rig.processes().iter().any(is_relay)));
+    });
+}
+
+#[test]
+fn a_worker_whose_relay_dies_as_the_job_begins_starts_a_new_one() {
+    let rig = Rig::new([]);
+    assert_a_worker_goes_on(&mut php(&rig, WORKER), || {
+        let is_relay = |(_, command): &(i32, String)| command.starts_with(TENTER);
+        let relay = Pid::from_raw(rig.processes().into_iter().find(is_relay).unwrap().0).unwrap();
+        // A stopped process still counts as running, and leaves the job's request unread.
+        kill_process(relay, Signal::STOP).unwrap();
+        thread::spawn(move || {
+            thread::sleep(Duration::from_secs(1));
+            kill_process(relay, Signal::KILL)
+        });
     });
 }
 
