@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use regex::{Regex, RegexBuilder};
 use serde_json::Value;
 use tenter_hooks::{Action, ArgumentKind};
-use tenter_shell::{Command, Effect, UNKNOWN, listed};
+use tenter_shell::{Command, Effect, UNKNOWN, listed, without_version};
 
 use crate::command_pattern::MatchLevel;
 use crate::{AnalyzedCall, Conditions, Field, FileUse, PatternError};
@@ -184,7 +184,7 @@ fn edits(command: &Command) -> Vec<NewText<'_>> {
         return vec![NewText::of(inserted)];
     }
     let given = || command.arguments().iter().chain(&command.input).map(|value| value.text());
-    let program = command.program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let program = without_version(&command.program);
     if listed("patch git apply_patch", program) {
         let lines = given().flat_map(|text| text.split_inclusive('\n'));
         let added = lines

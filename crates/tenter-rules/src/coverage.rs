@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 
 use tenter_hooks::Action;
-use tenter_shell::{Arguments, Command, Effect, Role, Value, excerpt, listed, program_name};
+use tenter_shell::{
+    Arguments, Command, Effect, Role, Value, excerpt, listed, program_name, without_version,
+};
 
 use crate::args_pattern::{ArgsPattern, Strictness};
 use crate::command_pattern::{MatchLevel, covers, words};
@@ -280,7 +282,7 @@ fn allows_command(pattern: &str, call: &AnalyzedCall<'_>, command: &Command) -> 
 /// `vendor/bin/pint -v` for `php vendor/bin/pint -v`. An option of the interpreter could run other
 /// code, so there must be none.
 fn interpreted_script(command: &Command) -> Option<Command> {
-    let name = command.system_name()?.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let name = without_version(command.system_name()?);
     let script = command.arguments().first()?.text();
     let is_plain = script.contains('/') && !script.starts_with('-');
     (is_plain && listed("php node python ruby perl", name)).then(|| Command {

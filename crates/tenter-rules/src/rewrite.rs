@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
-use tenter_shell::{Command, Value, listed, program_name};
+use tenter_shell::{Command, Value, listed, program_name, without_version};
 
 use crate::command_pattern::{MatchLevel, words};
 use crate::{AnalyzedCall, Conditions, wildcard};
@@ -114,9 +114,7 @@ fn names_program(pattern: &str, command: &Command) -> bool {
 /// In `python -m pytest` the word names a module, so no program can take its place.
 fn is_module(call: &AnalyzedCall<'_>, command: &Command) -> bool {
     command.wrapper.is_some_and(|wrapper| {
-        let program = &call.commands[wrapper].program;
-        let name = program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-        listed("python pypy py ipython", name)
+        listed("python pypy py ipython", without_version(&call.commands[wrapper].program))
     })
 }
 

@@ -31,7 +31,7 @@ pub use analysis::{
 pub use limits::Limit;
 pub use options::{Argument, Arguments, OptionParser, OptionTable};
 pub use programs::{git_config_entries, git_options};
-pub use value::{UNKNOWN, Value, is_absolute, join_path, listed, program_name};
+pub use value::{UNKNOWN, Value, is_absolute, join_path, listed, program_name, without_version};
 
 /// Where a command line starts. Paths are absolute, with `/` between their parts.
 #[derive(Clone, Copy)]

@@ -140,6 +140,11 @@ pub fn program_name(word: &str) -> String {
     name
 }
 
+/// A program's name without the number at its end: `python` for `python3.12`.
+pub fn without_version(program: &str) -> &str {
+    program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
+}
+
 /// Whether `word` is one of the space-separated words of `list`.
 pub fn listed(list: &str, word: &str) -> bool {
     list.as_bytes().split(|&byte| byte == b' ').any(|entry| entry == word.as_bytes())

@@ -2,7 +2,7 @@
 //! the word that says what runs.
 
 use tenter_rules::Command;
-use tenter_shell::listed;
+use tenter_shell::{listed, without_version};
 
 /// These run the code or the command that they are given, reach any machine, or destroy files.
 const NEVER: &str = "sh bash zsh dash ksh fish csh tcsh ash nu pwsh powershell cmd wsl busybox \
@@ -96,7 +96,7 @@ fn of_checker(words: &[&str]) -> Option<usize> {
 fn of_program(command: &Command, words: &[&str]) -> Option<usize> {
     let (written, arguments) = words.split_first()?;
     let name = command.program.to_lowercase();
-    let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let name = without_version(&name);
     if name.is_empty() || listed(NEVER, name) || !is_in_project_or_on_path(written) {
         return None;
     }

@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 use super::paths::could_be_path;
 use super::texts;
 use super::words::{Words, has, plain};
+use crate::shell_masking::quote_text;
 
 /// These hold a command in any tool, as does a key that ends in `command` or `cmd`.
 const COMMAND_KEYS: &str =
@@ -33,14 +34,15 @@ pub(super) fn of_whole_call(name: &Words, args: &Value) -> Option<String> {
         return runs_commands(name).then(|| line.to_owned());
     }
     if name.include("tinker") {
-        return Some(format!("artisan tinker --execute {}", quoted(args["code"].as_str()?)));
+        return Some(format!("artisan tinker --execute {}", quote_text(args["code"].as_str()?)));
     }
     let is_hard = args["mode"] == "hard" || args["hard"] == true;
     let is_hard_reset = name.include("git") && name.include("reset") && is_hard;
     let revision =
         ["ref", "target", "commit"].iter().find_map(|key| args[key].as_str()).unwrap_or("HEAD");
     let folder = ["repo_path", "path"].iter().find_map(|key| args[key].as_str()).unwrap_or(".");
-    is_hard_reset.then(|| format!("git -C {} reset --hard {}", quoted(folder), quoted(revision)))
+    is_hard_reset
+        .then(|| format!("git -C {} reset --hard {}", quote_text(folder), quote_text(revision)))
 }
 
 /// The commands in the fields of one object, and not in those below it.
@@ -87,7 +89,7 @@ fn runs_commands(name: &Words) -> bool {
 fn line(value: &Value) -> Option<String> {
     let line = match value {
         Value::String(line) => line.clone(),
-        words => texts(words).map(quoted).collect::<Vec<_>>().join(" "),
+        words => texts(words).map(quote_text).collect::<Vec<_>>().join(" "),
     };
     Some(line).filter(|line| !line.is_empty())
 }
@@ -99,12 +101,8 @@ fn command_start(name: &Words, folder: Option<&str>) -> String {
         .map(|folder| (folder, folder.strip_prefix('~')))
     {
         _ if name.include("redis valkey") => "redis-cli ".to_owned(),
-        Some((_, Some(rest))) => format!("cd \"$HOME\"{} || exit\n", quoted(rest)),
-        Some((folder, None)) => format!("cd -- {} || exit\n", quoted(folder)),
+        Some((_, Some(rest))) => format!("cd \"$HOME\"{} || exit\n", quote_text(rest)),
+        Some((folder, None)) => format!("cd -- {} || exit\n", quote_text(folder)),
         None => String::new(),
     }
-}
-
-fn quoted(word: &str) -> String {
-    format!("'{}'", word.replace('\'', r"'\''"))
 }

@@ -17,6 +17,7 @@ use super::{Followed, Invocation};
 use crate::Effect::{self, Delete, Move, Overwrite, Read, Write};
 use crate::value::listed;
 use crate::walk::Walker;
+use crate::without_version;
 use crate::{Arguments, ConcernKind, Limit, UNKNOWN, Value};
 
 /// Each language's programs, the options that give code, and the other options with a value.
@@ -108,14 +109,9 @@ fn runs_address(operands: &[Value]) -> bool {
     operands.iter().find(is_script).is_some_and(super::network::is_address)
 }
 
-/// The language of a program such as `python3.12`.
-fn language(program: &str) -> &str {
-    program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
-}
-
 impl Walker<'_> {
     pub(super) fn interpreter(&mut self, call: &Invocation<'_>) -> Followed {
-        let language = language(call.program);
+        let language = without_version(call.program);
         let Some((_, code_options, valued)) =
             INTERPRETERS.iter().find(|(names, ..)| listed(names, language))
         else {
@@ -172,7 +168,7 @@ impl Walker<'_> {
         program: &str,
         code: &Value,
     ) -> Result<(), Limit> {
-        let language = language(program);
+        let language = without_version(program);
         if !language.ends_with("awk")
             && !INTERPRETERS.iter().any(|(names, ..)| listed(names, language))
         {
